@@ -1,0 +1,46 @@
+PYTHON ?= python3
+VENV ?= .venv
+REQUIREMENTS ?= requirements/dev.lock
+TESTS ?= test
+BIN := $(VENV)/bin
+LOCK := uv pip compile --quiet --generate-hashes --no-header --no-annotate
+
+# Keeps a sourced ROS out of the environment's own.
+unexport PYTHONPATH LD_LIBRARY_PATH AMENT_PREFIX_PATH
+# Read by tools/demo.py, so that no shell ever parses the path.
+export RECORDING
+
+.PHONY: demo test lint env bench papers lock
+
+demo: env
+	@$(BIN)/python tools/demo.py
+
+test: env
+	$(BIN)/python -m pytest $(TESTS)
+
+lint: env
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: $(VENV)/.peers
+	$(BIN)/python -m benchmarks $(PARTS)
+
+papers: env
+	$(BIN)/python -m benchmarks searches discretizers presets
+
+env: $(VENV)/.ready
+
+$(VENV)/.ready: $(REQUIREMENTS) setup.py tools/make_env.py $(wildcard tools/vision_msgs/msg/*)
+	@$(PYTHON) tools/make_env.py $(VENV) $(REQUIREMENTS)
+	@touch $@
+
+$(VENV)/.peers: requirements/bench.lock $(VENV)/.ready
+	$(BIN)/python -m pip install --quiet --require-hashes -r $<
+	@touch $@
+
+lock:
+	$(LOCK) --universal --python-version 3.10 requirements/bench.in -o requirements/bench.lock
+	$(LOCK) --universal --python-version 3.10 requirements/dev.in -c requirements/bench.lock -o requirements/dev.lock
+	$(LOCK) --python-version 3.11 requirements/jazzy.in -o requirements/jazzy.lock
+	$(LOCK) --python-version 3.10 requirements/oldest.in -o requirements/oldest.lock

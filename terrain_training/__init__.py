@@ -1,0 +1,1 @@
+"""Trains and scores terrain models from recordings, on a workstation."""
