@@ -1,0 +1,90 @@
+"""Gait profiles and the YAML file that maps surfaces to them."""
+
+from dataclasses import astuple, dataclass, fields
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from ..errors import InputError
+from ..labels import RESERVED, normalise
+
+
+@dataclass(frozen=True)
+class Profile:
+    gait: str
+    max_speed: float
+    max_sideways_speed: float
+    max_turn_rate: float
+    max_acceleration: float
+    max_turn_acceleration: float
+
+    @property
+    def limits(self) -> tuple[float, ...]:
+        return astuple(self)[1:]
+
+
+def strictest(*profiles: Profile) -> Profile:
+    """The lowest of each limit, under the gait name of the slowest profile."""
+    slowest = min(profiles, key=lambda profile: profile.limits)
+    return Profile(slowest.gait, *map(min, zip(*(profile.limits for profile in profiles), strict=True)))
+
+
+@dataclass(frozen=True)
+class Profiles:
+    cautious: Profile
+    surfaces: dict[str, Profile]
+
+
+class _Loader(yaml.BaseLoader):
+    """Leaves every value as text, so a gait named `off` stays one, and refuses a key given twice."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        mapping: dict[Any, Any] = {}
+        for key_node, value_node in node.value:
+            key = normalise(str(key_node.value))
+            if key in mapping:
+                raise InputError(f"line {key_node.start_mark.line + 1}: {key} is given twice")
+            mapping[key] = self.construct_object(value_node, deep)
+        return mapping
+
+
+def load_profiles(path: Path) -> Profiles:
+    try:
+        content = yaml.load(path.read_bytes(), _Loader)
+        if not isinstance(content, dict) or set(content) != {"cautious", "surfaces"}:
+            raise InputError("it needs exactly the sections `cautious` and `surfaces`")
+        if not isinstance(content["surfaces"], dict):
+            raise InputError("`surfaces` must map surface names to profiles")
+        if reserved := [name for name in content["surfaces"] if name in RESERVED]:
+            raise InputError(f"{reserved[0]} is not a surface; the cautious profile covers it")
+        cautious = _profile("cautious", content["cautious"])
+        if cautious.max_speed == 0:
+            raise InputError("cautious: max_speed must be above 0, or a standing robot could never move off")
+        return Profiles(cautious, {name: _profile(name, entry) for name, entry in content["surfaces"].items()})
+    except (InputError, OSError, yaml.YAMLError) as error:
+        raise InputError(f"cannot use the gait profiles {path}: {' '.join(str(error).split())}") from error
+
+
+def _profile(name: str, entry: Any) -> Profile:
+    keys = [field.name for field in fields(Profile)]
+    given = list(entry) if isinstance(entry, dict) else []
+    problems = [f"{key} is not a setting" for key in given if key not in keys]
+    problems += [f"{key} is missing" for key in keys if key not in given]
+    if problems:
+        raise InputError(f"{name}: {', '.join(problems)}")
+    if not isinstance(entry["gait"], str) or not entry["gait"]:
+        raise InputError(f"{name}: gait must be a name")
+    return Profile(entry["gait"], *(_limit(name, key, entry[key]) for key in keys[1:]))
+
+
+def _limit(name: str, key: str, text: Any) -> float:
+    try:
+        value = float(text)
+    except (TypeError, ValueError):
+        value = -1
+    may_be_zero = "acceleration" not in key
+    if not (0 < value < 1e6 or (value == 0 and may_be_zero)):
+        least = "0 or more" if may_be_zero else "above 0"
+        raise InputError(f"{name}: {key} must be a number {least}, such as 0.5, not {text!r}")
+    return value

@@ -1,0 +1,58 @@
+"""The executables. Heavy imports wait until Ctrl-C is handled and BLAS is held to one thread."""
+
+import os
+import signal
+import sys
+from collections.abc import Callable, Sequence
+from importlib import import_module
+from typing import Any
+
+from ..errors import InputError
+
+Running = Callable[[], bool]
+
+
+def run(start: Callable[[Running], None], args: Sequence[str] | None = None) -> None:
+    """Calls `start` inside a ROS context. Its argument turns false on Ctrl-C or SIGTERM."""
+    signals: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda received, _: signals.append(received))
+    try:
+        import rclpy
+        from rclpy.signals import SignalHandlerOptions
+    except ImportError as error:
+        raise InputError(f"ROS 2 is not available ({error}): source its setup.bash, or run `make env`") from error
+    try:
+        rclpy.init(args=None if args is None else list(args), signal_handler_options=SignalHandlerOptions.NO)
+    except Exception as error:  # rcl's parse errors have no public base class.
+        raise InputError(f"bad ROS arguments: {' '.join(str(error).split())}") from error
+    try:
+        start(lambda: not signals)
+    finally:
+        rclpy.try_shutdown()
+        # Python restores the default handlers as it exits, and a second Ctrl-C would land there.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.SIG_IGN)
+
+
+def _executable(module: str) -> Callable[[], int]:
+    def start(running: Running) -> None:
+        node_module: Any = import_module(f".{module}", __package__)
+        node_module.serve(running)
+
+    def main() -> int:
+        for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
+            os.environ[variable] = "1"
+        try:
+            run(start)
+        except InputError as error:
+            print(f"{module}: {error}", file=sys.stderr)
+            return 1
+        return 0
+
+    return main
+
+
+classifier_node = _executable("classifier_node")
+gait_adapter_node = _executable("gait_adapter_node")
+simulator_node = _executable("simulator_node")

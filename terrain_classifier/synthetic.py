@@ -1,0 +1,64 @@
+"""Synthetic vibration from the vector-autoregressive fits stored in a model. Never evidence of accuracy."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from .arrays import Arrays
+from .errors import InputError
+from .imu import Array
+from .labels import NO_DATA, STATIONARY, normalise
+from .model import Model
+
+# Standard deviations of a resting IMU.
+_REST_NOISE = np.array([0.002] * 3 + [0.01] * 3)
+
+
+class Leg(NamedTuple):
+    label: str
+    seconds: float
+
+
+def parse_script(script: str, model: Model) -> list[Leg]:
+    """'flooring:8, ice:8' -> legs. `stationary` is a stop, and `no_data` a silent IMU."""
+    known = (*model.labels, STATIONARY, NO_DATA)
+    legs = []
+    for part in filter(str.strip, script.split(",")):
+        name, _, duration = part.partition(":")
+        if normalise(name) not in known:
+            raise InputError(f"script: {name.strip()!r} is not one of {', '.join(known)}")
+        try:
+            seconds = float(duration)
+        except ValueError:
+            seconds = 0
+        if not 0 < seconds < 1e6:
+            raise InputError(f"script: {part.strip()!r} needs a positive number of seconds, as in 'ice:8'")
+        legs.append(Leg(normalise(name), seconds))
+    if not legs:
+        raise InputError(f"script is empty: write legs such as '{known[0]}:8, {known[1]}:8'")
+    return legs
+
+
+class Vibration:
+    def __init__(self, labels: Sequence[str], model_arrays: Mapping[str, Array], seed: int = 0) -> None:
+        arrays, surfaces = Arrays(model_arrays, "synthetic"), len(labels)
+        self._labels = labels
+        self._dynamics = arrays.numbers("dynamics", surfaces, None, 6, 6, dtype=float)
+        self._noise = arrays.numbers("noise", surfaces, 6, 6, dtype=float)
+        self._means = arrays.numbers("means", surfaces, 6, dtype=float)
+        self._random = np.random.default_rng(seed)
+
+    def samples(self, label: str) -> Iterator[Array]:
+        """Endless (6,) samples of one surface, or of standing."""
+        if label == STATIONARY:
+            rest = self._means.mean(axis=0) * [0, 0, 0, 1, 1, 1]
+            while True:
+                yield rest + _REST_NOISE * self._random.standard_normal(6)
+        surface = self._labels.index(label)
+        dynamics = self._dynamics[surface].reshape(-1, 6)
+        past = np.zeros(len(dynamics))
+        while True:
+            sample = past @ dynamics + self._random.standard_normal(6) @ self._noise[surface]
+            past = np.concatenate([sample, past[:-6]])
+            yield sample + self._means[surface]

@@ -1,0 +1,57 @@
+"""What stamps say about a stream: its rate, its lost samples and its jumps."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .imu import Array
+
+RATE_TOLERANCE = 0.05
+MAX_FACTOR = 40
+# USB stalls of 0.1 s are normal, and host stamps can cross by a few milliseconds.
+FORWARD_JUMP = 0.25
+BACKWARD_JUMP = 0.05
+
+
+class Timing(NamedTuple):
+    rate: float
+    steps: Array | None
+    """Sample periods in each interval; None when no sample is known to be lost."""
+
+
+def measure(stamps: Array) -> Timing:
+    """The timing of (n,) stamps that span some time and hold no jump."""
+    intervals = stamps[1:] - stamps[:-1]
+    mean = (stamps[-1] - stamps[0]) / len(intervals)
+    # A long last interval may be a stall whose burst is still to come; the next window will tell.
+    settled = intervals[:-1] if len(intervals) > 1 else intervals
+    if settled.min() <= 0.5 * mean:
+        # Among bursts a late sample looks like a lost one, so only the overall slope counts.
+        index = np.arange(len(stamps)) - (len(stamps) - 1) / 2
+        period = index @ (stamps - stamps[0]) / (index @ index)
+        return Timing(float(1 / (period if period > 0 else mean)), None)
+    if settled.max() < 1.5 * mean:
+        return Timing(float(len(settled) / settled.sum()), None)
+    usual = settled[settled < 1.6 * np.median(settled)].mean()
+    steps = np.ones(len(intervals), dtype=int)
+    steps[: len(settled)] = np.maximum(1, settled / usual + 0.4)
+    return Timing(float(steps[: len(settled)].sum() / settled.sum()), steps if steps.max() > 1 else None)
+
+
+def jumps(stamps: Array) -> Array:
+    """Indices of the samples that follow a jump in time, either way."""
+    intervals = stamps[1:] - stamps[:-1]
+    forward = FORWARD_JUMP
+    if len(intervals) and intervals.max() > forward:
+        # A very slow stream has the wrong rate; it does not jump at every sample.
+        forward = max(forward, 5 * float(np.median(intervals)))
+    return np.flatnonzero((intervals > forward) | (intervals < -BACKWARD_JUMP)) + 1
+
+
+def nearest_factor(rate: float, model_rate: float) -> int:
+    return max(1, round(min(rate / model_rate, MAX_FACTOR)))
+
+
+def is_multiple(rate: float, model_rate: float) -> bool:
+    """Whether a stream at `rate` can be decimated to the model's."""
+    return abs(rate / (nearest_factor(rate, model_rate) * model_rate) - 1) <= RATE_TOLERANCE + 1e-9
