@@ -1,0 +1,1 @@
+"""Fits the parts of a model with the training libraries, and exports them as arrays."""

@@ -1,0 +1,20 @@
+"""Caps on what is fitted, which keep time, memory and model size bounded."""
+
+import numpy as np
+
+from terrain_classifier.imu import Array
+
+
+def evenly(count: int, cap: int) -> Array:
+    """At most `cap` indices, spread over `count`."""
+    return np.arange(count) if count <= cap else np.arange(cap) * count // cap
+
+
+def capped(y: Array, cap: int) -> Array:
+    """At most `cap` indices. Large classes are thinned evenly over time; small ones keep everything."""
+    groups = sorted((np.flatnonzero(y == label) for label in np.unique(y)), key=len)
+    chosen = []
+    for done, group in enumerate(groups):
+        chosen.append(group[evenly(len(group), cap // (len(groups) - done))])
+        cap -= len(chosen[-1])
+    return np.sort(np.concatenate(chosen))

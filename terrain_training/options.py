@@ -1,0 +1,20 @@
+"""What a user can choose about training."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class TrainOptions:
+    preset: str = "default"
+    search: str = "ga-cg"
+    discretize: str | None = None
+    rate: float | None = None
+    window: int = 128
+    stillness: float = 1.0
+    split: str = "recordings"
+    seed: int = 0
+    jobs: int = -1
+
+    @property
+    def features(self) -> str:
+        return "paper" if self.preset == "paper" else "spectral"

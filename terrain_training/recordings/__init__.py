@@ -1,0 +1,34 @@
+"""Bags, tables and the Tampere layouts, all read into one Recording type."""
+
+from pathlib import Path
+
+from terrain_classifier.errors import InputError
+
+from .recording import NotImu, ReadOptions, Recording
+from .tables import read_table
+
+__all__ = ["NotImu", "ReadOptions", "Recording", "is_bag", "read_recording"]
+
+BAG_SUFFIXES = (".bag", ".db3", ".mcap", ".zstd")
+
+
+def is_bag(path: Path) -> bool:
+    return (path / "metadata.yaml").is_file() if path.is_dir() else path.suffix.lower() in BAG_SUFFIXES
+
+
+def read_recording(path: Path, options: ReadOptions | None = None) -> Recording:
+    options = options or ReadOptions()
+    if path.name == "metadata.yaml":
+        path = path.parent
+    try:
+        if is_bag(path):
+            from .bags import read_bag  # Tables need NumPy alone; bags need the `train` extra.
+
+            return read_bag(path, options)
+        if path.is_dir():
+            raise InputError("it is a folder without metadata.yaml: name a table, a bag folder or a bag file")
+        return read_table(path, options)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or error}: check the path") from error
+    except InputError as error:
+        raise type(error)(f"{path}: {error}") from error

@@ -1,0 +1,92 @@
+"""Walks the user's folders and turns what is there into labelled recordings."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from terrain_classifier.errors import InputError
+from terrain_classifier.labels import NO_DATA, UNKNOWN, normalise
+
+from . import NotImu, ReadOptions, Recording, is_bag, read_recording
+from .tampere import is_tampere, read_tampere
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
+MAX_TOTAL_SAMPLES = 40_000_000
+MAX_FILES = 20_000
+
+
+@dataclass
+class Collection:
+    recordings: list[Recording] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
+    """One line for each file or stretch that was left out, with the reason."""
+
+
+def collect(roots: Sequence[Path], options: ReadOptions) -> Collection:
+    """Labels inside a file win over the name of the folder that it is in."""
+    found, total = Collection(), 0
+    for root in roots:
+        if not root.exists():
+            raise InputError(f"{root}: no such file or folder")
+        # Given one of several folders of recordings, as in `terrain train ice/ snow/`, its name is the surface.
+        prefix = Path(root.resolve().name) if len(roots) > 1 and root.is_dir() and not is_bag(root) else Path()
+        paths = list(_candidates(root, set()))
+        if len(paths) > MAX_FILES:
+            raise InputError(f"{root} holds over {MAX_FILES:,} files, the limit: name the folder of recordings")
+        for path in paths:
+            inside = path.relative_to(root) if path != root else Path(path.name)
+            folder = inside.parts[0] if len(inside.parts) > 1 else prefix.name
+            recordings = _read(path, (prefix / inside).as_posix(), folder, options, found.skipped)
+            found.recordings += [_with_checked_label(recording) for recording in recordings]
+            total += sum(len(recording.stamps) for recording in recordings)
+            if total > MAX_TOTAL_SAMPLES:
+                raise InputError(f"{root}: over {MAX_TOTAL_SAMPLES:,} samples, the limit for one run: use fewer")
+    if not found.recordings:
+        raise InputError(
+            f"no labelled recordings in {', '.join(map(str, roots))}: put them in one subfolder per surface, "
+            f"or add a label column or topic{''.join(f'. Skipped {line}' for line in found.skipped[:3])}"
+        )
+    return found
+
+
+def _candidates(path: Path, seen: set[Path]) -> Iterator[Path]:
+    if not path.is_dir() or is_bag(path) or is_tampere(path):
+        yield path
+    elif path.resolve() not in seen:
+        for child in sorted(path.iterdir()):
+            if not child.name.startswith((".", "__MACOSX", "~$")):
+                yield from _candidates(child, seen | {path.resolve()})
+
+
+def _read(path: Path, name: str, folder: str, options: ReadOptions, skipped: list[str]) -> list[Recording]:
+    if is_tampere(path):
+        return read_tampere(path, options.input_rate)
+    if not is_bag(path) and path.suffix.lower() not in TABLE_SUFFIXES:
+        skipped.append(f"{path}: neither a bag nor a table")
+        return []
+    try:
+        recording = read_recording(path, options)
+    except NotImu as reason:
+        skipped.append(str(reason))
+        return []
+    labelled = [span for span in recording.spans if normalise(span.label)]
+    if not labelled:
+        # A label column that is empty throughout says "unlabelled", whatever the folder is called.
+        if folder and not recording.spans:
+            return [replace(recording, name=name, label=folder)]
+        skipped.append(f"{path}: no label; put it in a surface's folder, or give it a label column or topic")
+        return []
+
+    margin, length = round(options.label_margin * recording.rate), len(recording.stamps)
+    parts = []
+    for number, (label, start, stop) in enumerate(labelled, 1):
+        start, stop = start + margin * (start > 0), stop - margin * (stop < length)
+        parts.append(recording.part(start, max(start, stop), f"{name}#{number}" if len(labelled) > 1 else name, label))
+    return parts
+
+
+def _with_checked_label(recording: Recording) -> Recording:
+    label = normalise(recording.label)
+    if label in ("", UNKNOWN, NO_DATA):
+        raise InputError(f"{recording.path}: {recording.label!r} is reserved or empty and cannot be a label: rename it")
+    return replace(recording, label=label)

@@ -1,0 +1,96 @@
+"""One IMU recording in SI units, whatever it was read from."""
+
+import hashlib
+import math
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from terrain_classifier import timing
+from terrain_classifier.errors import InputError
+from terrain_classifier.imu import GRAVITY, Array
+
+MAX_SAMPLES = 10_000_000
+GYRO_UNITS = {"rad/s": 1.0, "deg/s": math.pi / 180}
+ACCELERATION_UNITS = {"m/s2": 1.0, "g": GRAVITY}
+TIME_UNITS = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
+
+
+class NotImu(InputError):
+    """A sound file that holds something else, such as wheel data. Training skips it."""
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    topic: str | None = None
+    label_topic: str | None = None
+    label_column: str | None = None
+    label_margin: float = 1.0
+    input_rate: float | None = None
+    time_column: str | None = None
+    columns: tuple[str, ...] | None = None
+    time_unit: str | None = None
+    gyro_unit: str | None = None
+    accel_unit: str | None = None
+
+
+class Span(NamedTuple):
+    """Samples `start` to `stop` carry this label, as it was written."""
+
+    label: str
+    start: int
+    stop: int
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    path: Path
+    stamps: Array
+    """(n,) seconds."""
+    samples: Array
+    """(n, 6): gyro in rad/s, then acceleration in m/s²."""
+    spans: list[Span] = field(default_factory=list)
+    """Labels found inside the file."""
+    name: str = ""
+    label: str = ""
+    ready_cut: int = 0
+    """If not 0, the samples are separate windows of this length, end to end."""
+
+    def part(self, start: int, stop: int, name: str, label: str) -> "Recording":
+        stamps, samples = self.stamps[start:stop], self.samples[start:stop]
+        return replace(self, stamps=stamps, samples=samples, spans=[], name=name, label=label)
+
+    @cached_property
+    def rate(self) -> float:
+        """Hz: the median over short pieces, which gaps and bursts do not move. 0 if the stamps give none."""
+        runs = np.split(self.stamps, timing.jumps(self.stamps))
+        pieces = [piece for run in runs for piece in np.array_split(run, max(1, len(run) // 1000))]
+        timed = [piece for piece in pieces if len(piece) > 2 and 0 < piece[-1] - piece[0] < math.inf]
+        rates = [timing.measure(piece).rate for piece in timed]
+        return float(np.median(np.repeat(rates, [len(piece) for piece in timed]))) if timed else 0.0
+
+    @property
+    def seconds(self) -> float:
+        return len(self.stamps) / self.rate if self.rate else 0.0
+
+    @cached_property
+    def gravity(self) -> Array:
+        """(3,) mean acceleration."""
+        acceleration = self.samples[np.isfinite(self.samples[:, 3:]).all(axis=1), 3:]
+        return acceleration.mean(axis=0) if len(acceleration) else np.zeros(3)
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(np.ascontiguousarray(self.samples, dtype="<f8").tobytes()).hexdigest()[:16]
+
+
+def in_si_units(samples: Array, gyro_unit: str | None, accel_unit: str | None) -> Array:
+    return samples * np.repeat([GYRO_UNITS[gyro_unit or "rad/s"], ACCELERATION_UNITS[accel_unit or "m/s2"]], 3)
+
+
+def refuse_too_long(count: int) -> None:
+    if count > MAX_SAMPLES:
+        raise InputError(f"it has over {MAX_SAMPLES:,} samples, the limit for one recording: split it")

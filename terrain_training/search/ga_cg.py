@@ -1,0 +1,143 @@
+"""GA-CG: a genetic search for voting weights, refined by conjugate gradient (NHEL, section 4.3)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from terrain_classifier.imu import Array
+from terrain_classifier.probability import normalised, softmax
+
+from .conjugate_gradient import maximise
+from .fitness import VoteFitness
+
+FIRST_MUTATION_RATE, LEAST_MUTATION_RATE, MOST_MUTATION_RATE = 0.05, 0.01, 0.5
+# Equation 9's constant for individuals that are no better than the mean.
+BELOW_MEAN_COEFFICIENT = 0.5
+MUTATION_SIZE = 0.15
+CG_STEPS = 8
+
+
+def crossover_count(population: int, generation: int, generations: int) -> int:
+    """Equation 7."""
+    return population * (generations - generation) // generations
+
+
+def crossover_rate(generation: int, generations: int) -> float:
+    """Equation 8."""
+    return (0.8 - 0.2) * (1 - generation / generations) ** 2 + 0.2
+
+
+def next_mutation_rate(rate: float, change: float) -> float:
+    """Falls after an improvement and rises after a worsening."""
+    return float(np.clip(rate * 1.5 ** -np.sign(change), LEAST_MUTATION_RATE, MOST_MUTATION_RATE))
+
+
+def mutation_coefficients(fitness: Array) -> Array:
+    """Equation 9: the fitter an individual, the less it mutates."""
+    best, mean = fitness.max(), fitness.mean()
+    return np.where(fitness > mean, (best - fitness) / max(best - mean, 1e-12), BELOW_MEAN_COEFFICIENT)
+
+
+def mating_pool(fitness: Array, parents: int, alpha: int) -> Array:
+    """Indices in which the i-th best of `parents` appears alpha * (parents + 1 - i) times."""
+    ranked = np.argsort(-fitness, kind="stable")[:parents]
+    return np.repeat(ranked, alpha * np.arange(len(ranked), 0, -1))
+
+
+@dataclass
+class GACG:
+    """After `fit`: `weights_`, `fitness_`, `history_` (best and mean fitness by generation) and `trace_`."""
+
+    population: int = 60
+    generations: int = 40
+    parents: int = 30
+    alpha: int = 1
+    refine_every: int = 5
+    """Generations between conjugate gradient runs; 0 for none."""
+    adaptive: bool = True
+    """False holds the crossover and mutation rates at their first values."""
+    tie: float = 0.003
+    """Weightings this close to the best differ by noise, and the result is their mean."""
+    least_weight: float = 0.02
+    metric: str = "macro"
+    seed: int = 0
+
+    def fit(self, opinions: Array, y: Array) -> "GACG":
+        """`opinions` is (n, members, classes) of out-of-fold probabilities, `y` (n,)."""
+        self._random = np.random.default_rng(self.seed)
+        self.trace_ = score = VoteFitness(opinions, y, self.metric)
+        self._known: dict[bytes, tuple[float, Array]] = {}
+        people = self._first_generation(score.of_members())
+        fitness, rate = self._rank(people), FIRST_MUTATION_RATE
+        self.history_ = [(float(fitness.max()), float(fitness.mean()))]
+        for generation in range(self.generations):
+            best = people[fitness.argmax()]
+            people = people[self._random.choice(mating_pool(fitness, self.parents, self.alpha), self.population)]
+            people = self._cross(people, generation if self.adaptive else 0)
+            people = self._mutate(people, rate)
+            people[0] = best
+            if self.refine_every and (generation + 1) % self.refine_every == 0:
+                people[self._rank(people).argmin()] = self._refine(people.mean(axis=0))
+            fitness = self._rank(people)
+            if self.adaptive:
+                rate = next_mutation_rate(rate, fitness.mean() - self.history_[-1][1])
+            self.history_.append((float(fitness.max()), float(fitness.mean())))
+        self.weights_ = self._consensus(fitness.max())
+        self.fitness_ = score(self.weights_)
+        return self
+
+    def _rank(self, people: Array) -> Array:
+        for person in people:
+            if person.tobytes() not in self._known:
+                self._known[person.tobytes()] = self.trace_(person), person.copy()
+        return np.array([self._known[person.tobytes()][0] for person in people])
+
+    def _first_generation(self, scores: Array) -> Array:
+        """Weights in proportion to the members' scores, each member alone, and draws around the first."""
+        proportional = normalised(scores + 1e-6)
+        drawn = self._random.dirichlet(len(scores) * proportional + 0.05, self.population)
+        return np.vstack([proportional, np.eye(len(scores)), drawn])[: self.population]
+
+    def _cross(self, people: Array, generation: int) -> Array:
+        children, rate = people.copy(), crossover_rate(generation, self.generations)
+        for first in range(0, crossover_count(len(people), generation, self.generations) - 1, 2):
+            if self._random.random() >= rate:
+                continue
+            pair = people[first : first + 2]
+            # Reaching past both parents keeps the population from shrinking to a point.
+            blend = self._random.uniform(-0.25, 1.25, people.shape[1])
+            for place, child in enumerate(blend * pair + (1 - blend) * pair[::-1], first):
+                child = _on_simplex(child)
+                is_parent = np.abs(people - child).max(axis=1).min() < 1e-9
+                children[place] = self._nudge(child, np.ones(len(child), dtype=bool)) if is_parent else child
+        return children
+
+    def _mutate(self, people: Array, rate: float) -> Array:
+        scale = mutation_coefficients(self._rank(people))[:, None] / BELOW_MEAN_COEFFICIENT if self.adaptive else 1
+        genes = self._random.random(people.shape) < np.minimum(rate * scale, MOST_MUTATION_RATE)
+        return np.array([self._nudge(*each) if each[1].any() else each[0] for each in zip(people, genes, strict=True)])
+
+    def _nudge(self, person: Array, genes: Array) -> Array:
+        return _on_simplex(np.abs(person + genes * self._random.normal(0, MUTATION_SIZE, len(person))))
+
+    def _refine(self, centre: Array) -> Array:
+        def objective(logits: Array) -> tuple[float, Array]:
+            weights = softmax(logits)
+            value, gradient = self.trace_.soft(weights)
+            return value, weights * (gradient - gradient @ weights)
+
+        return softmax(maximise(objective, np.log(centre + 1e-4), CG_STEPS))
+
+    def _consensus(self, best: float) -> Array:
+        """The middle of the plateau, not its noisiest peak; the peak only if the middle falls off it."""
+        tied = [(fitness, person) for fitness, person in self._known.values() if fitness >= best - self.tie]
+        middle = np.mean([person for _, person in tied], axis=0)
+        lean = normalised(np.where(middle >= min(self.least_weight, middle.max()), middle, 0))
+        if self.trace_(lean) >= best - 2 * self.tie:
+            return lean
+        return max(tied, key=lambda entry: entry[0])[1]
+
+
+def _on_simplex(weights: Array) -> Array:
+    weights = np.maximum(weights, 0)
+    return normalised(weights if weights.any() else np.ones(len(weights)))

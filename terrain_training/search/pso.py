@@ -1,0 +1,38 @@
+"""Particle swarm optimisation in a box."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from terrain_classifier.imu import Array
+
+# Clerc and Kennedy's constriction values.
+INERTIA, PULL = 0.7298, 1.496
+
+
+@dataclass
+class ParticleSwarm:
+    """After `fit`: `best_` and `fitness_`."""
+
+    particles: int = 12
+    steps: int = 12
+    seed: int = 0
+
+    def fit(self, objective: Callable[[Array], float], low: Array, high: Array) -> "ParticleSwarm":
+        """Maximises `objective` between two (dimensions,) corners."""
+        random = np.random.default_rng(self.seed)
+        positions = random.uniform(low, high, (self.particles, len(low)))
+        velocities = np.zeros_like(positions)
+        bests, scores = positions.copy(), np.full(self.particles, -np.inf)
+        for _ in range(self.steps):
+            now = np.array([objective(position) for position in positions])
+            better = now > scores
+            bests[better], scores[better] = positions[better], now[better]
+            own, shared = PULL * random.random((2, *positions.shape))
+            velocities = (
+                INERTIA * velocities + own * (bests - positions) + shared * (bests[scores.argmax()] - positions)
+            )
+            positions = np.clip(positions + velocities, low, high)
+        self.best_, self.fitness_ = bests[scores.argmax()], float(scores.max())
+        return self
