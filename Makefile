@@ -7,8 +7,8 @@ LOCK := uv pip compile --quiet --generate-hashes --no-header --no-annotate
 
 # Keeps a sourced ROS out of the environment's own.
 unexport PYTHONPATH LD_LIBRARY_PATH AMENT_PREFIX_PATH
-# Read by tools/demo.py, so that no shell ever parses the path.
-export RECORDING
+# Read by tools/demo.py, so that no shell ever parses the paths.
+export RECORDING MODEL
 
 .PHONY: demo test lint env bench papers lock
 

@@ -12,7 +12,7 @@ from .features import spectral_features
 from .imu import Array, mounting_rotation
 from .labels import NO_DATA, STATIONARY, UNKNOWN
 from .model import Model
-from .smoothing import DEFAULT_SMOOTHING, Smoother, calibrated
+from .smoothing import DEFAULT_SMOOTHING, Smoother
 from .stillness import Motion, motion
 from .stream import Stream, Window
 
@@ -85,8 +85,8 @@ class Classifier:
         if cause := self.model.gate.unfamiliar(spectral[0]):
             return self._reserved(stamp, UNKNOWN, cause)
 
-        belief = self._smoother.update(self.model.vote(samples[None], spectral)[0])
-        return self._decide(stamp, calibrated(belief, *self._calibration))
+        self._smoother.update(self.model.vote(samples[None], spectral)[0])
+        return self._decide(stamp, self._smoother.calibrated(self._calibration))
 
     def _decide(self, stamp: float, probabilities: Array) -> Estimate:
         best = int(probabilities.argmax())

@@ -44,9 +44,7 @@ class Model:
         self.gate = Gate(Arrays(arrays, "gate"))
         calibration = Arrays(arrays, "calibration")
         self._smoothings = calibration.numbers("smoothing", None, dtype=float)
-        self._sharpness = calibration.positive("sharpness", len(self._smoothings), dtype=float)
-        self._doubt = calibration.positive("doubt", len(self._smoothings), dtype=float)
-        calibration.require(self._doubt.max() <= 1 and self._sharpness.max() <= 100, "values are out of range")
+        self._coefficients = calibration.numbers("coefficients", len(self._smoothings), 3, dtype=float)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str] | None = None) -> "Model":
@@ -78,10 +76,10 @@ class Model:
         """(n, classes), reusing the spectral features that the gate needed."""
         return self.voter(spectral if self._features is spectral_features else self._features(windows))
 
-    def calibration(self, smoothing: float) -> tuple[float, float]:
-        """Sharpness and doubt for a smoothing time in seconds."""
+    def calibration(self, smoothing: float) -> Array:
+        """The coefficients of `Smoother.calibrated` for a smoothing time in seconds."""
         at = np.log1p(smoothing), np.log1p(np.abs(self._smoothings))
-        return float(np.interp(*at, self._sharpness)), float(np.interp(*at, self._doubt))
+        return np.array([np.interp(*at, column) for column in self._coefficients.T])
 
 
 def _check_header(header: Mapping[str, Any]) -> None:

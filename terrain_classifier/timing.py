@@ -25,7 +25,7 @@ def measure(stamps: Array) -> Timing:
     mean = (stamps[-1] - stamps[0]) / len(intervals)
     # A long last interval may be a stall whose burst is still to come; the next window will tell.
     settled = intervals[:-1] if len(intervals) > 1 else intervals
-    if settled.min() <= 0.5 * mean:
+    if intervals.min() <= 0.5 * mean:
         # Among bursts a late sample looks like a lost one, so only the overall slope counts.
         index = np.arange(len(stamps)) - (len(stamps) - 1) / 2
         period = index @ (stamps - stamps[0]) / (index @ index)

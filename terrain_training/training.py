@@ -85,11 +85,18 @@ def fit_and_judge(
     return arrays if keep_arrays else {}, Judged(rows, *judged)
 
 
-def search_inputs(examples: Examples, inner: Judged) -> tuple[Array, Array]:
-    """The opinions and labels that a search for weights sees."""
+def search_inputs(examples: Examples, inner: Judged) -> tuple[Array, Array, Array]:
+    """The opinions, labels and recordings that a search for weights sees."""
     moving = inner.only(examples.moving)
     rows = evenly(len(moving.rows), min(MAX_SEARCH_WINDOWS, max(1000, len(moving.rows) // 2)))
-    return moving.opinions[rows], examples.y[moving.rows[rows]]
+    return moving.opinions[rows], examples.y[moving.rows[rows]], examples.unit[moving.rows[rows]]
+
+
+def genetic_search(options: TrainOptions) -> GACG:
+    if options.preset == "paper":
+        return GACG(metric="weighted", seed=options.seed)
+    # On the default view the SVM is the strongest member, and on a few dozen drives most gains over it are luck.
+    return GACG(anchor=None if options.discretize else list(MEMBERS).index("svm"), seed=options.seed)
 
 
 def _tune(
@@ -103,7 +110,7 @@ def _tune(
     return dict(zip(MEMBERS, weights.tolist(), strict=True)), search, trust
 
 
-def _search(opinions: Array, y: Array, options: TrainOptions) -> tuple[Array, dict[str, Any]]:
+def _search(opinions: Array, y: Array, unit: Array, options: TrainOptions) -> tuple[Array, dict[str, Any]]:
     names = list(MEMBERS)
     if options.search == "equal":
         return np.full(len(names), 1 / len(names)), {"method": "equal"}
@@ -111,7 +118,7 @@ def _search(opinions: Array, y: Array, options: TrainOptions) -> tuple[Array, di
         whave = Whave().fit(opinions, y)
         path = [step._asdict() | {"members": [names[i] for i in step.members]} for step in whave.path_]
         return whave.weights_, {"method": "whave", "fitness": whave.fitness_, "exponent": whave.exponent_, "path": path}
-    ga = GACG(metric="weighted" if options.preset == "paper" else "macro", seed=options.seed).fit(opinions, y)
+    ga = genetic_search(options).fit(opinions, y, unit)
     return ga.weights_, {"method": "ga-cg", "fitness": ga.fitness_, "history": [list(row) for row in ga.history_]}
 
 

@@ -55,6 +55,13 @@ def spectral_channels() -> Array:
     return np.concatenate([*(np.repeat(np.arange(6), count) for count in per_channel), [2]])
 
 
+def handed_features() -> Array:
+    """A mask of the features that change sign when left and right are swapped."""
+    window = np.random.default_rng(0).standard_normal((128, 6))
+    plain, mirrored = spectral_features(np.array([window, window * [-1, 1, -1, 1, -1, 1]]))
+    return plain * mirrored < 0
+
+
 def quarter_turn() -> tuple[Array, Array]:
     """`index, sign`: `signature[index] * sign` is the signature of samples turned by +90° about z."""
     source, flip = np.array([1, 0, 2, 4, 3, 5]), np.array([-1, 1, 1, -1, 1, 1])

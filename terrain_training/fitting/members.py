@@ -17,7 +17,7 @@ from terrain_classifier.members.svm import couple
 from terrain_classifier.members.trees import MAX_DEPTH
 
 from ..search.pso import ParticleSwarm
-from .sampling import capped
+from .sampling import capped, interleaved_folds
 
 MAX_NEIGHBOURS = 3000
 SWARM_WINDOWS, SWARM_FOLDS = 450, 3
@@ -57,9 +57,9 @@ def fit_member(name: str, view: Array, columns: Array, y: Array, unit: Array, pr
     if preset == "paper":
         estimator.set_params(**(_swarm(inputs, y, unit, seed) if name == "svm" else _PAPER.get(name, {})))
     else:
-        estimator.set_params(**({"gamma": 0.5 / _spread(inputs)} if name == "svm" else {}), **_DEFAULT.get(name, {}))
-        # Halfway to equal classes: rare surfaces count more, without a few windows ruling the fit.
-        weights = {} if name == "knn" else {"sample_weight": np.sqrt(counts.mean() / counts)[y]}
+        estimator.set_params(**({"gamma": 0.7 / _spread(inputs)} if name == "svm" else {}), **_DEFAULT.get(name, {}))
+        # Surfaces count equally, however long each was recorded; the cap keeps a few windows from ruling.
+        weights = {} if name == "knn" else {"sample_weight": np.minimum(counts.mean() / counts, 10)[y]}
     return LibraryMember(estimator.fit(inputs, y, **weights), columns, inputs, y)
 
 
@@ -82,10 +82,10 @@ def _estimator(name: str, rows: int, classes: int, seed: int) -> Any:
 _PAPER: dict[str, dict[str, Any]] = {"xgboost": {"n_estimators": 150, "learning_rate": 0.025}}
 _DEFAULT: dict[str, dict[str, Any]] = {
     "naive_bayes": {"var_smoothing": 1e-3},
-    "svm": {"C": 2.0},
+    "svm": {"C": 3.0},
     "decision_tree": {"max_depth": 7, "min_samples_leaf": 10},
     "random_forest": {"max_depth": 10, "max_leaf_nodes": 128, "min_samples_leaf": 2, "max_samples": 0.25},
-    "xgboost": {"n_estimators": 60, "learning_rate": 0.1, "colsample_bynode": 0.3},
+    "xgboost": {"n_estimators": 60, "learning_rate": 0.2, "colsample_bytree": 0.2},
 }
 
 
@@ -97,10 +97,7 @@ def _swarm(inputs: Array, y: Array, unit: Array, seed: int) -> dict[str, float]:
     """C and gamma by particle swarm, scored by cross-validation over recordings, on a subsample."""
     spread, rows = _spread(inputs), capped(y, SWARM_WINDOWS)
     distances, y = euclidean_distances(inputs[rows], squared=True) / spread, y[rows]
-    folds = np.empty(len(y), dtype=int)
-    for label in np.unique(y):
-        ranks = np.unique(unit[rows][y == label], return_inverse=True)[1]
-        folds[y == label] = (ranks if ranks.any() else np.arange(len(ranks))) % SWARM_FOLDS
+    folds = interleaved_folds(y, unit[rows], SWARM_FOLDS)
     tests = [folds == fold for fold in np.unique(folds) if len(set(y[folds != fold])) > 1]
 
     def correct(exponents: Array) -> float:

@@ -1,4 +1,4 @@
-"""Caps on what is fitted, which keep time, memory and model size bounded."""
+"""Picks rows: caps that keep time, memory and model size bounded, and quick folds."""
 
 import numpy as np
 
@@ -18,3 +18,12 @@ def capped(y: Array, cap: int) -> Array:
         chosen.append(group[evenly(len(group), cap // (len(groups) - done))])
         cap -= len(chosen[-1])
     return np.sort(np.concatenate(chosen))
+
+
+def interleaved_folds(y: Array, unit: Array, count: int) -> Array:
+    """Folds for choices inside one fit: each class's recordings in turn, or its time in blocks if it has one."""
+    folds = np.empty(len(y), dtype=int)
+    for label in np.unique(y):
+        ranks = np.unique(unit[y == label], return_inverse=True)[1]
+        folds[y == label] = ranks % count if ranks.any() else np.arange(len(ranks)) * count // len(ranks)
+    return folds

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from terrain_classifier.imu import Array, angle_between
-from terrain_classifier.smoothing import CALIBRATED_SMOOTHINGS, Smoother, calibrated
+from terrain_classifier.smoothing import CALIBRATED_SMOOTHINGS, Smoother, chance_right
 
 from ..examples import Examples
 from ..splicing import PIECE_SECONDS, alternating, stretches
@@ -13,6 +13,7 @@ from .sampling import evenly
 REFUSED_SHARE = 0.0125
 LEAST_TILT, TILT_MARGIN = 35.0, 10.0
 MAX_CALIBRATION_PIECES = 300
+FIRST_GUESS = np.array([0.3, 0.3, 0.0])
 
 
 def gate_limits(distances: Array, gravities: Array) -> dict[str, Array]:
@@ -39,17 +40,21 @@ def fit_calibration(examples: Examples, rows: Array, votes: Array, seed: int) ->
     fitted = []
     for smoothing in CALIBRATED_SMOOTHINGS:
         smoother = Smoother(votes.shape[1], smoothing, hop_seconds, window_seconds)
-        fitted.append(_fit_confidence(np.array([smoother.update(vote) for vote in votes[drive]]), truth))
-    sharpness, doubt = np.array(fitted).T
-    return {"smoothing": np.array(CALIBRATED_SMOOTHINGS), "sharpness": sharpness, "doubt": doubt}
+        support, leaders = [], []
+        for vote in votes[drive]:
+            smoother.update(vote)
+            support.append(smoother.support())
+            leaders.append(smoother.belief.argmax())
+        fitted.append(_fit_confidence(np.array(support), np.array(leaders) == truth))
+    return {"smoothing": np.array(CALIBRATED_SMOOTHINGS), "coefficients": np.array(fitted)}
 
 
-def _fit_confidence(beliefs: Array, truth: Array) -> Array:
-    """Sharpness and doubt under which the top probability best predicts whether the label is right."""
-    right = beliefs.argmax(axis=1) == truth
+def _fit_confidence(support: Array, right: Array) -> Array:
+    """Logistic regression, held near a modest guess when there are few windows."""
 
-    def loss(settings: Array) -> float:
-        confidence = calibrated(beliefs, settings[0], settings[1]).max(axis=1)
-        return float(-np.log(np.where(right, confidence, 1 - confidence)).mean())
+    def loss(coefficients: Array) -> float:
+        chance = chance_right(support @ coefficients)
+        surprise = -np.log(np.where(right, chance, 1 - chance) + 1e-12).sum()
+        return float(surprise + 2 * ((coefficients - FIRST_GUESS) ** 2).sum()) / len(right)
 
-    return minimize(loss, [1.0, 0.05], method="L-BFGS-B", bounds=[(0.05, 5), (0.002, 0.99)]).x
+    return minimize(loss, FIRST_GUESS, method="L-BFGS-B", bounds=[(0, 5), (0, 5), (-5, 5)]).x

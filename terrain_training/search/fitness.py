@@ -41,6 +41,12 @@ class VoteFitness:
     def predict(self, weights: Array) -> Array:
         return (weights @ self._opinions).reshape(-1, self._classes).argmax(axis=1)
 
+    def resampled(self, weights: Array, groups: Array, draws: Array) -> Array:
+        """F1 in each of (resamples, groups) draws, which count how often a group of rows is taken."""
+        chosen, members = np.eye(self._classes)[self.predict(weights)], np.eye(draws.shape[1])[groups].T
+        hits, totals = draws @ (members @ (chosen * self._truth)), draws @ (members @ (chosen + self._truth))
+        return (2 * hits / np.maximum(totals, 1)) @ self._shares
+
     def of_members(self) -> Array:
         return np.array([self(alone) for alone in np.eye(self.members)])
 

@@ -9,6 +9,7 @@ from terrain_classifier.probability import normalised, softmax
 
 from .conjugate_gradient import maximise
 from .fitness import VoteFitness
+from .shrinkage import shrunk
 
 FIRST_MUTATION_RATE, LEAST_MUTATION_RATE, MOST_MUTATION_RATE = 0.05, 0.01, 0.5
 # Equation 9's constant for individuals that are no better than the mean.
@@ -59,11 +60,13 @@ class GACG:
     tie: float = 0.003
     """Weightings this close to the best differ by noise, and the result is their mean."""
     least_weight: float = 0.02
+    anchor: int | None = None
+    """A member that votes alone unless the search beats it across `groups`; None trusts the search."""
     metric: str = "macro"
     seed: int = 0
 
-    def fit(self, opinions: Array, y: Array) -> "GACG":
-        """`opinions` is (n, members, classes) of out-of-fold probabilities, `y` (n,)."""
+    def fit(self, opinions: Array, y: Array, groups: Array | None = None) -> "GACG":
+        """`opinions` is (n, members, classes) of out-of-fold probabilities, `y` and `groups` (n,)."""
         self._random = np.random.default_rng(self.seed)
         self.trace_ = score = VoteFitness(opinions, y, self.metric)
         self._known: dict[bytes, tuple[float, Array]] = {}
@@ -83,6 +86,10 @@ class GACG:
                 rate = next_mutation_rate(rate, fitness.mean() - self.history_[-1][1])
             self.history_.append((float(fitness.max()), float(fitness.mean())))
         self.weights_ = self._consensus(fitness.max())
+        if self.anchor is not None:
+            groups = np.arange(len(y)) % 100 if groups is None else groups
+            alone = np.eye(score.members)[self.anchor]
+            self.weights_ = self._lean(shrunk(self.weights_, alone, score, groups, self.seed))
         self.fitness_ = score(self.weights_)
         return self
 
@@ -131,11 +138,12 @@ class GACG:
     def _consensus(self, best: float) -> Array:
         """The middle of the plateau, not its noisiest peak; the peak only if the middle falls off it."""
         tied = [(fitness, person) for fitness, person in self._known.values() if fitness >= best - self.tie]
-        middle = np.mean([person for _, person in tied], axis=0)
-        lean = normalised(np.where(middle >= min(self.least_weight, middle.max()), middle, 0))
-        if self.trace_(lean) >= best - 2 * self.tie:
-            return lean
-        return max(tied, key=lambda entry: entry[0])[1]
+        middle = self._lean(np.mean([person for _, person in tied], axis=0))
+        return middle if self.trace_(middle) >= best - 2 * self.tie else max(tied, key=lambda entry: entry[0])[1]
+
+    def _lean(self, weights: Array) -> Array:
+        """Without the members that would cost time on the robot and change nothing."""
+        return normalised(np.where(weights >= min(self.least_weight, weights.max()), weights, 0))
 
 
 def _on_simplex(weights: Array) -> Array:

@@ -1,0 +1,37 @@
+"""Printing tables, and a cache that lets an interrupted run resume."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import TypeVar
+
+import joblib
+
+from terrain_classifier.files import replacing
+from terrain_training.report.table import table
+
+ROOT = Path(__file__).resolve().parent.parent
+T = TypeVar("T")
+
+
+def show(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    print(f"\n{title}\n\n{table(header, rows)}", flush=True)
+
+
+def cached(name: str, compute: Callable[[], T]) -> T:
+    """Kept in .cache/ until the code that makes predictions changes."""
+    path = ROOT / ".cache" / _code_version() / f"{name}.joblib"
+    if path.exists():
+        return joblib.load(path)
+    result = compute()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as stream:
+        joblib.dump(result, stream)
+    return result
+
+
+@cache
+def _code_version() -> str:
+    sources = [path for path in sorted(ROOT.glob("terrain_*/**/*.py")) if not {"ros", "report"} & set(path.parts)]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]

@@ -1,0 +1,78 @@
+"""`terrain train` on BorealTC and on ten times as much. The perturbed copies serve for timing only."""
+
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from terrain_classifier import Model
+from terrain_training.search.ga_cg import GACG
+from terrain_training.training import search_inputs
+
+from .common import show
+from .datasets import evaluated, recordings
+
+
+def run(data: Path) -> None:
+    rows, times = [], []
+    for copies in (1, 10):
+        with tempfile.TemporaryDirectory() as scratch:
+            hours = _write_copies(data, Path(scratch, "data"), copies)
+            seconds, gigabytes = _train(Path(scratch, "data"), path := Path(scratch, "model.npz"))
+            times.append(seconds)
+            sizes = [f"{gigabytes:.1f}", f"{path.stat().st_size / 1e6:.1f}", f"{_window_ms(Model.load(path)):.2f}"]
+            rows.append([f"{hours:.1f}", f"{seconds:.0f}", f"{seconds / times[0]:.1f}", *sizes])
+    show("Training", ["hours of data", "seconds", "× first", "peak GB", "model MB", "ms per window"], rows)
+
+    evaluation, started = evaluated(data, "borealtc"), time.perf_counter()
+    GACG().fit(*search_inputs(evaluation.examples, evaluation.trained[0].inner))
+    one = time.perf_counter() - started
+    searches = len(evaluation.trained) + 1
+    rows = [[f"{one:.1f}", str(searches), f"{searches * one / times[0]:.0%}"]]
+    show("GA-CG in a BorealTC training", ["seconds per search", "searches", "share of the time, at most"], rows)
+
+
+def _write_copies(data: Path, folder: Path, copies: int) -> float:
+    random, seconds = np.random.default_rng(0), 0.0
+    for number, recording in enumerate(recordings(data, "borealtc") * copies):
+        mean, spread = recording.samples.mean(axis=0), recording.samples.std(axis=0)
+        noise = 0.05 * spread * random.standard_normal(recording.samples.shape) * (copies > 1)
+        samples = mean + (recording.samples - mean) * (random.uniform(0.8, 1.25, 6) if copies > 1 else 1) + noise
+        (path := folder / recording.label / f"{number}.csv").parent.mkdir(parents=True, exist_ok=True)
+        table = np.column_stack([recording.stamps, samples])
+        np.savetxt(path, table, "%.8g", ",", header="time,wx,wy,wz,ax,ay,az", comments="")
+        seconds += recording.seconds
+    return seconds / 3600
+
+
+def _train(folder: Path, output: Path) -> tuple[float, float]:
+    """Seconds, and the peak memory of the command with its workers, shared pages counted once."""
+    command = [Path(sys.executable).with_name("terrain"), "train", folder, "-o", output]
+    started, peak = time.perf_counter(), 0.0
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    while process.poll() is None:
+        peak = max(peak, _gigabytes(process.pid))
+        time.sleep(0.2)
+    assert process.returncode == 0
+    return time.perf_counter() - started, peak
+
+
+def _gigabytes(pid: int) -> float:
+    try:
+        own = Path(f"/proc/{pid}/smaps_rollup").read_text().partition("Pss:")[2].split()[0]
+        children = [
+            child for path in Path(f"/proc/{pid}/task").glob("*/children") for child in path.read_text().split()
+        ]
+    except (OSError, IndexError):
+        return 0.0  # It has just ended.
+    return int(own) * 1024 / 1e9 + sum(_gigabytes(int(child)) for child in children)
+
+
+def _window_ms(model: Model) -> float:
+    window, started = np.random.default_rng(0).standard_normal((1, model.window, 6)), time.perf_counter()
+    for _ in range(1000):
+        model.predict_proba(window)
+    return time.perf_counter() - started

@@ -1,0 +1,98 @@
+"""`terrain inspect`."""
+
+import json
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from terrain_classifier.errors import InputError
+from terrain_classifier.model import Model
+
+from ..arguments import chosen
+from ..health import health
+from ..recordings import ReadOptions, is_bag, read_recording
+from ..recordings.collect import collect
+from ..recordings.consistency import model_rate, screened
+from ..report.table import table
+
+_COLUMNS = {
+    "minutes": "{minutes:.1f}",
+    "Hz": "{rate:.1f}",
+    "gaps": "{gaps}",
+    "lost": "{lost_samples}",
+    "still s": "{stationary_seconds:.0f}",
+    "clipped": "{clipped_samples}",
+    "gravity": "{gravity_axis} {gravity:.2f}",
+}
+
+
+def run(arguments: Namespace) -> None:
+    path, reading = arguments.path, chosen(arguments, ReadOptions)
+    if path.suffix.lower() == ".npz":
+        facts, words = Model.load(path).header, _model_text
+    elif path.is_dir() and not is_bag(path):
+        facts, words = _folder(path, reading), _folder_text
+    else:
+        facts, words = health(read_recording(path, reading)), _recording_text
+    print(json.dumps(facts, indent=2) if arguments.json else words(facts))
+
+
+def _folder(path: Path, reading: ReadOptions) -> dict[str, Any]:
+    found = collect([path], reading)
+    recordings = [health(recording) for recording in found.recordings]
+    surfaces = {}
+    for label in sorted({entry["label"] for entry in recordings}):
+        own = [entry for entry in recordings if entry["label"] == label]
+        totals = {key: sum(entry[key] for entry in own) for key in ("minutes", "stationary_seconds")}
+        surfaces[label] = {"recordings": len(own), **totals}
+    skipped, rate, problem = found.skipped, None, ""
+    try:
+        usable = screened(found)
+        skipped, rate = usable.skipped, model_rate(usable.recordings, None)
+    except InputError as error:
+        problem = str(error)
+    return {"surfaces": surfaces, "recordings": recordings, "skipped": skipped, "model_rate": rate, "problem": problem}
+
+
+def _health_table(entries: list[dict[str, Any]]) -> list[str]:
+    rows = [[entry["name"], *(cell.format(**entry) for cell in _COLUMNS.values())] for entry in entries]
+    warnings = [f"{entry['name']}: {warning}" for entry in entries for warning in entry["warnings"]]
+    return [table(["recording", *_COLUMNS], rows), *warnings]
+
+
+def _recording_text(facts: dict[str, Any]) -> str:
+    labels = [f"labelled {label} for {seconds:.0f} s" for label, seconds in facts["labels"].items()]
+    return "\n".join([*_health_table([facts]), *labels])
+
+
+def _folder_text(facts: dict[str, Any]) -> str:
+    rows = [
+        [label, entry["recordings"], f"{entry['minutes']:.1f}", f"{entry['stationary_seconds']:.0f}"]
+        for label, entry in facts["surfaces"].items()
+    ]
+    verdict = f"Training would stop: {facts['problem']}" if facts["problem"] else None
+    return "\n".join(
+        [
+            *_health_table(facts["recordings"]),
+            *(f"skipped {line}" for line in facts["skipped"]),
+            "",
+            table(["surface", "recordings", "minutes", "still s"], rows),
+            verdict or f"These recordings agree, for a model at {facts['model_rate']:g} Hz.",
+        ]
+    )
+
+
+def _model_text(header: dict[str, Any]) -> str:
+    lines = [
+        f"surfaces: {', '.join(header['labels'])}{' (and idling in place)' if header['idling'] else ''}",
+        f"windows: {header['window']} samples at {header['rate']:g} Hz, {header['features']} features",
+        f"weights: {', '.join(f'{name} {weight:.2f}' for name, weight in header['weights'].items())}",
+    ]
+    try:
+        scores = header["scores"]
+        flag = " (optimistic)" if scores["optimistic"] else ""
+        lines.append(f"held out: accuracy {scores['accuracy']:.3f}, macro-F1 {scores['macro_f1']:.3f}{flag}")
+        lines.append(f"trained on {len(header['recordings'])} recordings")
+    except (KeyError, TypeError, ValueError):
+        lines.append("no held-out scores are recorded")
+    return "\n".join(lines)

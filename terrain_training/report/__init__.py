@@ -1,0 +1,1 @@
+"""Scores for people: text, an HTML page and plots."""

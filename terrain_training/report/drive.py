@@ -1,0 +1,50 @@
+"""The picture behind `terrain classify --plot`."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from terrain_classifier.classifier import Estimate
+from terrain_classifier.files import replacing
+from terrain_classifier.labels import NO_DATA, STATIONARY, UNKNOWN
+
+from ..recordings import Recording
+from .colours import surface_colour
+
+MAX_POINTS = 4000
+_GREYS = {STATIONARY: (0.8, 0.8, 0.8), UNKNOWN: (0.5, 0.5, 0.5), NO_DATA: (0.1, 0.1, 0.1)}
+
+
+def plot_drive(recording: Recording, estimates: Sequence[Estimate], labels: Sequence[str], path: Path) -> None:
+    colours = {label: surface_colour(index) for index, label in enumerate(labels)} | _GREYS
+    figure = Figure(figsize=(11, 4.5), layout="constrained")
+    vibration, confidence = figure.subplots(2, 1, sharex=True, height_ratios=[2, 1])
+    origin = recording.stamps[0]
+    times = np.array([estimate.stamp - origin for estimate in estimates])
+
+    # The lowest and highest value of each bucket keep every jolt in a long drive.
+    starts = np.arange(0, len(recording.stamps), max(1, len(recording.stamps) // MAX_POINTS))
+    shaking = np.linalg.norm(recording.samples[:, 3:], axis=1)
+    extremes = np.column_stack([np.fmin.reduceat(shaking, starts), np.fmax.reduceat(shaking, starts)])
+    vibration.plot(np.repeat(recording.stamps[starts] - origin, 2), extremes.ravel(), color="0.15", lw=0.4)
+    start = 0
+    for label, run in groupby(estimate.label for estimate in estimates):
+        stop = start + len(list(run))
+        for axes in (vibration, confidence):
+            axes.axvspan(times[start], times[min(stop, len(times) - 1)], color=colours[label], alpha=0.35, lw=0)
+        start = stop
+    confidence.step(times, [estimate.confidence for estimate in estimates], where="post", color="0.15", lw=1)
+
+    vibration.set_title(recording.name, parse_math=False)
+    vibration.set(ylabel="|acceleration|, m/s²")
+    vibration.margins(x=0)
+    confidence.set(xlabel="seconds", ylabel="confidence", ylim=(0, 1.02))
+    seen = {estimate.label for estimate in estimates}
+    patches = [Patch(color=colour, alpha=0.35, label=label) for label, colour in colours.items() if label in seen]
+    figure.legend(handles=patches, loc="outside right upper")
+    with replacing(path) as stream:
+        figure.savefig(stream, format=path.suffix[1:].lower(), dpi=110)

@@ -1,0 +1,39 @@
+"""Fixtures for every folder. `test/robot` and most of `test/live` must run without the training libraries."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import settings
+from support import require
+
+from terrain_classifier import Model
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def random():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture(scope="session")
+def shipped():
+    return Model.load()
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = os.environ.get("TERRAIN_DATA", "")
+    require(bool(folder) and Path(folder, "borealtc").is_dir(), "needs real recordings: set TERRAIN_DATA")
+    return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def borealtc(data):
+    """The nested evaluation of BorealTC on its folds file, with each fold's model."""
+    from benchmarks.datasets import evaluated
+
+    return evaluated(data, "borealtc")

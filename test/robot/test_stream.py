@@ -1,0 +1,176 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import classify, labels, vibration
+
+from terrain_classifier import Classifier, InputError
+from terrain_classifier.resampling import decimate, raw_length
+from terrain_classifier.stream import Stream
+
+COUNT = 1600
+EVEN = 1000 + np.arange(COUNT) / 100
+
+
+@pytest.fixture(scope="module")
+def snow(shipped):
+    return vibration(shipped, "snow", COUNT)
+
+
+def windows(stamps, samples):
+    stream = Stream(100, 128, 32)
+    return list(stream.push(stamps, samples)), stream
+
+
+def test_windows_are_the_last_128_samples_and_carry_the_last_stamp(snow):
+    cut, _ = windows(EVEN, snow)
+    assert [window.samples is None for window in cut[:4]] == [True, True, True, False]
+    for number, window in enumerate(cut[3:], 4):
+        assert window.stamp == EVEN[32 * number - 1]
+        np.testing.assert_array_equal(window.samples, snow[32 * number - 128 : 32 * number])
+
+
+def bursts(period):
+    arrival = np.ceil(np.arange(COUNT) / 100 / period - 1e-9) * period
+    return 1000 + arrival + 1e-5 * (np.arange(COUNT) - np.searchsorted(arrival, arrival))
+
+
+def stalled(start):
+    stamps = EVEN.copy()
+    stamps[start : start + 10] = EVEN[start + 10] - 1e-5 * np.arange(10, 0, -1)
+    return stamps
+
+
+@pytest.mark.parametrize(
+    "stamps",
+    [
+        bursts(0.045),
+        bursts(0.016),
+        *(stalled(start) for start in (500, 511, 510, 505)),
+        EVEN + np.random.default_rng(1).uniform(-0.004, 0.004, COUNT),
+        1000 + np.arange(COUNT) / 104,
+        1000 + np.arange(COUNT) / 96,
+        np.where(np.arange(COUNT) % 200 == 7, EVEN - 0.01, EVEN),
+    ],
+)
+def test_bursts_stalls_jitter_drift_and_repeats_do_not_interrupt(snow, stamps):
+    cut, stream = windows(stamps, snow)
+    assert [window.fault for window in cut[3:]] == [""] * (len(cut) - 3)
+    assert stream.resets == 0
+
+
+def test_a_lost_sample_is_interpolated_and_counted_once(snow):
+    cut, stream = windows(np.delete(EVEN, 600), np.delete(snow, 600, axis=0))
+    assert not any(window.fault for window in cut[3:])
+    expected = snow[513:641].copy()
+    expected[600 - 513] = (snow[599] + snow[601]) / 2
+    np.testing.assert_allclose(cut[19].samples, expected)
+    assert stream.lost_samples == 1
+
+
+@pytest.mark.parametrize("missing", [10, 20, 100])
+def test_no_window_spans_a_real_gap(snow, missing):
+    kept = np.r_[:610, 610 + missing : COUNT]
+    cut, _ = windows(EVEN[kept], snow[kept])
+    spanning = [window for window in cut if EVEN[610 + missing] < window.stamp < EVEN[610 + missing + 126]]
+    assert spanning and all(window.samples is None for window in spanning)
+    assert cut[-1].samples is not None
+
+
+@pytest.mark.parametrize("jump", [-16, 3600])
+def test_a_jump_either_way_starts_afresh(shipped, snow, jump):
+    first, second = vibration(shipped, "ice", 1003), EVEN + 10 + jump
+    joined = classify(shipped, np.vstack([first, snow]), np.r_[EVEN[:1003], second])
+    fresh = [estimate for estimate in classify(shipped, snow, second) if estimate.label != "no_data"]
+    assert joined[-len(fresh) :] == fresh
+    assert "jumped" in joined[-len(fresh) - 1].reason
+
+
+@pytest.mark.parametrize("rate", [2, 20, 50, 90, 110, 150, 250])
+def test_another_rate_names_both(shipped, snow, rate):
+    estimates = classify(shipped, snow, rate=rate)
+    assert set(labels(estimates)) == {"no_data"}
+    assert f"{rate} Hz" in estimates[-1].reason and "100 Hz" in estimates[-1].reason
+
+
+@pytest.mark.parametrize("rate", [200, 390, 400, 1000])
+@pytest.mark.parametrize("decimals", [3, 9])
+def test_a_multiple_of_the_rate_is_decimated(random, rate, decimals):
+    cut, stream = windows((np.arange(5 * rate) / rate).round(decimals), random.standard_normal((5 * rate, 6)))
+    good = [window for window in cut if window.stamp > 2]
+    assert all(window.samples.shape == (128, 6) for window in good)
+    assert good[1].stamp - good[0].stamp == pytest.approx(0.32, rel=0.05)
+    assert stream.lost_samples == 0
+
+
+@pytest.mark.parametrize(("hertz", "gain"), [(10, 1), (40, 1), (60, 0), (130, 0)])
+def test_decimation_keeps_the_band_and_stops_aliases(hertz, gain):
+    tone = np.sin(2 * np.pi * hertz * np.arange(raw_length(128, 4)) / 400)[:, None].repeat(6, axis=1)
+    assert decimate(tone, 4).std() * np.sqrt(2) == pytest.approx(gain, abs=0.02)
+
+
+@pytest.mark.parametrize(("stamp", "words"), [(0.0, "all zero"), (12.5, "do not advance"), (np.nan, "NaN")])
+def test_useless_stamps_are_named(shipped, snow, stamp, words):
+    estimates = classify(shipped, snow, np.full(COUNT, stamp))
+    assert set(labels(estimates)) == {"no_data"}
+    assert words in estimates[-1].reason
+
+
+def test_a_model_at_400_hz_bridges_stamps_that_are_shared_by_a_burst(random):
+    stamps = 1000 + np.arange(4000) // 6 * 6 / 400
+    cut = list(Stream(400, 128, 32).push(stamps, random.standard_normal((4000, 6))))
+    assert not any(window.fault for window in cut[4:])
+
+
+@pytest.mark.parametrize(
+    ("value", "rows", "words"),
+    [(np.nan, 1, "gyro y is NaN"), (np.inf, 1, "gyro y is NaN"), (1e300, 1, "gyro y"), (0.0, 200, "gyro y is frozen")],
+)
+def test_a_broken_channel_is_named_and_recovered_from(shipped, snow, value, rows, words):
+    samples = snow.copy()
+    samples[600 : 600 + rows, 1] = value
+    estimates = classify(shipped, samples)
+    assert estimates[21].label == "no_data" and words in estimates[21].reason
+    assert estimates[-1].label == "snow"
+
+
+def test_wrong_shapes_are_refused_and_nothing_is_accepted(shipped):
+    assert Classifier(shipped).push([], []) == []
+    with pytest.raises(InputError, match=r"\(n, 6\) samples"):
+        Classifier(shipped).push(np.zeros(5), np.zeros((5, 3)))
+
+
+ANY_FLOAT = st.floats(allow_nan=True, allow_infinity=True)
+INTERVALS = st.sampled_from([0.01, 0.01, 0.01, 0.0025, 0.0, -0.01, 1e-9, 1e-300, 0.05, 7.0])
+PIECES = st.tuples(
+    st.integers(1, 700), INTERVALS, st.one_of(st.none(), ANY_FLOAT), st.one_of(st.none(), st.none(), ANY_FLOAT)
+)
+
+
+@pytest.mark.filterwarnings("error")
+@given(st.lists(PIECES, min_size=1, max_size=6), st.lists(st.integers(0, 4000), max_size=12), st.integers(0, 1599))
+def test_any_stream_in_any_chunks_gives_the_same_sound_estimates(shipped, snow, pieces, cuts, spot):
+    stamps, samples, now = [], [], 0.0
+    for count, interval, start, value in pieces:
+        stamps.append((now if start is None else start) + interval * np.arange(1, count + 1))
+        samples.append(snow[:count].copy())
+        if value is not None:
+            samples[-1][spot % count :: 50, spot % 6] = value
+        now = stamps[-1][-1]
+    stamps, samples, cuts = np.concatenate(stamps), np.concatenate(samples), sorted(cuts)
+
+    chunked = Classifier(shipped)
+    chunks = zip(np.split(stamps, cuts), np.split(samples, cuts), strict=True)
+    estimates = [estimate for chunk in chunks for estimate in chunked.push(*chunk)]
+    assert estimates == classify(shipped, samples, stamps)
+    assert all(
+        0 <= e.confidence <= 1 and np.isfinite(e.stamp) and bool(e.reason) != bool(e.confidence) for e in estimates
+    )
+
+
+@given(INTERVALS, st.sampled_from([0.0, 5.0]), st.sampled_from([0, 1e-4]))
+def test_memory_is_bounded_whatever_the_stamps(interval, start, jitter):
+    stream, random = Stream(100, 128, 32), np.random.default_rng(0)
+    stamps = start + interval * np.arange(20_000) + jitter * random.random(20_000)
+    for _ in stream.push(stamps, random.standard_normal((20_000, 6))):
+        assert sum(value.nbytes for value in vars(stream).values() if isinstance(value, np.ndarray)) < 500_000

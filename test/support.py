@@ -1,0 +1,59 @@
+"""Signals and files for tests. They are synthetic, and back no figure of accuracy."""
+
+import itertools
+import os
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from terrain_classifier import Classifier
+from terrain_classifier.synthetic import Vibration
+
+ROOT = Path(__file__).resolve().parent.parent
+BIN = Path(sys.executable).parent
+HEADER = "time,wx,wy,wz,ax,ay,az"
+
+
+def require(present, reason):
+    """Skips without something that CI must have."""
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def vibration(model, label, count, seed=0):
+    samples = Vibration(model.labels, model.arrays, seed).samples(label)
+    return np.array(list(itertools.islice(samples, count)))
+
+
+def classify(model, samples, stamps=None, rate=100, **settings):
+    stamps = 1000 + np.arange(len(samples)) / rate if stamps is None else stamps
+    return Classifier(model, **settings).push(stamps, samples)
+
+
+def labels(estimates):
+    return [estimate.label for estimate in estimates]
+
+
+def rumble(kind, seconds, seed, rate=100):
+    """A made-up surface: noise with a tone whose pitch depends on `kind`."""
+    random, time = np.random.default_rng([kind, seed]), np.arange(round(seconds * rate))[:, None] / rate
+    tone = np.sin(2 * np.pi * (5 + 4 * kind) * time + random.uniform(0, 6, 6))
+    scale = np.array([0.03] * 3 + [0.5] * 3) * random.uniform(0.8, 1.2)
+    return (tone + random.standard_normal((len(time), 6))) * scale + [0, 0, 0, 0, 0, 9.81]
+
+
+def write_csv(path, samples, rate=100):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    table = np.column_stack([np.arange(len(samples)) / rate, samples])
+    np.savetxt(path, table, delimiter=",", header=HEADER, comments="")
+    return path
+
+
+def write_dataset(folder, counts, seconds=25):
+    """`counts` maps each surface to its number of recordings."""
+    for kind, (label, count) in enumerate(counts.items()):
+        for seed in range(count):
+            write_csv(folder / label / f"run{seed}.csv", rumble(kind, seconds, seed))
+    return folder

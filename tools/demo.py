@@ -1,0 +1,98 @@
+"""`make demo`: runs the live nodes on a short drive and prints what a controller receives."""
+
+import json
+import os
+import random
+import subprocess
+import sys
+import time
+from collections.abc import Mapping
+from pathlib import Path
+
+NAMESPACE = "/terrain_demo"
+SCRIPT = "flooring:8, ice:8, snow:8, stationary:4, no_data:2, flooring:7"
+WISHED_SPEED = 1.0
+COMMAND_PERIOD, REPEAT_PERIOD = 0.1, 1.0
+ROW = "{:>6}  {:<11} {:<11} {:>10}  {:<9} {:>7}"
+
+
+def isolated(environment: Mapping[str, str]) -> dict[str, str]:
+    """On loopback, in a DDS domain that is not the user's, and without the user's ways to reach other hosts."""
+    kept = {
+        name: value
+        for name, value in environment.items()
+        if not name.startswith(("ROS_", "RMW_", "FASTRTPS_", "FASTDDS_", "CYCLONEDDS_"))
+    }
+    domains = [str(domain) for domain in range(70, 101) if str(domain) != environment.get("ROS_DOMAIN_ID")]
+    return kept | {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_DOMAIN_ID": random.choice(domains)}
+
+
+def start(executable: str, *arguments: str, ros: tuple[str, ...] = ()) -> "subprocess.Popen[bytes]":
+    command = [str(Path(sys.executable).with_name(executable)), *arguments]
+    return subprocess.Popen([*command, "--ros-args", "-r", f"__ns:={NAMESPACE}", "--log-level", "error", *ros])
+
+
+def watch(processes: list["subprocess.Popen[bytes]"], truth: str) -> None:
+    """Plays the controller until one of the processes ends."""
+    import rclpy  # Only now that the environment is isolated.
+    from geometry_msgs.msg import Twist
+    from rclpy.qos import DurabilityPolicy, QoSProfile
+    from rclpy.signals import SignalHandlerOptions
+    from std_msgs.msg import String
+    from vision_msgs.msg import Classification
+
+    rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+    node = rclpy.create_node("controller", namespace=NAMESPACE)
+    latest, started = {"truth": truth, "gait": "", "speed": ""}, time.monotonic()
+    shown: tuple[float, tuple[str, ...]] = (0.0, ())
+
+    def show(message: Classification) -> None:
+        nonlocal shown
+        best, now = message.results[0], time.monotonic() - started
+        state = (latest["truth"], best.class_id, latest["gait"])
+        if state != shown[1] or now - shown[0] > REPEAT_PERIOD:
+            shown = now, state
+            print(ROW.format(f"{now:.1f}", *state[:2], f"{best.score:.2f}", state[2], latest["speed"]), flush=True)
+
+    def command() -> None:
+        wish = Twist()
+        wish.linear.x = 0.0 if latest["truth"] == "stationary" else WISHED_SPEED
+        wishes.publish(wish)
+
+    latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    wishes = node.create_publisher(Twist, "cmd_vel_in", 10)
+    node.create_timer(COMMAND_PERIOD, command)
+    node.create_subscription(Classification, "terrain/classification", show, 10)
+    node.create_subscription(String, "terrain/truth", lambda message: latest.update(truth=message.data), 10)
+    node.create_subscription(String, "terrain/gait", lambda message: latest.update(gait=message.data), latched)
+    node.create_subscription(Twist, "cmd_vel", lambda message: latest.update(speed=f"{message.linear.x:.2f}"), 10)
+    print(ROW.format("time", "truth", "label", "confidence", "gait", "cmd_vel"), flush=True)
+    while all(process.poll() is None for process in processes):
+        rclpy.spin_once(node, timeout_sec=0.1)
+
+
+def main() -> int:
+    environment = isolated(os.environ)
+    os.environ.clear()
+    os.environ.update(environment)
+    recording, model = os.environ.get("RECORDING", ""), os.environ.get("MODEL", "")
+    chosen = ("-p", f"model:={json.dumps(model)}") if model else ()
+    if recording:
+        print(f"Replaying {recording}. The truth column is the name of its folder.")
+        source = start("terrain", "replay", str(Path(recording).expanduser().resolve()))
+    else:
+        print(f"A synthetic drive, which shows the wiring and not the accuracy. It asks for {WISHED_SPEED} m/s.")
+        source = start("simulator_node", ros=("-p", "loop:=false", *(chosen or ("-p", f"script:='{SCRIPT}'"))))
+    processes = [source, start("classifier_node", ros=chosen), start("gait_adapter_node")]
+    try:
+        watch(processes, Path(recording).resolve().parent.name.lower() if recording else "")
+    except KeyboardInterrupt:
+        pass
+    finally:
+        for process in processes:
+            process.terminate()
+    return int(any([process.wait() > 0 for process in processes]))  # noqa: C419 - every process is waited for
+
+
+if __name__ == "__main__":
+    sys.exit(main())
