@@ -14,7 +14,7 @@ import numpy as np
 from scipy.signal import resample_poly
 
 from terrain_classifier.imu import Array
-from tools.demo import isolated
+from tools.demo import isolate
 
 NODE = [str(Path(sys.executable).with_name("classifier_node")), "--ros-args", "--log-level", "error"]
 EMPTY_SUBSCRIBER = [
@@ -87,9 +87,7 @@ class Feeder:
 @contextmanager
 def fed(command: list[str]) -> Iterator[tuple[Feeder, int, float]]:
     """A feeder, the process's id and when it was started, once discovery has had its time."""
-    environment = isolated(os.environ)
-    os.environ.clear()
-    os.environ.update(environment)
+    isolate()
     import rclpy
 
     from terrain_classifier.ros.background import spinning

@@ -108,7 +108,7 @@ def read_folds(path: Path, recordings: Sequence[Recording]) -> Array:
 def _balanced(examples: Examples, rows: Array, count: int) -> Array:
     """Longest first, each recording goes to the fold that has the least of its surface."""
     sizes = np.bincount(examples.unit[rows], minlength=len(examples.recordings))
-    loads = {label: np.zeros(count) for label in examples.classes}
+    loads = {recording.label: np.zeros(count) for recording in examples.recordings}
     folds = np.zeros(len(sizes), dtype=int)
     for unit in np.argsort(-sizes, kind="stable"):
         load = loads[examples.recordings[unit].label]

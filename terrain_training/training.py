@@ -119,7 +119,8 @@ def _search(opinions: Array, y: Array, unit: Array, options: TrainOptions) -> tu
         path = [step._asdict() | {"members": [names[i] for i in step.members]} for step in whave.path_]
         return whave.weights_, {"method": "whave", "fitness": whave.fitness_, "exponent": whave.exponent_, "path": path}
     ga = genetic_search(options).fit(opinions, y, unit)
-    return ga.weights_, {"method": "ga-cg", "fitness": ga.fitness_, "history": [list(row) for row in ga.history_]}
+    found = {"method": "ga-cg", "fitness": ga.fitness_, "anchored": ga.anchor is not None}
+    return ga.weights_, found | {"history": [list(row) for row in ga.history_]}
 
 
 def _header(examples: Examples, options: TrainOptions, weights: dict[str, float]) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import itertools
 import os
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,18 @@ HEADER = "time,wx,wy,wz,ax,ay,az"
 def require(present, reason):
     """Skips without something that CI must have."""
     if not present:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+        if os.environ.get("CI"):
+            pytest.fail(reason)
+        pytest.skip(reason, allow_module_level=True)
+
+
+def needs_ros():
+    require(find_spec("rclpy"), "needs rclpy: run `make test`, or source ROS 2")
+
+
+def needs_training():
+    """The robot-side environments lack these libraries on purpose."""
+    pytest.importorskip("xgboost", reason='needs the training libraries: pip install ".[train]"')
 
 
 def vibration(model, label, count, seed=0):

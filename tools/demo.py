@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import signal
 import subprocess
 import sys
 import time
@@ -27,6 +28,12 @@ def isolated(environment: Mapping[str, str]) -> dict[str, str]:
     return kept | {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_DOMAIN_ID": random.choice(domains)}
 
 
+def isolate() -> None:
+    environment = isolated(os.environ)
+    os.environ.clear()
+    os.environ.update(environment)
+
+
 def start(executable: str, *arguments: str, ros: tuple[str, ...] = ()) -> "subprocess.Popen[bytes]":
     command = [str(Path(sys.executable).with_name(executable)), *arguments]
     return subprocess.Popen([*command, "--ros-args", "-r", f"__ns:={NAMESPACE}", "--log-level", "error", *ros])
@@ -43,18 +50,21 @@ def watch(processes: list["subprocess.Popen[bytes]"], truth: str) -> None:
 
     rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
     node = rclpy.create_node("controller", namespace=NAMESPACE)
-    latest, started = {"truth": truth, "gait": "", "speed": ""}, time.monotonic()
+    latest, started = {"truth": truth, "label": "", "confidence": "", "gait": "", "speed": ""}, time.monotonic()
     shown: tuple[float, tuple[str, ...]] = (0.0, ())
 
-    def show(message: Classification) -> None:
+    def show() -> None:
         nonlocal shown
-        best, now = message.results[0], time.monotonic() - started
-        state = (latest["truth"], best.class_id, latest["gait"])
-        if state != shown[1] or now - shown[0] > REPEAT_PERIOD:
+        now, state = time.monotonic() - started, (latest["truth"], latest["label"], latest["gait"])
+        if latest["label"] and (state != shown[1] or now - shown[0] > REPEAT_PERIOD):
             shown = now, state
-            print(ROW.format(f"{now:.1f}", *state[:2], f"{best.score:.2f}", state[2], latest["speed"]), flush=True)
+            print(ROW.format(f"{now:.1f}", *latest.values()), flush=True)
+
+    def hear(message: Classification) -> None:
+        latest.update(label=message.results[0].class_id, confidence=f"{message.results[0].score:.2f}")
 
     def command() -> None:
+        show()
         wish = Twist()
         wish.linear.x = 0.0 if latest["truth"] == "stationary" else WISHED_SPEED
         wishes.publish(wish)
@@ -62,7 +72,7 @@ def watch(processes: list["subprocess.Popen[bytes]"], truth: str) -> None:
     latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
     wishes = node.create_publisher(Twist, "cmd_vel_in", 10)
     node.create_timer(COMMAND_PERIOD, command)
-    node.create_subscription(Classification, "terrain/classification", show, 10)
+    node.create_subscription(Classification, "terrain/classification", hear, 10)
     node.create_subscription(String, "terrain/truth", lambda message: latest.update(truth=message.data), 10)
     node.create_subscription(String, "terrain/gait", lambda message: latest.update(gait=message.data), latched)
     node.create_subscription(Twist, "cmd_vel", lambda message: latest.update(speed=f"{message.linear.x:.2f}"), 10)
@@ -72,9 +82,8 @@ def watch(processes: list["subprocess.Popen[bytes]"], truth: str) -> None:
 
 
 def main() -> int:
-    environment = isolated(os.environ)
-    os.environ.clear()
-    os.environ.update(environment)
+    isolate()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     recording, model = os.environ.get("RECORDING", ""), os.environ.get("MODEL", "")
     chosen = ("-p", f"model:={json.dumps(model)}") if model else ()
     if recording:
@@ -91,7 +100,7 @@ def main() -> int:
     finally:
         for process in processes:
             process.terminate()
-    return int(any([process.wait() > 0 for process in processes]))  # noqa: C419 - every process is waited for
+    return max(0, *(process.wait() for process in processes))
 
 
 if __name__ == "__main__":

@@ -18,14 +18,14 @@ class SupportVectorMachine:
         pairs = classes * (classes - 1) // 2
         self._classes = classes
         self._vectors = Points(arrays, width)
-        self._gamma = float(arrays.positive("gamma"))
-        self._coefficients = arrays.numbers("coefficients", self._vectors.count, pairs)
+        self._gamma = float(arrays.positive("gamma", dtype=float))
+        self._coefficients = arrays.numbers("coefficients", self._vectors.count, pairs, dtype=float)
         self._intercepts = arrays.numbers("intercepts", pairs, dtype=float)
 
     def __call__(self, view: Array) -> Array:
-        # The clip keeps rounding from overflowing `exp`, and far points from slow denormals.
-        exponent = np.minimum(np.abs(self._vectors.squared_distances(view)) * self._gamma, 60)
-        return couple(np.exp(-exponent) @ self._coefficients + self._intercepts, self._classes)
+        # Double precision, because under a large C big coefficients cancel. `abs` undoes rounding below zero.
+        kernel = np.exp(np.abs(self._vectors.squared_distances(view), dtype=float) * -self._gamma)
+        return couple(kernel @ self._coefficients + self._intercepts, self._classes)
 
 
 def couple(margins: Array, classes: int) -> Array:

@@ -11,6 +11,8 @@ from rclpy.node import Node
 @contextmanager
 def spinning(node: Node) -> Iterator[None]:
     executor, done = SingleThreadedExecutor(), threading.Event()
+    # `spin_once` returns only after a callback, so stopping needs one.
+    stop = node.create_guard_condition(done.set)
     executor.add_node(node)
 
     def spin() -> None:
@@ -22,8 +24,7 @@ def spinning(node: Node) -> Iterator[None]:
     try:
         yield
     finally:
-        done.set()
-        executor.wake()
+        stop.trigger()
         thread.join()
         executor.shutdown()
         node.destroy_node()

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from terrain_classifier.arrays import Arrays, prefixed
+from terrain_classifier.errors import InputError
 from terrain_classifier.imu import Array
 from terrain_classifier.members import MEMBERS
 from terrain_classifier.probability import normalised
@@ -17,7 +18,7 @@ from .members import LibraryMember
 TOLERANCE = 2e-3
 
 
-class ExportMismatch(RuntimeError):
+class ExportMismatch(InputError):
     """An exported member disagrees with its library, most likely after a change in that library."""
 
 
@@ -66,7 +67,7 @@ def _svm(member: LibraryMember) -> dict[str, Array]:
         "columns": member.columns,
         "points": _compact(fitted.support_vectors_),
         "gamma": np.array(fitted.gamma),
-        "coefficients": sign * coefficients.astype(np.float32),
+        "coefficients": sign * coefficients,
         "intercepts": sign * fitted.intercept_,
     }
 

@@ -74,9 +74,11 @@ def calibration(figure: Figure, evaluation: Evaluation) -> None:
     curves = {"plain vote": metrics.reliability(evaluation.votes.max(axis=1), evaluation.predicted == evaluation.truth)}
     if evaluation.smoothed:
         curves["as published"] = evaluation.smoothed["reliability"]
-    for name, (counts, claimed, observed) in curves.items():
+    for name, curve in curves.items():
+        # A handful of windows says nothing about a share.
+        counts, claimed, observed = np.array(curve)[:, np.array(curve[0]) >= min(10, max(curve[0]))]
         axes.plot(claimed, observed, label=name)
-        axes.scatter(claimed, observed, s=10 + 300 * np.array(counts) / sum(counts))
+        axes.scatter(claimed, observed, s=10 + 300 * counts / counts.sum())
     axes.plot([0, 1], [0, 1], ":", color="grey")
     axes.set(xlabel="confidence", ylabel="share right")
     axes.legend()

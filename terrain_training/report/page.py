@@ -19,8 +19,8 @@ section { overflow-x: auto } .wide { grid-column: 1 / -1 } img { max-width: 100%
 h2 { font-size: 1.1em; margin: 1.6em 0 .2em } section p { color: #566; margin: 0 0 .6em; font-size: .9em }
 .verdict { background: #eef5fb; border-left: 5px solid #1f77b4; padding: .4em 1.2em }
 .optimistic { background: #fff4e0; border-color: #e08a00 }
-table { border-collapse: collapse; width: 100%; font-size: .92em; font-variant-numeric: tabular-nums }
-td, th { padding: .3em .5em; border-bottom: 1px solid #dde; text-align: right } :is(td, th):first-child { text-align: left }
+table { border-collapse: collapse; width: 100%; font-size: .85em; font-variant-numeric: tabular-nums }
+td, th { padding: .4em .35em; border-bottom: 1px solid #dde; text-align: right } :is(td, th):first-child { text-align: left }
 """
 
 
@@ -45,7 +45,13 @@ def render(evaluation: Evaluation, learning_curve: dict[float, float]) -> str:
         chart("Power spectral density", "Median and middle half of each surface's windows.", charts.spectra),
         chart(f"ROC curves{flag}", "Each surface against the rest.", charts.roc),
         table(tables.members(evaluation), "Each member alone, beside the vote."),
-        chart("Weights", "A member with no weight is left out of the model.", charts.weights),
+        chart(
+            "Weights",
+            "Weight leaves the SVM only for a gain that repeats across recordings."
+            if evaluation.search.get("anchored")
+            else "A member with no weight is left out.",
+            charts.weights,
+        ),
         chart("GA-CG's convergence", "The search's own fitness, not a held-out score.", charts.convergence)
         if "history" in evaluation.search
         else table(tables.search_path(evaluation), "The best group at each step."),

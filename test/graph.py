@@ -1,0 +1,102 @@
+"""A test's own ROS node, and the processes that it talks to."""
+
+import contextlib
+import itertools
+import subprocess
+import time
+
+import rclpy
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.signals import SignalHandlerOptions
+from sensor_msgs.msg import Imu
+from support import BIN
+from vision_msgs.msg import Classification
+
+from terrain_classifier.ros.background import spinning
+from terrain_classifier.ros.messages import to_imu
+
+# Only ever waited out when a test fails.
+PATIENCE = 40
+
+
+def executable(name):
+    if (BIN / name).exists():
+        return str(BIN / name)
+    from ament_index_python.packages import get_package_prefix
+
+    return f"{get_package_prefix('terrain_classifier')}/lib/terrain_classifier/{name}"
+
+
+def until(condition, meanwhile=lambda: None):
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        assert time.monotonic() < deadline, "the expected state never came"
+        meanwhile()
+        time.sleep(0.03)
+
+
+def label_of(message):
+    return message.results[0].class_id
+
+
+def seconds_of(message):
+    return message.header.stamp.sec + message.header.stamp.nanosec / 1e9
+
+
+def named(messages):
+    """(stamp, label, confidence) of what is not `no_data`, as `estimated` gives them."""
+    rows = [(seconds_of(message), label_of(message), message.results[0].score) for message in list(messages)]
+    return [(round(stamp, 4), label, round(score, 4)) for stamp, label, score in rows if label != "no_data"]
+
+
+def estimated(estimates):
+    return [(round(e.stamp, 4), e.label, round(e.confidence, 4)) for e in estimates if e.label != "no_data"]
+
+
+class Graph(contextlib.ExitStack):
+    def __init__(self, folder):
+        super().__init__()
+        self._logs = (folder / f"process{number}.log" for number in itertools.count())
+        rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+        self.callback(rclpy.shutdown)
+        self.node = rclpy.create_node("tester")
+        self.enter_context(spinning(self.node))
+
+    def run(self, *command, **options):
+        log = next(self._logs)
+        with log.open("w") as stream:
+            process = subprocess.Popen([str(word) for word in command], stdout=stream, stderr=stream, **options)
+        process.output = log.read_text
+        self.callback(process.wait, PATIENCE)
+        self.callback(process.terminate)
+        return process
+
+    def start(self, name, *remaps, **parameters):
+        arguments = [word for rule in remaps for word in ("-r", rule)]
+        arguments += [word for key, value in parameters.items() for word in ("-p", f"{key}:={value}")]
+        return self.run(executable(name), "--ros-args", *arguments)
+
+    def listen(self, topic="terrain/classification", kind=Classification, qos=1000):
+        heard = []
+        self.node.create_subscription(kind, topic, lambda message: heard.append(message), qos)
+        return heard
+
+    def publisher(self, topic, kind, qos=1000):
+        """Once someone listens."""
+        publisher = self.node.create_publisher(kind, topic, qos)
+        until(publisher.get_subscription_count)
+        time.sleep(0.5)
+        return publisher
+
+    def imu(self, topic="imu/data", reliability=ReliabilityPolicy.RELIABLE):
+        """A function that publishes samples at several times their rate."""
+        publisher = self.publisher(topic, Imu, QoSProfile(depth=1000, reliability=reliability))
+
+        def send(samples, start=1000, rate=100, edit=lambda message: None):
+            for index, sample in enumerate(samples):
+                message = to_imu(start + index / rate, sample, "imu_link")
+                edit(message)
+                publisher.publish(message)
+                time.sleep(0.001)
+
+        return send

@@ -1,0 +1,55 @@
+"""Real recordings through training, DDS and the node."""
+
+import csv
+import subprocess
+
+import numpy as np
+import pytest
+from support import needs_ros, needs_training
+
+needs_ros()
+needs_training()
+
+from bag_files import write_bag
+from graph import executable, named, until
+from scipy.signal import resample_poly
+
+from terrain_training.cli import main
+from terrain_training.recordings import read_recording
+
+
+def replayed_and_classified(ros, recording, model, speed):
+    heard = ros.listen()
+    ros.start("classifier_node", model=model)
+    until(lambda: heard)
+    ros.run(executable("terrain"), "replay", recording, "--speed", speed)
+    printed = subprocess.check_output([executable("terrain"), "classify", recording, "--model", model], text=True)
+    offline = [row for row in csv.DictReader(printed.splitlines()) if row["label"] != "no_data"]
+    until(lambda: len(named(heard)) >= len(offline))
+    stamps, labels, confidences = zip(*named(heard), strict=True)
+    assert list(labels) == [row["label"] for row in offline]
+    assert stamps == pytest.approx([float(row["time"]) for row in offline], abs=1e-4)
+    assert confidences == pytest.approx([float(row["confidence"]) for row in offline], abs=1e-4)
+    return labels
+
+
+def test_a_recording_that_the_model_never_saw(ros, data, borealtc, tmp_path):
+    unit = [recording.name for recording in borealtc.examples.recordings].index("SANDY_LOAM/imu_03.csv")
+    fold = next(i for i, split in enumerate(borealtc.splits) if not split.train[borealtc.examples.unit == unit].any())
+    borealtc.trained[fold].model.save(model := tmp_path / "held_out.npz")
+    labels = replayed_and_classified(ros, data / "borealtc/SANDY_LOAM/imu_03.csv", model, speed=8)
+    assert labels.count("sandy_loam") > 0.8 * len(labels)
+
+
+def test_400_hz_bags_labelled_by_topic_train_a_model_that_runs_at_400_hz(ros, data, tmp_path):
+    def at_400_hz(name, seconds):
+        samples = read_recording(data / "borealtc" / name).samples[: seconds * 100]
+        return resample_poly(samples, 4, 1, axis=0, padtype="line")
+
+    for number, (ice, snow) in enumerate([("02", "10"), ("05", "15"), ("06", "17")]):
+        samples = np.vstack([at_400_hz(f"ICE/imu_{ice}.csv", 40), at_400_hz(f"SNOW/imu_{snow}.csv", 40)])
+        write_bag(tmp_path / "bags" / f"drive{number}", samples, 400, "mcap", labels=[(0, "Ice"), (40, "Snow")])
+    assert main(["train", str(tmp_path / "bags"), "-o", str(model := tmp_path / "model.npz")]) == 0
+    unseen = write_bag(tmp_path / "unseen", at_400_hz("SNOW/imu_19.csv", 15), 400)
+    labels = replayed_and_classified(ros, unseen, model, speed=2)
+    assert labels.count("snow") > 0.7 * len(labels)

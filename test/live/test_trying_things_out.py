@@ -1,0 +1,78 @@
+"""A replay or a demo must never move a real robot."""
+
+import os
+import sys
+
+import pytest
+from support import ROOT, classify, needs_ros, vibration, write_csv
+
+needs_ros()
+
+from geometry_msgs.msg import Twist
+from graph import PATIENCE, estimated, executable, named, until
+from sensor_msgs.msg import Imu
+from std_msgs.msg import String
+
+from terrain_classifier.ros.bag_play import bag_play_command
+from tools.demo import isolated
+
+
+@pytest.fixture
+def recording(shipped, tmp_path):
+    return write_csv(tmp_path / "Snow" / "it's $(a) drive.csv", vibration(shipped, "snow", 500))
+
+
+@pytest.mark.parametrize("source", ["simulator", "replay"])
+def test_a_topic_that_has_a_publisher_is_refused(ros, recording, source):
+    heard = ros.listen("imu/data", Imu)
+    ros.node.create_publisher(Imu, "imu/data", 1)
+    process = ros.run(executable("terrain"), "replay", recording) if source == "replay" else ros.start("simulator_node")
+    assert process.wait(PATIENCE) == 1
+    assert "/imu/data already has a publisher" in process.output() and not heard
+
+
+def test_the_simulator_says_what_it_is_and_yields_to_a_real_imu(ros):
+    heard, truth = ros.listen("imu/data", Imu), ros.listen("terrain/truth", String)
+    simulator = ros.start("simulator_node", script="'ice:0.5, Snow:0.5'")
+    until(lambda: heard and [message.data for message in truth[:3]] == ["ice", "snow", "ice"])
+    assert heard[0].header.frame_id == "synthetic_imu" and "synthetic" in simulator.output()
+    ros.node.create_publisher(Imu, "imu/data", 1)
+    assert simulator.wait(PATIENCE) == 1
+
+
+def test_a_looping_replay_gives_the_same_estimates_each_lap(ros, shipped, recording):
+    heard = ros.listen("/trial/terrain/classification")
+    ros.start("classifier_node", "__ns:=/trial")
+    until(lambda: heard)
+    ros.run(executable("terrain"), "replay", recording, "--loop", "--speed", 5, "--ros-args", "-r", "__ns:=/trial")
+    samples = vibration(shipped, "snow", 500)
+    lap = estimated(classify(shipped, samples, [index / 100 for index in range(500)]))
+    until(lambda: len(named(heard)) >= 3 * len(lap))
+    assert named(heard)[: 3 * len(lap)] == 3 * lap
+
+
+def test_a_bag_plays_its_imu_topic_only():
+    command = bag_play_command("my bag", "imu/data", "/robot/imu/data", clock=True)
+    assert command[:4] == ["ros2", "bag", "play", "my bag"] and command[-1] == "--clock"
+    assert command[command.index("--topics") :][:3] == ["--topics", "/imu/data", "--delay"]
+    assert command[command.index("--remap") + 1] == "/imu/data:=/robot/imu/data"
+    assert not {"--remap", "--clock"} & set(bag_play_command("bag", "/imu/data", "/imu/data", clock=False))
+
+
+def test_the_demo_leaves_the_users_domain_and_network():
+    user = {"ROS_DOMAIN_ID": "77", "ROS_STATIC_PEERS": "robot", "ROS_DISCOVERY_SERVER": "robot", "HOME": "home"}
+    for environment in (isolated(user) for _ in range(200)):
+        assert environment.pop("ROS_DOMAIN_ID") not in ("77", "0")
+        assert environment == {"HOME": "home", "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}
+
+
+@pytest.mark.skipif("ROS_DISTRO" in os.environ, reason="the demo runs from .venv, not from a colcon workspace")
+@pytest.mark.parametrize("replayed", [False, True])
+def test_the_demo_ends_by_itself_unheard_in_the_users_domain(ros, recording, replayed):
+    commands = [ros.listen(topic, Twist) for topic in ("/cmd_vel", "/terrain_demo/cmd_vel")]
+    environment = os.environ | {"RECORDING": str(recording) if replayed else "", "MODEL": ""}
+    demo = ros.run(sys.executable, ROOT / "tools" / "demo.py", env=environment)
+    assert demo.wait(3 * PATIENCE) == 0 and not any(commands)
+    rows = {(words[1], words[2], words[4]) for line in demo.output().splitlines() if len(words := line.split()) == 6}
+    expected = {("ice", "ice", "creep"), ("stationary", "stationary", "cautious"), ("no_data", "no_data", "cautious")}
+    assert {("snow", "snow", "walk")} | (set() if replayed else expected) <= rows
