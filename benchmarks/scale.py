@@ -50,7 +50,7 @@ def _write_copies(data: Path, folder: Path, copies: int) -> float:
 
 def _train(folder: Path, output: Path) -> tuple[float, float]:
     """Seconds, and the peak memory of the command with its workers, shared pages counted once."""
-    command = [Path(sys.executable).with_name("terrain"), "train", folder, "-o", output]
+    command = [str(word) for word in (Path(sys.executable).with_name("terrain"), "train", folder, "-o", output)]
     started, peak = time.perf_counter(), 0.0
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
     while process.poll() is None:

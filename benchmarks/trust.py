@@ -75,8 +75,8 @@ def run(data: Path) -> None:
     show("Spliced drives", ["stream", *keys], [[name, *(each[key] for key in keys)] for name, each in scores.items()])
     show("The gait adapter", ["profile against the true surface's", "share of time"], _adapter(runs["clean"]))
 
-    rows = [cached(f"unseen-{c}", partial(_unseen, evaluation, c)) for c in range(len(evaluation.examples.classes))]
-    show("A surface left out of training", ["surface", "AUROC", "unknown", "named at 0.9 or more"], rows)
+    unseen = [cached(f"unseen-{c}", partial(_unseen, evaluation, c)) for c in range(len(evaluation.examples.classes))]
+    show("A surface left out of training", ["surface", "AUROC", "unknown", "named at 0.9 or more"], unseen)
 
 
 def answers(evaluation: Evaluation, fault: str, hop: int = 32) -> Counter[tuple[str, str]]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from terrain_classifier.errors import InputError
 from terrain_classifier.imu import Array
+from terrain_classifier.labels import normalise
 
 from .examples import Examples
 from .recordings import Recording, text
@@ -86,7 +87,7 @@ def read_folds(path: Path, recordings: Sequence[Recording]) -> Array:
         raise InputError(f"{path}: {error.strerror}: check --folds") from error
     listed: dict[str, str] = {}
     for line, name, fold in zip(lines, *columns, strict=True):
-        name, fold = PurePosixPath(name.replace("\\", "/")).as_posix().lower(), fold.lower()
+        name, fold = PurePosixPath(name.replace("\\", "/")).as_posix().lower(), normalise(fold)
         if not fold or listed.setdefault(name, fold) != fold:
             raise InputError(f"{path}: line {line} gives {name} no fold, or a second one: give it exactly one")
 

@@ -42,11 +42,12 @@ class _Loader(yaml.BaseLoader):
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         mapping: dict[Any, Any] = {}
         for key_node, value_node in node.value:
-            key = normalise(str(key_node.value))
+            key = normalise(str(key_node.value)) or str(key_node.value)
             if key in mapping:
                 raise InputError(f"line {key_node.start_mark.line + 1}: {key} is given twice")
             mapping[key] = self.construct_object(value_node, deep)
-        return mapping
+        inherited = mapping.pop("<<", {})
+        return inherited | mapping if isinstance(inherited, dict) else mapping
 
 
 def load_profiles(path: Path) -> Profiles:

@@ -4,6 +4,7 @@ import numpy as np
 
 from ..arrays import Arrays
 from ..imu import Array
+from ..probability import normalised
 from .points import Points
 
 
@@ -12,8 +13,12 @@ class NearestNeighbours:
         self._points = Points(arrays, width)
         self._k = int(arrays.indices("k", below=self._points.count + 1))
         arrays.require(self._k > 0, "k must be positive")
-        self._shares = np.eye(classes)[arrays.indices("labels", self._points.count, below=classes)] / self._k
+        labels = arrays.indices("labels", self._points.count, below=classes)
+        self._memberships = np.eye(classes, dtype=np.float32)[labels]
 
     def __call__(self, view: Array) -> Array:
-        nearest = self._points.squared_distances(view).argpartition(self._k - 1, axis=1)[:, : self._k]
-        return self._shares.take(nearest, axis=0).sum(axis=1)
+        distances = self._points.squared_distances(view)
+        last = np.partition(distances, self._k - 1, axis=1)[:, self._k - 1, None]
+        nearer, tied = ((mask @ self._memberships).astype(float) for mask in (distances < last, distances == last))
+        # Points tied for the last places share them, so that no sorting order can change a vote.
+        return (nearer + normalised(tied) * (self._k - nearer.sum(axis=1, keepdims=True))) / self._k

@@ -82,17 +82,17 @@ def _folder_text(facts: dict[str, Any]) -> str:
     )
 
 
-def _model_text(header: dict[str, Any]) -> str:
+def _model_text(facts: dict[str, Any]) -> str:
     lines = [
-        f"surfaces: {', '.join(header['labels'])}{' (and idling in place)' if header['idling'] else ''}",
-        f"windows: {header['window']} samples at {header['rate']:g} Hz, {header['features']} features",
-        f"weights: {', '.join(f'{name} {weight:.2f}' for name, weight in header['weights'].items())}",
+        f"surfaces: {', '.join(facts['labels'])}{' (and idling in place)' if facts['idling'] else ''}",
+        f"windows: {facts['window']} samples at {facts['rate']:g} Hz, {facts['features']} features",
+        f"weights: {', '.join(f'{name} {weight:.2f}' for name, weight in facts['weights'].items())}",
     ]
     try:
-        scores = header["scores"]
+        scores = facts["scores"]
         flag = " (optimistic)" if scores["optimistic"] else ""
         lines.append(f"held out: accuracy {scores['accuracy']:.3f}, macro-F1 {scores['macro_f1']:.3f}{flag}")
-        lines.append(f"trained on {len(header['recordings'])} recordings")
+        lines.append(f"trained on {len(facts['recordings'])} recordings")
     except (KeyError, TypeError, ValueError):
         lines.append("no held-out scores are recorded")
     return "\n".join(lines)

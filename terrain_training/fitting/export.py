@@ -134,7 +134,7 @@ def _node_table(trees: Iterable[_Tree], columns: Array) -> tuple[dict[str, Array
         roots.append(start)
         start += len(order)
     left, read, thresholds, values = map(np.concatenate, zip(*parts, strict=True))
-    arrays = {
+    arrays: dict[str, Array] = {
         "roots": np.array(roots, dtype=np.uint32),
         "left": left.astype(np.uint32),
         "columns": read.astype(np.uint16),

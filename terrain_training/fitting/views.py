@@ -31,7 +31,7 @@ def standardising_view(features: Array) -> FittedView:
 
 def discrete_view(cut_features: Array, cuts: Array) -> FittedView:
     """Every member reads the interval numbers of the features that have a cut."""
-    arrays = {"cut_features": cut_features.astype(np.uint16), "cuts": cuts.astype(np.float32)}
+    arrays: dict[str, Array] = {"cut_features": cut_features.astype(np.uint16), "cuts": cuts.astype(np.float32)}
     return arrays, dict.fromkeys(MEMBERS, np.arange(len(np.unique(cut_features))))
 
 

@@ -18,7 +18,7 @@ _CHANNEL_PATTERNS = [
 ]
 # In order of trust: a message's own stamp before the time at which it was logged.
 _TIMES = ("header_stamp", "stamp", "timestamp", "time_stamp", "time", "t", "seconds", "datetime", "date_time")
-_TIMES += ("elapsed", "elapsed_time", "unix_time", "date")
+_OTHER_TIMES = ("elapsed", "elapsed_time", "unix_time", "date")
 _LABELS = ("label", "surface", "terrain", "class", "truth")
 _UNITS = {
     "s": "s sec secs second seconds",
@@ -91,7 +91,7 @@ def layout_of(cells: list[str], options: ReadOptions) -> Layout | None:
             names = ", ".join(cells[column] for column in columns)
             raise InputError(f"several columns could be {channel} ({names}): choose with --topic or --columns")
     channels = [columns[0] for columns in candidates]
-    names, units = zip(*map(split_unit, cells), strict=True)
+    names, units = [split_unit(cell)[0] for cell in cells], [split_unit(cell)[1] for cell in cells]
     prefix = re.sub(r"angular_velocity_x$", "", names[channels[0]])
 
     def first(*wanted: str) -> int | None:
@@ -109,7 +109,7 @@ def layout_of(cells: list[str], options: ReadOptions) -> Layout | None:
     if options.time_column:
         time, nanoseconds = _required(cells, options.time_column, "--time-column"), None
     if time is None:
-        time = first(*_TIMES)
+        time = first(*_TIMES, *_OTHER_TIMES)
     marks = (
         first("angular_velocity_covariance0", "angular_velocity_covariance_0"),
         first("linear_acceleration_covariance0", "linear_acceleration_covariance_0"),

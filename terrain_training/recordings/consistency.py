@@ -98,19 +98,19 @@ def _check_gravity(recordings: Sequence[Recording]) -> None:
 
 
 def _check_gyro(recordings: Sequence[Recording]) -> None:
-    def spreads(recording: Recording) -> tuple[float, float]:
-        """The gyro's spread, and its steps over the accelerometer's, which turning does not move."""
-        samples = np.nan_to_num(recording.samples[:200_000], posinf=0, neginf=0)
-        steps = np.abs(np.diff(samples, axis=0)).mean(axis=0) + 1e-12
-        return float(np.linalg.norm(samples[:, :3].std(axis=0))), float(steps[:3].sum() / steps[3:].sum())
-
-    measured = [spreads(recording) for recording in recordings]
-    ratios = sorted(ratio for _, ratio in measured)
-    for recording, (spread, ratio) in zip(recordings, measured, strict=True):
-        if spread > IMPLAUSIBLE_GYRO or ratio > GYRO_RATIO * ratios[(len(ratios) - 1) // 2]:
+    """By steps between samples, which turning does not move. Rough ground raises both sensors; degrees, one."""
+    if not recordings:
+        return
+    starts = [np.nan_to_num(recording.samples[:200_000], posinf=0, neginf=0) for recording in recordings]
+    steps = np.array([np.abs(np.diff(samples, axis=0)).mean(axis=0).reshape(2, 3).sum(axis=1) for samples in starts])
+    gyro, acceleration = (steps + 1e-12).T
+    sizes = np.column_stack([gyro, gyro / acceleration])
+    against_others = sizes / np.sort(sizes, axis=0)[(len(sizes) - 1) // 2]
+    for recording, samples, (size, ratio) in zip(recordings, starts, against_others, strict=True):
+        if np.linalg.norm(samples[:, :3].std(axis=0)) > IMPLAUSIBLE_GYRO or (ratio > GYRO_RATIO and size > 3):
             raise InputError(
                 f"{recording.path}: its gyro is far too strong, so it seems to be in deg/s: "
                 "convert it, or give --gyro-unit deg/s if every recording is"
             )
-        if 1e-9 < ratio < ratios[len(ratios) // 2] / GYRO_RATIO:
-            raise InputError(f"{recording.path}: its gyro is far weaker than the others': are they in deg/s?")
+        if 1e-6 < ratio < 1 / GYRO_RATIO and size < 1 / 3:
+            raise InputError(f"{recording.path}: its gyro is far weaker than the others': convert them from deg/s")

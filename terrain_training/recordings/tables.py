@@ -22,6 +22,7 @@ XSENS_TICKS_PER_SECOND = 10_000
 def read_table(path: Path, options: ReadOptions) -> Recording:
     lines = text.first_lines(path)
     head, layout = text.find_header(lines, lambda cells: layout_of(cells, options)) or _headerless(lines, options)
+    head, layout = _with_units_row(path, head, layout, options)
     columns, labels, dated = _read_columns(_complete_rows(path, head, layout), head, layout, options)
 
     samples = np.column_stack([columns[column] for column in layout.channels])
@@ -51,6 +52,16 @@ def _headerless(lines: list[str], options: ReadOptions) -> tuple[text.Head, Layo
     if any(len(head.cells) >= 6 and all(re.fullmatch(r"[-+\d.,eE]+", c) for c in head.cells) for head in heads[:1]):
         raise InputError("it has numbers but no header: add a first line such as time,wx,wy,wz,ax,ay,az")
     raise NotImu(f"no gyro or acceleration columns in {content[0][:60]!r}: if it has them, name them with --columns")
+
+
+def _with_units_row(path: Path, head: text.Head, layout: Layout, options: ReadOptions) -> tuple[text.Head, Layout]:
+    """Joins a row of units under the header to the names above it."""
+    line, cells = next(text.rows_below(path, head), (0, []))
+    if len(cells) != len(head.cells) or any(values.is_number(cells[column]) for column in layout.channels):
+        return head, layout
+    units = [cell.strip(" -()[]") for cell in cells]
+    names = [f"{name} ({unit})" if unit else name for name, unit in zip(head.cells, units, strict=True)]
+    return head._replace(line=line), layout_of(names, options) or layout
 
 
 def _complete_rows(path: Path, head: text.Head, layout: Layout) -> Iterator[text.Row]:
@@ -87,7 +98,7 @@ def _read_columns(
                 arrays.append(values.dates(cells, lines))
             else:
                 arrays.append(values.numbers(cells, lines, head.cells[column]))
-            if column == layout.time and (blank := np.isnan(arrays[-1])).any():
+            if column == layout.time and (blank := ~np.isfinite(arrays[-1])).any():
                 raise InputError(f"line {lines[blank.argmax()]} has no time: fix it, or give --input-rate")
         if layout.label is not None:
             labels += [row[layout.label] for _, row in chunk]

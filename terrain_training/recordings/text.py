@@ -53,7 +53,7 @@ def rows_below(path: Path, head: Head) -> Iterator[Row]:
         reader = csv.reader(lines, delimiter=head.separator, skipinitialspace=True)
         try:
             for cells in reader:
-                if "".join(cells).strip() and not cells[0].startswith(("#", "//")) and cells != head.cells:
+                if "".join(cells).strip() and not cells[0].startswith(("# ", "//")) and cells != head.cells:
                     yield head.line + reader.line_num, cells
         except csv.Error as error:
             raise InputError(f"line {head.line + reader.line_num}: {error}: check its quotes") from error

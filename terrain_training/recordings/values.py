@@ -22,17 +22,22 @@ def number(cell: str) -> float:
     return np.nan if cell.lower() in _MISSING else float(cell.replace(",", "."))
 
 
+def is_number(cell: str) -> bool:
+    try:
+        number(cell)
+    except ValueError:
+        return False
+    return True
+
+
 def numbers(cells: Sequence[str], lines: Sequence[int], column: str) -> Array:
     try:
         return np.array(cells, dtype=float)
     except ValueError:
-        values = np.empty(len(cells))
-    for index, cell in enumerate(cells):
-        try:
-            values[index] = number(cell)
-        except ValueError:
-            raise InputError(f"line {lines[index]}: {column} is {cell!r}, not a number: fix or remove it") from None
-    return values
+        for line, cell in zip(lines, cells, strict=True):
+            if not is_number(cell):
+                raise InputError(f"line {line}: {column} is {cell!r}, not a number: fix or remove it") from None
+        return np.array([number(cell) for cell in cells])
 
 
 def is_date(cell: str) -> bool:

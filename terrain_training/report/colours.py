@@ -6,5 +6,5 @@ from matplotlib import colormaps
 _COLOURS = [colormaps["tab20"](shade + 2 * hue) for shade in (0, 1) for hue in range(10) if hue != 7]
 
 
-def surface_colour(index: int) -> tuple[float, ...]:
+def surface_colour(index: int) -> tuple[float, float, float, float]:
     return _COLOURS[index % len(_COLOURS)]

@@ -16,7 +16,7 @@ from ..recordings import Recording
 from .colours import surface_colour
 
 MAX_POINTS = 4000
-_GREYS = {STATIONARY: (0.8, 0.8, 0.8), UNKNOWN: (0.5, 0.5, 0.5), NO_DATA: (0.1, 0.1, 0.1)}
+_GREYS = {STATIONARY: "0.8", UNKNOWN: "0.5", NO_DATA: "0.1"}
 
 
 def plot_drive(recording: Recording, estimates: Sequence[Estimate], labels: Sequence[str], path: Path) -> None:

@@ -20,7 +20,8 @@ h2 { font-size: 1.1em; margin: 1.6em 0 .2em } section p { color: #566; margin: 0
 .verdict { background: #eef5fb; border-left: 5px solid #1f77b4; padding: .4em 1.2em }
 .optimistic { background: #fff4e0; border-color: #e08a00 }
 table { border-collapse: collapse; width: 100%; font-size: .85em; font-variant-numeric: tabular-nums }
-td, th { padding: .4em .35em; border-bottom: 1px solid #dde; text-align: right } :is(td, th):first-child { text-align: left }
+td, th { padding: .4em .35em; border-bottom: 1px solid #dde; text-align: right }
+:is(td, th):first-child { text-align: left }
 """
 
 

@@ -138,6 +138,7 @@ def test_the_example_covers_the_shipped_model_and_survives_retyping(shipped, tmp
     profiles = load_profiles(EXAMPLE)
     assert set(profiles.surfaces) == set(shipped.labels)
     retyped = EXAMPLE.read_text().replace("sandy_loam", "Sandy Loam").replace("max_speed", "Max_Speed")
+    retyped = retyped.replace("*firm", "{<<: *firm, gait: trot}")
     (path := tmp_path / "gaits.yaml").write_text(retyped, encoding="utf-8-sig", newline="\r\n")
     assert load_profiles(path) == profiles
 

@@ -1,0 +1,138 @@
+import numpy as np
+import pytest
+from sklearn.metrics import f1_score
+
+from benchmarks.discretizers import fewest_cuts
+from terrain_classifier.probability import normalised, softmax
+from terrain_training.search import ga_cg, q_learning
+from terrain_training.search.conjugate_gradient import maximise
+from terrain_training.search.cuts import DecisionTable, entropy_scheme
+from terrain_training.search.fitness import VoteFitness
+from terrain_training.search.ga_cg import GACG
+from terrain_training.search.pso import ParticleSwarm
+from terrain_training.search.rlga import RLGA, control
+from terrain_training.search.whave import Whave, member_weights
+
+
+def planted(weights, rows=1500):
+    """Random opinions, labelled by their own weighted vote."""
+    opinions = softmax(2 * np.random.default_rng(0).standard_normal((rows, len(weights), 3)))
+    return opinions, (np.array(weights) @ opinions).argmax(axis=1)
+
+
+@pytest.mark.parametrize("metric", ["macro", "weighted"])
+def test_fitness_is_scikit_learns_f1_and_the_soft_gradient_is_exact(metric):
+    opinions, y = planted([0.7, 0.3, 0])
+    fitness, weights = VoteFitness(opinions, y, metric), np.array([0.2, 0.3, 0.5])
+    assert fitness(weights) == pytest.approx(f1_score(y, (weights @ opinions).argmax(axis=1), average=metric))
+    assert fitness.resampled(weights, np.arange(len(y)) % 4, np.ones((1, 4))) == pytest.approx(fitness(weights))
+    slopes = [(fitness.soft(weights + step)[0] - fitness.soft(weights - step)[0]) / 2e-6 for step in 1e-6 * np.eye(3)]
+    np.testing.assert_allclose(fitness.soft(weights)[1], slopes, atol=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_ga_cg_finds_a_planted_weighting(seed):
+    weights = [0.5, 0, 0.3, 0, 0.2, 0]
+    search = GACG(seed=seed).fit(*planted(weights))
+    np.testing.assert_allclose(search.weights_, weights, atol=0.04)
+    best = [row[0] for row in search.history_]
+    assert best == sorted(best) and search.weights_.sum() == pytest.approx(1)
+
+
+def test_the_anchor_yields_to_a_gain_that_repeats_but_not_to_one_lucky_group():
+    opinions, y = planted([0.5, 0.3, 0.2])
+    groups = np.arange(len(y)) // 100
+    np.testing.assert_allclose(GACG(anchor=1).fit(opinions, y, groups).weights_, [0.5, 0.3, 0.2], atol=0.04)
+
+    opinions = np.eye(3)[y][:, None].repeat(2, axis=1)
+    opinions[groups == 0, 1] = np.roll(opinions[groups == 0, 1], 1, axis=1)
+    assert GACG().fit(opinions, y).weights_[0] > 0.5
+    assert list(GACG(anchor=1).fit(opinions, y, groups).weights_) == [0, 1]
+
+
+def test_the_schedules_at_their_end_points():
+    assert [ga_cg.crossover_count(60, generation, 40) for generation in (0, 20, 40)] == [60, 30, 0]
+    assert [ga_cg.crossover_rate(generation, 40) for generation in (0, 20, 40)] == pytest.approx([0.8, 0.35, 0.2])
+    assert ga_cg.next_mutation_rate(0.05, 1) < ga_cg.next_mutation_rate(0.05, 0) < ga_cg.next_mutation_rate(0.05, -1)
+    assert ga_cg.next_mutation_rate(0.45, -1) == 0.5
+    assert ga_cg.mutation_coefficients(np.array([1, 0.8, 0.4, 0.2])) == pytest.approx([0, 0.5, 0.5, 0.5])
+    assert list(ga_cg.mating_pool(np.array([0.1, 0.9, 0.5]), parents=2, alpha=2)) == [1, 1, 1, 1, 2, 2]
+    assert control(np.array([0, 5]), 3, 0.0).tolist() == [0, 0]
+    assert 0 < control(np.array(0), 3, 1.0) < control(np.array(5), 3, 1.0) < 1
+
+
+def test_conjugate_gradient_solves_a_narrow_quadratic_in_a_few_steps():
+    curvature = np.array([1.0, 10, 100])
+    found = maximise(lambda x: (-(curvature * (x - 1) ** 2).sum(), -2 * curvature * (x - 1)), np.zeros(3), steps=4)
+    np.testing.assert_allclose(found, 1, atol=1e-6)
+
+
+@pytest.mark.parametrize("subset", [(0, 2, 5), (1, 2, 3, 4), (3,)])
+def test_whave_finds_a_planted_subset(subset):
+    search = Whave().fit(*planted(normalised(np.isin(range(6), subset))))
+    assert sorted(search.members_) == list(np.flatnonzero(search.weights_)) == list(subset)
+    assert len(search.path_[0].members) == 1 and len(search.path_[1].members) == 3
+
+
+def test_whave_raises_its_exponent_for_unequal_members():
+    assert Whave().fit(*planted([0.5, 0.3, 0.2, 0])).exponent_ > 0
+    accuracies = np.array([0.9, 0.6, 0.99])
+    assert member_weights(accuracies, (0, 1), 0) == pytest.approx([0.5, 0.5, 0])
+    assert member_weights(accuracies, (0, 1), 1) == pytest.approx([0.8, 0.2, 0])
+
+
+def test_the_swarm_finds_a_peak():
+    swarm = ParticleSwarm(steps=30).fit(lambda x: -((x - [1, -2]) ** 2).sum(), np.full(2, -3.0), np.full(2, 3.0))
+    np.testing.assert_allclose(swarm.best_, [1, -2], atol=0.05)
+
+
+@pytest.fixture
+def table(random):
+    x = random.integers(0, 6, (60, 3)).astype(float)
+    return x, (x[:, 0] > 1).astype(int) + (x[:, 1] > 3) * (x[:, 0] > 3)
+
+
+@pytest.mark.parametrize("first_density", [None, 0.0])
+def test_rlga_finds_the_fewest_cuts_even_from_no_feasible_individual(table, first_density):
+    search = RLGA(iterations=100, cuts_per_feature=9, first_density=first_density).fit(*table)
+    assert len(search.cuts_) == fewest_cuts(*table) == 3 and search.inconsistencies_ == 0
+    assert any(row.any() for row in search.crossover_q_.values.values())
+
+
+def test_the_consistency_check_equals_the_definition_on_a_table_that_contradicts_itself(random):
+    x, y = random.integers(0, 3, (14, 3)).astype(float), random.integers(0, 3, 14)
+    x[1], y[1] = x[0], (y[0] + 1) % 3
+    decision = DecisionTable(x, y, 9)
+
+    def approximations(rows):
+        together = (rows[:, None] == rows).all(axis=2)
+        return [test(y == c, axis=1, where=together) for c in range(3) for test in (_all, _any)]
+
+    for chromosome in random.random((100, len(decision.cuts))) < 0.7:
+        after = approximations(decision.above[chromosome].T)
+        kept = sum((a == b).all() for a, b in zip(approximations(x), after, strict=True))
+        assert decision.kept_approximations(chromosome) == kept
+
+
+def _all(values, axis, where):
+    return (values | ~where).all(axis=axis)
+
+
+def _any(values, axis, where):
+    return (values & where).any(axis=axis)
+
+
+def test_entropy_cuts_split_signal_and_leave_noise(random):
+    x = random.integers(0, 10, (400, 2)).astype(float)
+    decision = DecisionTable(x, (x[:, 1] > 2).astype(int) + (x[:, 1] > 6), 9)
+    chosen = entropy_scheme(decision)
+    assert (list(decision.features[chosen]), list(decision.cuts[chosen])) == ([1, 1], [2.5, 6.5])
+
+
+def test_q_learnings_actions_jump_as_named_and_follow_the_reward(random):
+    state, q = np.array([True, True, False, False]), q_learning.QTable()
+    for action, reaches in enumerate([(True, False), (False, True), (True, True)]):
+        for reached in (q_learning.jump(state, action, random) for _ in range(20)):
+            assert ((reached & state).any(), (reached & ~state).any()) == reaches
+    q.learn(state, q_learning.COMPLEMENT, 1, ~state)
+    assert sum(q.choose(state, random) == q_learning.COMPLEMENT for _ in range(100)) > 70

@@ -1,0 +1,191 @@
+import json
+import re
+import shutil
+
+import numpy as np
+import pytest
+from support import HEADER, classify, rumble, write_csv, write_dataset
+
+from terrain_classifier import Model
+from terrain_training import folds
+from terrain_training.evaluation import cross_validate
+from terrain_training.fitting import export
+from terrain_training.fitting.ensemble import fit_ensemble
+from terrain_training.options import TrainOptions
+from terrain_training.recordings import ReadOptions
+from terrain_training.workflow import load_recordings, training_examples
+
+ONE_JOB = TrainOptions(jobs=1)
+
+
+def examples_of(folder):
+    return training_examples(load_recordings([folder], ReadOptions()), ONE_JOB)
+
+
+@pytest.fixture
+def copy(small, tmp_path):
+    return shutil.copytree(small, tmp_path / "data")
+
+
+def test_the_same_seed_gives_the_same_file_whatever_the_jobs(terrain, small, tmp_path):
+    for name, options in {"one": ["--jobs", 1], "two": ["--jobs", 2], "other": ["--seed", 1]}.items():
+        status, out, _ = terrain("train", small, "-o", tmp_path / f"{name}.npz", "--search", "equal", *options)
+        assert status == 0 and "precision" in out and "random_forest" in out
+    assert (tmp_path / "one.npz").read_bytes() == (tmp_path / "two.npz").read_bytes()
+    one, other = Model.load(tmp_path / "one.npz"), Model.load(tmp_path / "other.npz")
+    assert not np.array_equal(one.arrays["random_forest.thresholds"], other.arrays["random_forest.thresholds"])
+    assert one.labels == ("grass", "wet_floor") and len(one.voter.members) == 6
+    assert classify(one, rumble(0, 5, 99))[-1].label == "wet_floor"
+
+    status, out, _ = terrain("evaluate", small, "--model", tmp_path / "one.npz", "--json")
+    assert json.loads(out)["optimistic_because"] == "the model was trained on 6 of these recordings"
+    assert "grass, wet_floor" in terrain("inspect", tmp_path / "one.npz")[1]
+
+
+def test_nine_surfaces(terrain, tmp_path):
+    data = write_dataset(tmp_path / "data", {f"floor {kind}": 2 for kind in range(9)}, seconds=12)
+    assert terrain("train", data, "-o", tmp_path / "model.npz", "--search", "equal")[0] == 0
+    windows = np.array([rumble(kind, 1.28, 99) for kind in range(9)])
+    assert list(Model.load(tmp_path / "model.npz").predict_proba(windows).argmax(axis=1)) == list(range(9))
+
+
+def test_nothing_that_scores_a_fold_shapes_its_model(small):
+    examples = examples_of(small)
+    before = cross_validate(examples, ONE_JOB)
+    held_out = before.splits[0].test
+    examples.features[held_out] = np.random.default_rng(0).permutation(examples.features[held_out]) * 1.5
+    examples.gravity[held_out] += 1
+    after = cross_validate(examples, ONE_JOB)
+
+    def same(fold):
+        a, b = before.trained[fold].model, after.trained[fold].model
+        return a.header == b.header and all(np.array_equal(a.arrays[name], b.arrays[name]) for name in a.arrays)
+
+    assert same(0) and not same(1)
+    assert all(not set(examples.unit[split.train]) & set(examples.unit[split.test]) for split in before.splits)
+
+
+@pytest.mark.parametrize("name", export._EXPORTERS)
+def test_an_export_that_differs_from_its_library_fails(small, name):
+    examples = examples_of(small)
+    member = fit_ensemble(examples, np.ones(len(examples.y), dtype=bool), ONE_JOB).library[name]
+    view = np.random.default_rng(0).normal(0, 0.3, (50, member.columns.max() + 1)).astype(np.float32)
+    assert export.export(name, member, view)
+    honest = member.predict_proba
+    object.__setattr__(member, "predict_proba", lambda view: honest(view)[:, ::-1])
+    with pytest.raises(export.ExportMismatch, match=name):
+        export.export(name, member, view)
+
+
+@pytest.mark.parametrize("options", [["--search", "whave"], ["--discretize", "rlga"], ["--preset", "paper"]])
+def test_each_papers_method_gives_a_model_that_runs(terrain, tmp_path, options):
+    data = write_dataset(tmp_path / "data", {"a": 2, "b": 2})
+    status, out, _ = terrain("train", data, "-o", tmp_path / "model.npz", *options)
+    model = Model.load(tmp_path / "model.npz")
+    assert status == 0 and classify(model, rumble(1, 8, 0))[-1].label == "b"
+    stored = {name.partition(".")[0] for name in model.arrays}
+    assert all((name in stored) == (weight > 0) for name, weight in model.weights.items())
+    assert ("search path" in out) == ("whave" in options) and ("view.cuts" in model.arrays) == ("rlga" in options)
+    assert ("of each member" in out) == (model.header["features"] == "paper") == ("paper" in options)
+
+
+def test_shuffled_windows_are_marked_optimistic_everywhere(terrain, small):
+    out = terrain("evaluate", small, "--split", "windows")[1]
+    assert "OPTIMISTIC" in out and all("(optimistic)" in title for title in re.findall(r"(?m)^([A-Z].*)\n\|", out))
+
+
+def test_one_recording_per_surface_is_scored_on_separated_blocks(terrain, tmp_path):
+    examples = examples_of(write_dataset(tmp_path / "data", {"a": 1, "b": 1}))
+    for split in folds.by_recording(examples, np.ones(len(examples.y), dtype=bool), 5).splits():
+        train, test = (examples.ends[side & (examples.y == 0)] for side in (split.train, split.test))
+        assert np.abs(train[:, None] - test).min() > 1.5 * examples.window
+    status, out, _ = terrain("train", tmp_path / "data", "-o", tmp_path / "model.npz")
+    assert status == 0 and "OPTIMISTIC" in out and "4 more of a" in out
+    assert "(optimistic)" in terrain("inspect", tmp_path / "model.npz")[1]
+
+
+def test_a_lone_recording_is_trained_on_and_not_scored(terrain, copy):
+    write_csv(copy / "gravel" / "only.csv", rumble(2, 30, 0))
+    summary = json.loads(terrain("evaluate", copy, "--json")[1])
+    assert (summary["untestable"], summary["optimistic"]) == (["gravel"], False)
+    assert list(summary["surfaces"]) == ["grass", "wet_floor"] and summary["windows"] == 6 * 19
+    assert {"accuracy", "macro_f1", "weighted_f1", "ece", "members", "smoothed"} <= set(summary)
+
+
+def test_still_windows_are_left_out_and_idling_can_be_taught(terrain, copy, tmp_path, random):
+    rest = random.normal(0, 0.002, (1280, 6)) + [0, 0, 0, 0, 0, 9.81]
+    write_csv(copy / "grass" / "parked.csv", rest)
+    for seed in range(2):
+        write_csv(copy / "Stationary" / f"trot{seed}.csv", rumble(5, 25, seed))
+    status, _, err = terrain("train", copy, "-o", tmp_path / "model.npz")
+    model = Model.load(tmp_path / "model.npz")
+    assert status == 0 and "10 are still and left out" in err and model.labels == ("grass", "wet_floor")
+    last = classify(model, rumble(5, 6, 0))[-1]
+    assert (last.label, last.confidence) == ("stationary", 0)
+    assert model.predict_proba(rumble(5, 1.28, 0)[None]).sum() == pytest.approx(1)
+
+
+def test_the_report_is_one_page_that_escapes_names(terrain, copy, tmp_path):
+    write_csv(copy / "grass" / "<b>mislabelled&.csv", rumble(0, 6, 50))
+    assert terrain("evaluate", copy, "--report", tmp_path / "out")[0] == 0
+    page = (tmp_path / "out" / "report.html").read_text()
+    assert "&lt;b&gt;mislabelled&amp;.csv" in page and "<b>" not in page
+    assert page.index("Weakest surface") < page.index("Confusion matrix") < page.index("Worst recordings")
+    assert re.findall(r'(?:src|href)="(.{14})', page) == ["data:image/png"] * 7
+
+
+def test_what_is_skipped_is_listed_and_a_label_column_wins_over_its_folder(copy, capsys):
+    (copy / "grass" / "wheels.csv").write_text("time,left,right\n0,1,1\n")
+    (copy / "grass" / "photo.jpg").write_bytes(b"\xff")
+    write_csv(copy / "grass" / "trimmed copy.csv", rumble(1, 25, 0)[333:].round(4))
+    write_csv(copy / "grass" / "fast.csv", rumble(1, 25, 7, rate=400), rate=400)
+    names = ["wet_floor"] * 600 + [""] * 300 + ["Grass"] * 600
+    rows = [f"{i / 100},{','.join(map(str, row))},{names[i]}" for i, row in enumerate(rumble(0, 15, 8))]
+    (copy / "MIXED").mkdir()
+    (copy / "MIXED" / "drive.csv").write_text("\n".join([f"{HEADER},terrain", *rows]))
+
+    examples, messages = examples_of(copy), capsys.readouterr().err
+    assert all(words in messages for words in ("wheels.csv: no gyro", "photo.jpg: neither", "copy.csv: it repeats"))
+    assert (examples.classes, examples.rate, len(examples.recordings)) == (["grass", "wet_floor"], 100, 9)
+    assert [len(each.stamps) for each in examples.recordings if "MIXED" in each.name] == [500, 500]
+
+
+def test_a_folds_file_may_name_folders_and_be_typed_loosely(copy, tmp_path):
+    text = "My split\nRecording;Day\n\nGRASS\\run0.csv;Mon\n./wet floor/run0.csv;mon\ngrass;tue\nWet Floor/;tue\n"
+    (path := tmp_path / "folds.csv").write_text(text)
+    assert list(folds.read_folds(path, examples_of(copy).recordings)) == [0, 1, 1, 0, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("file", "samples", "rate", "words"),
+    [
+        ("grass/x.csv", rumble(1, 9, 9, 150), 150, "150 Hz cannot be decimated to the model's 100 Hz"),
+        ("grass/x.csv", rumble(1, 9, 9) / ([1] * 3 + [9.81] * 3), 100, "in g"),
+        ("grass/x.csv", rumble(1, 9, 9) * ([57.3] * 3 + [1] * 3), 100, "deg/s"),
+        ("grass/x.csv", rumble(1, 9, 9) * [1, -1, -1, 1, -1, -1], 100, "mounted differently"),
+        ("grass/x.csv", rumble(1, 9, 9) - [0, 0, 0, 0, 0, 9.81], 100, "no gravity"),
+        ("grass/x.csv", rumble(1, 9, 9) * [0, 1, 1, 1, 1, 1], 100, "gyro x is frozen"),
+        ("grass/x.csv", rumble(1, 9, 9)[:, :5], 100, "too few values"),
+        ("grass/x.csv", rumble(0, 25, 1)[500:], 100, "two labels"),
+        ("Unknown/x.csv", rumble(2, 25, 9), 100, "reserved"),
+        ("mud/x.csv", rumble(2, 8, 9), 100, "15 s more of mud"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_mistake_stops_training_and_leaves_the_old_model(terrain, copy, tmp_path, file, samples, rate, words):
+    write_csv(copy / file, samples, rate)
+    (model := tmp_path / "model.npz").write_bytes(b"the old model")
+    status, out, err = terrain("train", copy, "-o", model)
+    assert (status, out, model.read_bytes()) == (1, "", b"the old model")
+    assert words in err.splitlines()[-1]
+
+
+def test_an_interruption_leaves_the_old_model(terrain, small, tmp_path, monkeypatch):
+    def interrupt(stream, **arrays):
+        stream.write(b"half a model")
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(np, "savez_compressed", interrupt)
+    (model := tmp_path / "model.npz").write_bytes(b"the old model")
+    assert terrain("train", small, "-o", model)[0] == 130
+    assert model.read_bytes() == b"the old model" and list(tmp_path.iterdir()) == [model]
