@@ -54,7 +54,7 @@ def run(data: Path) -> None:
         for other in (in_libraries, in_onnx):
             assert np.median(np.abs(other(windows) - all_six.predict_proba(windows))) < 1e-3
         # MiniRocket's own steps, without aeon's checks of the input, which would flatter us.
-        transform, ridge = rocket._transformer._transform, rocket._estimator
+        transform, scale, ridge = rocket.pipeline_[0]._transform, rocket.pipeline_[1].scale_, rocket.pipeline_[2]
         times = _interleaved(
             {
                 "all six members": all_six.predict_proba,
@@ -64,7 +64,7 @@ def run(data: Path) -> None:
                 "its features alone": spectral_features,
                 "MiniRocket": lambda window: rocket.predict(peers.as_series(window)),
                 "MiniRocket, transform and ridge only": lambda window: ridge.decision_function(
-                    transform(peers.as_series(window)) / rocket._scaler.scale_
+                    transform(peers.as_series(window)) / scale
                 ),
             },
             windows,

@@ -23,7 +23,7 @@ from .common import cached, show
 from .datasets import evaluated
 
 SEEDS = 10
-# RLGA's scheme costs 6 evaluations an iteration beside the population's 60, so the plain GA runs a tenth longer.
+# RLGA also evaluates its scheme, so the plain GA runs a tenth longer to get no fewer evaluations.
 GENETIC = {"RLGA": {"reinforced": True, "iterations": 500}, "plain GA": {"reinforced": False, "iterations": 550}}
 METHODS = (*GENETIC, "equal frequency", "entropy", "not discretised")
 

@@ -29,6 +29,7 @@ def run(data: Path) -> None:
         for name, command in commands.items():
             with live.fed(command) as (feeder, pid, started):
                 feeder.feed(samples, rate, WARM_UP)
+                feeder.heard.latencies.clear()
                 before = live.cpu_seconds(pid)
                 feeder.feed(samples, rate, SECONDS)
                 cpu, memory = (live.cpu_seconds(pid) - before) / SECONDS, live.resident_mb(pid)

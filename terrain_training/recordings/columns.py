@@ -88,8 +88,8 @@ def layout_of(cells: list[str], options: ReadOptions) -> Layout | None:
         return None
     for channel, columns in zip(CHANNELS, candidates, strict=True):
         if len(columns) > 1:
-            names = ", ".join(cells[column] for column in columns)
-            raise InputError(f"several columns could be {channel} ({names}): choose with --topic or --columns")
+            rivals = ", ".join(cells[column] for column in columns)
+            raise InputError(f"several columns could be {channel} ({rivals}): choose with --topic or --columns")
     channels = [columns[0] for columns in candidates]
     names, units = [split_unit(cell)[0] for cell in cells], [split_unit(cell)[1] for cell in cells]
     prefix = re.sub(r"angular_velocity_x$", "", names[channels[0]])
