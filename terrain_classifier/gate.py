@@ -61,6 +61,8 @@ class Gate:
                 return "acceleration includes gravity, but the model was trained on free acceleration"
         elif in_g(magnitude):
             return f"gravity reads {magnitude:.2f}, so acceleration seems to be in g: publish m/s²"
+        elif magnitude > 5 * GRAVITY:
+            return f"gravity reads {magnitude:.0f}, so acceleration is in another unit: publish m/s²"
         elif magnitude < GRAVITY / 3:
             return "no gravity in the acceleration: publish raw acceleration, not free acceleration or delta-v"
         elif mean @ self._gravity < self._least_cosine * magnitude * self._weight:

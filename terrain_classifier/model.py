@@ -90,6 +90,7 @@ def _check_header(header: Mapping[str, Any]) -> None:
         return isinstance(label, str) and label == normalise(label) and label not in ("", *RESERVED)
 
     labels, weights, window = header.get("labels"), header.get("weights"), header.get("window")
+    recordings = header.get("recordings", [])
     sound = {
         "labels": isinstance(labels, list)
         and all(map(surface, labels))
@@ -101,6 +102,8 @@ def _check_header(header: Mapping[str, Any]) -> None:
         "rate": number(header.get("rate"), 1, 1e5),
         "stillness": number(header.get("stillness"), 0, 1e6),
         "idling": isinstance(header.get("idling"), bool),
+        "recordings": isinstance(recordings, list) and all(isinstance(entry, dict) for entry in recordings),
+        "search": isinstance(header.get("search", {}), dict),
         "features": header.get("features") in list(FEATURE_SETS),
     }
     for name, holds in sound.items():

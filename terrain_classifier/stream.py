@@ -15,7 +15,8 @@ from .resampling import decimate, fill_lost, raw_length
 FILLING = "the window is still filling"
 # Far beyond any IMU's range, and small enough that no feature overflows.
 LARGEST_VALUE = 1e5
-LONGEST_BRIDGED_GAP = 0.055
+# Seconds of stamps that a rate needs to ride out a USB stall.
+RATE_MEMORY = 1.2
 LARGEST_LOST_SHARE = 0.1
 
 
@@ -33,9 +34,9 @@ class Stream:
         self._settling = min(0.5, 0.4 * window / rate)
         self._capacity = raw_length(window, timing.MAX_FACTOR)
         self._stamps, self._samples = np.empty(0), np.empty((0, 6))
-        self._unchecked = 0
         self._since_reset = 0
-        self._factor = 1
+        self._factor = self._proven_factor = 1
+        self._counted_until = -np.inf
         self._filling = FILLING
         self.measured_rate = 0.0
         self.lost_samples = 0
@@ -56,27 +57,26 @@ class Stream:
             self._stamps = np.concatenate([self._stamps, stamps[start : start + taken]])
             self._samples = np.concatenate([self._samples, samples[start : start + taken]])
             start += taken
-            self._unchecked += taken
             self._since_reset += taken
             if taken == due:
                 yield self._cut()
 
     def _cut(self) -> Window:
         stamp = float(self._stamps[-1])
-        fresh, self._unchecked = self._unchecked, 0
-        if fault := self._check_stamps(fresh):
+        if fault := self._check_stamps():
             return Window(stamp if np.isfinite(stamp) else 0.0, None, fault)
         if stamp - self._stamps[0] < self._settling and len(self._stamps) < self._capacity:
             return Window(stamp, None, self._filling)
 
-        self.measured_rate, steps = timing.measure(self._stamps)
+        self.measured_rate, steps, even = timing.measure(self._stamps)
         self._factor = timing.nearest_factor(self.measured_rate, self._model_rate)
         needed = raw_length(self._window, self._factor)
         span = stamp - self._stamps[0]
         raw = self._samples[-needed:]
-        self._keep(max(needed - self.samples_due, 2 * int(self._settling * self.measured_rate), 2))
         if steps is not None:
-            self.lost_samples += int((steps[-fresh - 1 : -1] - 1).sum())
+            self._count_lost(steps)
+        remembered = max(needed, int(min(RATE_MEMORY * self.measured_rate, self._capacity)))
+        self._keep(max(remembered - self.samples_due, 2 * int(self._settling * self.measured_rate), 2))
 
         full = len(raw) == needed
         if not timing.is_multiple(self.measured_rate, self._model_rate) and (full or span > 1):
@@ -84,6 +84,10 @@ class Stream:
         if not full:
             return Window(stamp, None, self._filling)
         self._filling = FILLING
+        # Heavy loss can pass for a lower multiple of the rate, with its spectrum scrambled.
+        if self._factor < self._proven_factor and not even:
+            return Window(stamp, None, self._fallen_rate())
+        self._proven_factor = self._factor if even or span > 0.9 * RATE_MEMORY else self._proven_factor
         if fault := broken_channel(raw):
             return Window(stamp, None, fault)
         if steps is not None:
@@ -93,30 +97,32 @@ class Stream:
             raw = fill_lost(raw, steps)[-needed:]
         return Window(stamp, decimate(raw, self._factor))
 
-    def _check_stamps(self, fresh: int) -> str:
-        recent = self._stamps[-fresh - 1 :]
-        if not np.abs(recent).max() < 1e12:
+    def _check_stamps(self) -> str:
+        if not np.abs(self._stamps).max() < 1e12:
             self._restart(0, "stamps were not a time")
             return "stamps are NaN or out of range: fix the driver's time source"
-        jumps = timing.jumps(recent)
-        if len(jumps):
-            seconds = recent[jumps[-1]] - recent[jumps[-1] - 1]
-            self._restart(len(recent) - int(jumps[-1]), f"stamps jumped by {seconds:+.2f} s")
+        if len(jumps := timing.jumps(self._stamps)):
+            seconds = self._stamps[jumps[-1]] - self._stamps[jumps[-1] - 1]
+            self._restart(len(self._stamps) - int(jumps[-1]), f"stamps jumped by {seconds:+.2f} s")
             return self._filling
         # Half a window: longer than any burst that shares one stamp.
         alike = self._stamps[-max(self._window // 2 * self._factor, 2) :]
         if len(alike) > 1 and alike[0] == alike[-1] and (alike[0] == 0 or len(alike) >= self._window // 2):
             self._keep(len(alike))
             what = "are all zero" if alike[0] == 0 else "do not advance"
-            return f"stamps {what}: have the driver fill in header.stamp"
+            return f"stamps {what}: have the driver fill in header.stamp, or give a file --input-rate"
+        if len(self._stamps) > self._window // 2 and self._stamps[-1] < self._stamps[0] - timing.BACKWARD_JUMP:
+            self._restart(0, "stamps run backwards")
+            return self._filling
         if len(self._stamps) >= self._capacity and self._stamps[-1] - self._stamps[0] < 1e-6:
-            self._restart(0, "stamps stood still or ran backwards")
+            self._restart(0, "stamps stood still")
             return self._filling
         return ""
 
     def _restart(self, kept: int, cause: str) -> None:
         self._keep(kept)
-        self._since_reset, self._factor = kept, 1
+        self._since_reset, self._counted_until = kept, -np.inf
+        self._factor = self._proven_factor = 1
         self._filling = f"{cause}; the window is filling again"
         self.resets += 1
 
@@ -124,12 +130,21 @@ class Stream:
         start = max(0, len(self._stamps) - min(count, self._capacity))
         self._stamps, self._samples = self._stamps[start:], self._samples[start:]
 
+    def _count_lost(self, steps: Array) -> None:
+        new = (steps > 1) & (self._stamps[1:] > self._counted_until)
+        self.lost_samples += int((steps[new] - 1).sum())
+        self._counted_until = self._stamps[1:][new].max(initial=self._counted_until)
+
     def _gap(self, steps: Array) -> str:
         lost = int(steps.sum()) - len(steps)
         longest = (steps.max() - 1) / self.measured_rate
-        if (longest > LONGEST_BRIDGED_GAP and steps.max() > 2) or lost > LARGEST_LOST_SHARE * len(steps):
+        if (longest > timing.LONGEST_BRIDGED_GAP and steps.max() > 2) or lost > LARGEST_LOST_SHARE * len(steps):
             return f"a gap: {lost} samples are missing from the window; check the cable and the CPU load"
         return ""
+
+    def _fallen_rate(self) -> str:
+        before = self._proven_factor * self._model_rate
+        return f"the rate fell from {before:.4g} to {self.measured_rate:.4g} Hz: check the cable and the CPU load"
 
     def _wrong_rate(self) -> str:
         return (

@@ -101,12 +101,13 @@ def _add_training(parser: argparse.ArgumentParser) -> None:
 def _add_reading(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("reading recordings").add_argument
     add("--topic", help="the Imu topic (default: the only one, or /imu/data)")
-    add("--input-rate", type=_within(float, 0.1, 100_000), metavar="HZ", help="use this rate instead of any times")
+    add("--input-rate", type=_within(float, 0.1, 100_000), metavar="HZ", help="for recordings without usable times")
     add("--columns", type=_six_names, metavar="WX,WY,WZ,AX,AY,AZ", help="the gyro and acceleration columns")
     add("--time-column", metavar="NAME")
     add("--time-unit", choices=TIME_UNITS)
     add("--gyro-unit", choices=GYRO_UNITS)
     add("--accel-unit", choices=ACCELERATION_UNITS)
+    add("--label-folder", choices=("outer", "inner"), help="which of nested folders is the surface")
     add("--label-column", metavar="NAME", help="default: label, surface, terrain, class or truth")
     add("--label-topic", metavar="TOPIC", help="a std_msgs/String topic (default: terrain/truth)")
     add("--label-margin", type=_within(float, 0, 600), metavar="SECONDS", help="trimmed around a change (default: 1)")

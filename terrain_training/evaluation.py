@@ -81,7 +81,8 @@ def cross_validate(
         splits, untestable = folds.shuffled_splits(examples, options.seed), []
         optimistic = "windows are shuffled, so neighbours of each scored window were trained on"
     elif len(examples.classes) - len(outer.blocked) < 2:
-        optimistic, untestable = "too few recordings to hold one out, so blocks of the same drives were scored", []
+        cause = "too few recordings to hold one out" if given_folds is None else "--folds keeps surfaces in one fold"
+        optimistic, untestable = f"{cause}, so blocks of the same drives were scored", []
 
     def inner(rows: Array) -> list[Split]:
         count = PAPER_FOLDS if options.preset == "paper" else folds.FOLDS
@@ -119,7 +120,7 @@ def score_model(model: Model, examples: Examples, options: TrainOptions) -> Eval
     rows = np.flatnonzero(examples.scored)
     batches = np.array_split(examples.features[rows], len(rows) // BATCH + 1)
     opinions = np.concatenate([model.voter.opinions(batch) for batch in batches])
-    seen = {entry.get("hash") for entry in model.header.get("recordings", [])}
+    seen = {str(entry.get("hash")) for entry in model.header.get("recordings", [])}
     repeats = sum(recording.digest in seen for recording in examples.recordings)
     return Evaluation(
         examples,

@@ -17,12 +17,11 @@ from terrain_classifier.stillness import motion
 from terrain_classifier.stream import FILLING, Stream, broken_channel
 from terrain_classifier.timing import nearest_factor
 
+from .options import LEAST_READY_CUT, LEAST_WINDOWS
 from .parallel import run_all
 from .recordings import Recording
 
 MAX_WINDOWS = 350_000
-# Windows of motion, not overlapping, that a surface needs.
-LEAST_WINDOWS, LEAST_READY_CUT = 16, 3
 
 
 @dataclass(frozen=True)
@@ -101,7 +100,8 @@ def shortfalls(examples: Examples) -> dict[str, float]:
 def require_enough(examples: Examples) -> None:
     surfaces = [label for label in examples.classes if label != STATIONARY]
     if len(surfaces) < 2:
-        raise InputError(f"only {', '.join(surfaces) or 'stationary'} is labelled: record a second surface")
+        remedy = "record a second surface, or name the folder whose subfolders are the surfaces"
+        raise InputError(f"only {', '.join(surfaces) or 'stationary'} is labelled: {remedy}")
     if len(surfaces) > MAX_SURFACES:
         raise InputError(f"{len(surfaces)} surfaces, and the limit is {MAX_SURFACES}: check the labels")
     if lacking := shortfalls(examples):

@@ -10,7 +10,7 @@ from terrain_classifier.gate import WEIGHTLESS, in_g
 from terrain_classifier.imu import Array, nearest_axis
 from terrain_classifier.labels import normalise
 from terrain_classifier.stillness import motion
-from terrain_classifier.stream import LARGEST_VALUE, LONGEST_BRIDGED_GAP, broken_channel
+from terrain_classifier.stream import LARGEST_VALUE, broken_channel
 
 from .recordings import Recording
 
@@ -51,10 +51,10 @@ def _gaps(stamps: Array) -> tuple[int, int]:
     gaps, lost = len(runs) - 1, 0
     for piece in (run[start : start + 257] for run in runs for start in range(0, len(run), 256)):
         if len(piece) > 8 and piece[-1] > piece[0]:
-            rate, steps = timing.measure(piece)
+            rate, steps, _ = timing.measure(piece)
             if steps is not None:
                 lost += int((steps - 1).sum())
-                gaps += int((((steps - 1) / rate > LONGEST_BRIDGED_GAP) & (steps > 2)).sum())
+                gaps += int((((steps - 1) / rate > timing.LONGEST_BRIDGED_GAP) & (steps > 2)).sum())
     return gaps, lost
 
 

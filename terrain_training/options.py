@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+# Windows of motion, not overlapping, that a surface needs.
+LEAST_WINDOWS, LEAST_READY_CUT = 16, 3
+
 
 @dataclass(frozen=True)
 class TrainOptions:

@@ -10,6 +10,8 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
+from terrain_classifier.labels import normalise
+
 NAMESPACE = "/terrain_demo"
 SCRIPT = "flooring:8, ice:8, snow:8, stationary:4, no_data:2, flooring:7"
 WISHED_SPEED = 1.0
@@ -86,6 +88,8 @@ def main() -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     recording, model = os.environ.get("RECORDING", ""), os.environ.get("MODEL", "")
     chosen = ("-p", f"model:={json.dumps(model)}") if model else ()
+    if model:
+        print("Surfaces that config/gait_profiles.yaml does not list keep the cautious gait.")
     if recording:
         print(f"Replaying {recording}. The truth column is the name of its folder.")
         source = start("terrain", "replay", str(Path(recording).expanduser().resolve()))
@@ -94,7 +98,7 @@ def main() -> int:
         source = start("simulator_node", ros=("-p", "loop:=false", *(chosen or ("-p", f"script:='{SCRIPT}'"))))
     processes = [source, start("classifier_node", ros=chosen), start("gait_adapter_node")]
     try:
-        watch(processes, Path(recording).resolve().parent.name.lower() if recording else "")
+        watch(processes, normalise(Path(recording).resolve().parent.name) if recording else "")
     except KeyboardInterrupt:
         pass
     finally:

@@ -58,8 +58,8 @@ class Limiter:
             _ratio(min(profile.max_speed, moving + profile.max_acceleration * elapsed), speed),
             _ratio(profile.max_sideways_speed, abs(wish.sideways)),
             _ratio(profile.max_turn_rate, abs(wish.turn)),
-            # With the curvature fixed, holding back a new turn would brake hard; it only stops the speeding up.
-            max(steering, moving / speed if speed else 0.0),
+            # With the curvature fixed, holding back a new turn means braking, so that is kept gentle.
+            max(steering, (moving - profile.max_acceleration * elapsed) / speed if speed else 0.0),
         )
         self._sent = Velocity(*(scale * value for value in wish))
         return self._sent

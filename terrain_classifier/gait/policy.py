@@ -1,7 +1,7 @@
 """Which profile holds now: quick to tighten, slow to relax."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ..labels import RESERVED, STATIONARY
@@ -38,22 +38,29 @@ class Policy:
             return
 
         (label, confidence), limits = results[0], self._thresholds
-        plausible = [label, *(other for other, score in results[1:] if score >= limits.plausible)]
-        wanted = strictest(*(surfaces.get(name, cautious) for name in plausible))
-        if label not in surfaces or not confidence >= limits.low_confidence:
-            self._confident.clear()
-            self.profile = strictest(cautious, wanted)
-        elif confidence < limits.high_confidence:
-            self._confident.clear()
-            self.profile = strictest(wanted, self.profile)
+        wanted = strictest(surfaces.get(label, cautious), *self._plausible(results[1:]))
+        held = None
+        if label in surfaces and confidence >= limits.high_confidence:
+            held = self._held(now, wanted)
         else:
-            self.profile = self._held(now, wanted) or strictest(wanted, self.profile)
-        self._underfoot = self.profile
+            self._confident.clear()
+        doubtful = label not in surfaces or not confidence >= limits.low_confidence
+        self.profile = strictest(cautious, wanted) if doubtful else held or strictest(wanted, self.profile)
+        self._underfoot = held or strictest(wanted, self._underfoot)
 
     def check_silence(self, now: float) -> None:
         if now - self._heard > self._thresholds.classifier_timeout:
             self._confident.clear()
             self.profile = self._profiles.cautious
+
+    def _plausible(self, results: Sequence[tuple[str, float]]) -> Iterator[Profile]:
+        """Profiles whose surface is probable enough, counted together with every stricter one."""
+        profiles = [(self._profiles.surfaces.get(name, self._profiles.cautious), score) for name, score in results]
+        total = 0.0
+        for profile, score in sorted(profiles, key=lambda entry: entry[0].limits):
+            total += score
+            if total >= self._thresholds.plausible and score > 0:
+                yield profile
 
     def _held(self, now: float, wanted: Profile) -> Profile | None:
         """The loosest profile that every confident estimate of the last `relax_after` seconds allows."""

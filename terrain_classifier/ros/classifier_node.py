@@ -11,6 +11,7 @@ from ..classifier import DEFAULT_HOP, Classifier, Estimate
 from ..labels import NO_DATA
 from ..model import Model
 from ..smoothing import DEFAULT_SMOOTHING
+from ..stream import FILLING
 from . import imu_input
 from .background import spinning
 from .main import Running
@@ -20,6 +21,8 @@ from .status import Status
 
 # Seconds. Silence is noticed at most two naps after SILENCE, and so within half a second.
 SILENCE = 0.25
+# Samples that only trickle in are not silence, yet no answer may stand for longer than this, or three hops.
+STALE = 1.0
 SHORTEST_NAP, LONGEST_NAP = 0.004, 0.1
 
 
@@ -49,6 +52,8 @@ class ClassifierNode(Node):
         self._topic = self._input.subscription.topic_name
         self._status = Status(self, self._classifier, type(self._input).__name__)
         self._pending: list[tuple[float, ...]] = []
+        self._stale_after = max(STALE, 3 * settings.hop / model.rate)
+        self._last_fault = FILLING
         self._heard_at = self._published_at = float("-inf")
         self.get_logger().info(f"model {model.path}: {', '.join(model.labels)} at {model.rate:g} Hz")
         # classifier.launch.py starts a bag on these words.
@@ -65,7 +70,11 @@ class ClassifierNode(Node):
             self._classify(now)
         silent = now - self._heard_at > SILENCE
         if silent and (now - self._published_at > SILENCE or self._published_at <= self._heard_at):
-            self._publish(now, Estimate(self.get_clock().now().nanoseconds / 1e9, NO_DATA, reason=self._silence()))
+            self._publish_no_data(now, self._silence())
+        elif now - self._published_at > self._stale_after:
+            self._publish_no_data(
+                now, self._last_fault or f"samples on {self._topic} only trickle in: check the driver"
+            )
         self._status.report(now, silent)
         if silent:
             return LONGEST_NAP
@@ -78,11 +87,15 @@ class ClassifierNode(Node):
         self._status.count_work(time.perf_counter() - started, len(estimates))
         self._pending = []
         for estimate in estimates:
+            self._last_fault = estimate.reason if estimate.label == NO_DATA else ""
             self._publish(now, estimate)
 
     def _silence(self) -> str:
         remedy = "check the driver and its cable" if self._status.samples_received else "start the driver or remap"
         return f"waiting for IMU messages on {self._topic}: {remedy}"
+
+    def _publish_no_data(self, now: float, reason: str) -> None:
+        self._publish(now, Estimate(self.get_clock().now().nanoseconds / 1e9, NO_DATA, reason=reason))
 
     def _publish(self, now: float, estimate: Estimate) -> None:
         self._classification.publish(to_classification(estimate))

@@ -21,7 +21,7 @@ def run(start: Callable[[Running], None], args: Sequence[str] | None = None) -> 
         import rclpy
         from rclpy.signals import SignalHandlerOptions
     except ImportError as error:
-        raise InputError(f"ROS 2 is not available ({error}): source its setup.bash, or run `make env`") from error
+        raise InputError(f"ROS 2 is not available ({error}): source it, or run `make env` and use .venv/bin") from error
     try:
         rclpy.init(args=None if args is None else list(args), signal_handler_options=SignalHandlerOptions.NO)
     except Exception as error:  # rcl's parse errors have no public base class.

@@ -54,5 +54,5 @@ def _typed(name: str, value: Any, default: Any) -> Any:
 def _refuse_misspellings(node: Node, names: list[str]) -> None:
     # Only near misses: a `/**` parameter file may hold other nodes' settings. rclpy has no public list.
     for given in getattr(node, "_parameter_overrides", {}):
-        if given not in names and (close := difflib.get_close_matches(given.lower(), names, 1, 0.85)):
+        if given not in names and (close := difflib.get_close_matches(given.lower(), names, 1, 0.79)):
             raise InputError(f"there is no parameter {given}: did you mean {close[0]}?")

@@ -34,13 +34,19 @@ def run(arguments: Namespace) -> None:
             stream.write(table.encode())
     else:
         sys.stdout.write(table)
-    if all(estimate.reason for estimate in estimates):
-        reason = Counter(estimate.reason for estimate in reversed(estimates[len(estimates) // 2 :])).most_common(1)
-        print(f"{recording.path}: no surface was named: {reason[0][0]}", file=sys.stderr)
+    print(f"{recording.path}, by {model.path}: {summary(estimates)}", file=sys.stderr)
     if arguments.plot:
         from ..report.drive import plot_drive  # Matplotlib is part of the `train` extra.
 
         plot_drive(recording, estimates, model.labels, arguments.plot)
+
+
+def summary(estimates: Sequence[Estimate]) -> str:
+    if all(estimate.reason for estimate in estimates):
+        reasons = Counter(estimate.reason for estimate in reversed(estimates[len(estimates) // 2 :]))
+        return f"no surface was named: {reasons.most_common(1)[0][0]}"
+    counts = Counter(estimate.label for estimate in estimates).most_common()
+    return ", ".join(f"{count / len(estimates):.0%} {label}" for label, count in counts)
 
 
 def as_csv(estimates: Sequence[Estimate], labels: Sequence[str]) -> str:

@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from terrain_classifier.errors import InputError
+from terrain_classifier.labels import STATIONARY
 from terrain_classifier.model import Model
 
 from ..arguments import chosen
 from ..health import health
+from ..options import LEAST_WINDOWS, TrainOptions
 from ..recordings import ReadOptions, is_bag, read_recording
 from ..recordings.collect import collect
 from ..recordings.consistency import model_rate, screened
@@ -38,20 +40,30 @@ def run(arguments: Namespace) -> None:
 
 
 def _folder(path: Path, reading: ReadOptions) -> dict[str, Any]:
-    found = collect([path], reading)
-    recordings = [health(recording) for recording in found.recordings]
-    surfaces = {}
+    found, rate, problem = collect([path], reading), None, ""
+    try:
+        found = screened(found)
+        rate = model_rate(found.recordings, None)
+    except InputError as error:
+        problem = str(error)
+    recordings, surfaces = [health(recording) for recording in found.recordings], {}
     for label in sorted({entry["label"] for entry in recordings}):
         own = [entry for entry in recordings if entry["label"] == label]
         totals = {key: sum(entry[key] for entry in own) for key in ("minutes", "stationary_seconds")}
         surfaces[label] = {"recordings": len(own), **totals}
-    skipped, rate, problem = found.skipped, None, ""
-    try:
-        usable = screened(found)
-        skipped, rate = usable.skipped, model_rate(usable.recordings, None)
-    except InputError as error:
-        problem = str(error)
-    return {"surfaces": surfaces, "recordings": recordings, "skipped": skipped, "model_rate": rate, "problem": problem}
+    if rate and not found.recordings[0].ready_cut:
+        problem = _too_little(surfaces, LEAST_WINDOWS * TrainOptions.window / rate)
+    lists = {"surfaces": surfaces, "recordings": recordings, "skipped": found.skipped}
+    return lists | {"model_rate": rate, "problem": problem}
+
+
+def _too_little(totals: dict[str, Any], least: float) -> str:
+    moving = {label: 60 * each["minutes"] - each["stationary_seconds"] for label, each in totals.items()}
+    moving.pop(STATIONARY, None)
+    if len(moving) < 2:
+        return "it needs two surfaces or more"
+    short = [label for label, seconds in moving.items() if seconds < least]
+    return f"it needs over {least:.0f} s of motion on {', '.join(short)}" if short else ""
 
 
 def _health_table(entries: list[dict[str, Any]]) -> list[str]:

@@ -57,7 +57,11 @@ def fit_member(name: str, view: Array, columns: Array, y: Array, unit: Array, pr
     if preset == "paper":
         estimator.set_params(**(_swarm(inputs, y, unit, seed) if name == "svm" else _PAPER.get(name, {})))
     else:
-        estimator.set_params(**({"gamma": 0.7 / _spread(inputs)} if name == "svm" else {}), **_DEFAULT.get(name, {}))
+        sized: dict[str, dict[str, Any]] = {
+            "svm": {"gamma": 0.7 / _spread(inputs)},
+            "random_forest": {"max_samples": max(len(y) // 4, min(len(y), 200))},
+        }
+        estimator.set_params(**sized.get(name, {}), **_DEFAULT.get(name, {}))
         # Surfaces count equally, however long each was recorded; the cap keeps a few windows from ruling.
         weights = {} if name == "knn" else {"sample_weight": np.minimum(counts.mean() / counts, 10)[y]}
     return LibraryMember(estimator.fit(inputs, y, **weights), columns, inputs, y)
@@ -84,7 +88,7 @@ _DEFAULT: dict[str, dict[str, Any]] = {
     "naive_bayes": {"var_smoothing": 1e-3},
     "svm": {"C": 3.0},
     "decision_tree": {"max_depth": 7, "min_samples_leaf": 10},
-    "random_forest": {"max_depth": 10, "max_leaf_nodes": 128, "min_samples_leaf": 2, "max_samples": 0.25},
+    "random_forest": {"max_depth": 10, "max_leaf_nodes": 128, "min_samples_leaf": 2},
     "xgboost": {"n_estimators": 60, "learning_rate": 0.2, "colsample_bytree": 0.2},
 }
 

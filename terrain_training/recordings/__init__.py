@@ -1,8 +1,12 @@
 """Bags, tables and the Tampere layouts, all read into one Recording type."""
 
+import sys
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from terrain_classifier.errors import InputError
+from terrain_classifier.timing import RATE_TOLERANCE
 
 from .recording import NotImu, ReadOptions, Recording
 from .tables import read_table
@@ -17,7 +21,18 @@ def is_bag(path: Path) -> bool:
 
 
 def read_recording(path: Path, options: ReadOptions | None = None) -> Recording:
+    """`input_rate` serves only a recording whose own times give no rate."""
     options = options or ReadOptions()
+    if options.input_rate:
+        with suppress(InputError):
+            if (timed := _read(path, replace(options, input_rate=None))).rate:
+                if abs(timed.rate / options.input_rate - 1) > RATE_TOLERANCE:
+                    print(f"{path}: its own times give {timed.rate:.4g} Hz, so --input-rate is unused", file=sys.stderr)
+                return timed
+    return _read(path, options)
+
+
+def _read(path: Path, options: ReadOptions) -> Recording:
     if path.name == "metadata.yaml":
         path = path.parent
     try:

@@ -1,5 +1,7 @@
 """Walks the user's folders and turns what is there into labelled recordings."""
 
+import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -20,6 +22,7 @@ class Collection:
     recordings: list[Recording] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     """One line for each file or stretch that was left out, with the reason."""
+    labelled_inside: bool = False
 
 
 def collect(roots: Sequence[Path], options: ReadOptions) -> Collection:
@@ -33,20 +36,37 @@ def collect(roots: Sequence[Path], options: ReadOptions) -> Collection:
         paths = list(_candidates(root, set()))
         if len(paths) > MAX_FILES:
             raise InputError(f"{root} holds over {MAX_FILES:,} files, the limit: name the folder of recordings")
-        for path in paths:
-            inside = path.relative_to(root) if path != root else Path(path.name)
-            folder = inside.parts[0] if len(inside.parts) > 1 else prefix.name
-            recordings = _read(path, (prefix / inside).as_posix(), folder, options, found.skipped)
+        insides = [path.relative_to(root) if path != root else Path(path.name) for path in paths]
+        if options.label_folder is None:
+            _refuse_two_readings(root, insides)
+        for path, inside in zip(paths, insides, strict=True):
+            folders = inside.parts[:-1] or (prefix.name,)
+            folder = folders[-1] if options.label_folder == "inner" else folders[0]
+            recordings = _read(path, (prefix / inside).as_posix(), folder, options, found)
             found.recordings += [_with_checked_label(recording) for recording in recordings]
             total += sum(len(recording.stamps) for recording in recordings)
             if total > MAX_TOTAL_SAMPLES:
                 raise InputError(f"{root}: over {MAX_TOTAL_SAMPLES:,} samples, the limit for one run: use fewer")
+    if (named := options.label_column or options.label_topic) and not found.labelled_inside:
+        raise InputError(f"no recording has labels in {named!r}: check --label-column or --label-topic")
     if not found.recordings:
         raise InputError(
             f"no labelled recordings in {', '.join(map(str, roots))}: put them in one subfolder per surface, "
-            f"or add a label column or topic{''.join(f'. Skipped {line}' for line in found.skipped[:3])}"
+            f"as in grass/run1, or add a label column or topic{''.join(f'. Skipped {line}' for line in found.skipped[:3])}"
         )
     return found
+
+
+def _refuse_two_readings(root: Path, insides: list[Path]) -> None:
+    """monday/grass and grass/slow have the same shape. Numbered folders, such as day1, are never surfaces."""
+    pairs = {(inside.parts[0], normalise(inside.parts[-2])) for inside in insides if len(inside.parts) > 2}
+    counts = Counter(inner for _, inner in pairs if not re.search(r"\d", inner))
+    if len(recurring := sorted(name for name, count in counts.items() if count > 1)) > 1:
+        outer = ", ".join(sorted({outer for outer, _ in pairs})[:3])
+        raise InputError(
+            f"{root}: are the surfaces the outer folders ({outer}) or the inner ones ({', '.join(recurring[:3])})? "
+            "Say with --label-folder outer or inner"
+        )
 
 
 def _candidates(path: Path, seen: set[Path]) -> Iterator[Path]:
@@ -58,25 +78,26 @@ def _candidates(path: Path, seen: set[Path]) -> Iterator[Path]:
                 yield from _candidates(child, seen | {path.resolve()})
 
 
-def _read(path: Path, name: str, folder: str, options: ReadOptions, skipped: list[str]) -> list[Recording]:
+def _read(path: Path, name: str, folder: str, options: ReadOptions, found: Collection) -> list[Recording]:
     if is_tampere(path):
         return read_tampere(path, options.input_rate)
     if not is_bag(path) and path.suffix.lower() not in TABLE_SUFFIXES:
-        skipped.append(f"{path}: neither a bag nor a table")
+        found.skipped.append(f"{path}: neither a bag nor a table")
         return []
     try:
         recording = read_recording(path, options)
     except NotImu as reason:
-        skipped.append(str(reason))
+        found.skipped.append(str(reason))
         return []
     labelled = [span for span in recording.spans if normalise(span.label)]
     if not labelled:
         # A label column that is empty throughout says "unlabelled", whatever the folder is called.
         if folder and not recording.spans:
             return [replace(recording, name=name, label=folder)]
-        skipped.append(f"{path}: no label; put it in a surface's folder, or give it a label column or topic")
+        found.skipped.append(f"{path}: no label; put it in a surface's folder, or give it a label column or topic")
         return []
 
+    found.labelled_inside = True
     margin, length = round(options.label_margin * recording.rate), len(recording.stamps)
     parts = []
     for number, (label, start, stop) in enumerate(labelled, 1):

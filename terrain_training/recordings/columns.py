@@ -29,9 +29,10 @@ _UNITS = {
     "deg/s": "deg_s deg_sec deg_s_1 degs dps degrees_s",
     "m/s2": "m_s2 m_s_2 m_s_s ms2 ms_2 mps2 m_sec2",
     "g": "g",
+    "mg": "mg",
 }
 _UNIT_OF = {spelling: unit for unit, spellings in _UNITS.items() for spelling in spellings.split()}
-_KINDS = {"time": ("s", "ms", "us", "ns"), "gyro": ("rad/s", "deg/s"), "accel": ("m/s2", "g")}
+_KINDS = {"time": ("s", "ms", "us", "ns"), "gyro": ("rad/s", "deg/s"), "accel": ("m/s2", "g", "mg")}
 
 
 @dataclass(frozen=True)

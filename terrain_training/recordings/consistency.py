@@ -1,5 +1,6 @@
 """Refuses recordings that do not belong in one model."""
 
+import sys
 from collections.abc import Sequence
 
 import numpy as np
@@ -35,14 +36,9 @@ def screened(found: Collection) -> Collection:
         if not recording.rate:
             state = "all zero" if not recording.stamps.any() else "not advancing"
             raise InputError(f"{recording.path}: its stamps are {state}: fix the driver, or give --input-rate")
-    for original, copy in overlaps(recordings):
-        if original.label != copy.label:
-            raise InputError(
-                f"{original.name} and {copy.name} hold the same samples under two labels, "
-                f"{original.label} and {copy.label}: remove the wrong one"
-            )
-        skipped.append(f"{copy.name}: it repeats samples of {original.name}")
-        recordings.remove(copy)
+    while repeats := overlaps(recordings):
+        for original, copy, start in repeats:
+            skipped.append(_drop_repeat(recordings, original, copy, start))
     _check_gravity(recordings)
     _check_gyro([recording for recording in recordings if recording.label != STATIONARY])
     return Collection(recordings, skipped)
@@ -64,7 +60,24 @@ def model_rate(recordings: Sequence[Recording], wanted: float | None) -> float:
                 f"{recording.path}: {recording.rate:.4g} Hz cannot be decimated to the model's {rate:g} Hz{origin}: "
                 "leave it out, or use a model rate (--rate) that divides every recording's"
             )
+    usual = float(np.median([recording.rate for recording in recordings]))
+    if not wanted and rate < 0.7 * min(usual, USUAL_RATE):
+        print(f"{slowest.name} holds the model down to {rate:g} Hz: leave it out for a faster one", file=sys.stderr)
     return rate
+
+
+def _drop_repeat(recordings: list[Recording], original: Recording, copy: Recording, start: int) -> str:
+    """Keeps only what of `copy` lies outside `original`, and says so."""
+    if original.label != copy.label:
+        raise InputError(
+            f"{original.name} and {copy.name} hold the same samples under two labels, "
+            f"{original.label} and {copy.label}: remove the wrong one"
+        )
+    bounds = (0, -start) if start < 0 else (len(original.stamps) - start, len(copy.stamps))
+    rest, place = copy.part(*bounds, copy.name, copy.label), recordings.index(copy)
+    kept = [rest] if len(rest.stamps) >= SHORTEST_SAMPLES and not copy.ready_cut else []
+    recordings[place : place + 1] = kept
+    return f"{'part of ' if kept else ''}{copy.name}: it repeats samples of {original.name}"
 
 
 def _tidy(rate: float) -> float:

@@ -12,15 +12,15 @@ SPAN = 64
 KEEP_ONE_IN = 61
 
 
-def overlaps(recordings: Sequence[Recording]) -> list[tuple[Recording, Recording]]:
-    """(longer, shorter) for each recording that repeats part of a longer one."""
+def overlaps(recordings: Sequence[Recording]) -> list[tuple[Recording, Recording, int]]:
+    """(longer, shorter, where in the longer the shorter starts) for each that repeats part of a longer one."""
     seen: dict[int, tuple[Recording, int]] = {}
     pairs = []
     for recording in sorted(recordings, key=lambda each: -len(each.stamps)):
         prints = _fingerprints(recording.samples)
         for fingerprint, start in prints.items():
             if fingerprint in seen and _same(*seen[fingerprint], recording, start):
-                pairs.append((seen[fingerprint][0], recording))
+                pairs.append((seen[fingerprint][0], recording, seen[fingerprint][1] - start))
                 break
         else:
             seen.update({fingerprint: (recording, start) for fingerprint, start in prints.items()})

@@ -15,7 +15,7 @@ from terrain_classifier.imu import GRAVITY, Array
 
 MAX_SAMPLES = 10_000_000
 GYRO_UNITS = {"rad/s": 1.0, "deg/s": math.pi / 180}
-ACCELERATION_UNITS = {"m/s2": 1.0, "g": GRAVITY}
+ACCELERATION_UNITS = {"m/s2": 1.0, "g": GRAVITY, "mg": GRAVITY / 1000}
 TIME_UNITS = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
@@ -28,6 +28,7 @@ class ReadOptions:
     topic: str | None = None
     label_topic: str | None = None
     label_column: str | None = None
+    label_folder: str | None = None
     label_margin: float = 1.0
     input_rate: float | None = None
     time_column: str | None = None

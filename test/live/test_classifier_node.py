@@ -1,5 +1,7 @@
 import dataclasses
+import itertools
 import signal
+import time
 
 import numpy as np
 import pytest
@@ -67,6 +69,21 @@ def test_silence_gives_repeated_no_data_and_the_node_recovers(ros, drive):
     assert diagnosed(reports)["resets"] == "1" and diagnosed(reports)["model"].endswith("borealtc.npz")
 
 
+def test_a_trickle_does_not_leave_the_last_surface_standing(ros, drive):
+    heard = ros.listen()
+    ros.start("classifier_node", hop=64)
+    send, count = ros.imu(), itertools.count(320)
+    send(drive[:320])
+    until(lambda: named(heard))
+
+    def trickle():
+        send(drive[:1], start=1000 + next(count) / 100)
+        time.sleep(0.12)
+
+    until(lambda: label_of(heard[-1]) == "no_data", meanwhile=trickle)
+    assert next(count) < 320 + 64
+
+
 def test_the_constants_bound_silence_at_half_a_second():
     assert classifier_node.SILENCE + 2 * classifier_node.LONGEST_NAP < 0.5
 
@@ -109,7 +126,7 @@ def test_only_tested_versions_of_rclpy_drain_by_default(ros, monkeypatch):
         ("classifier_node", {"hop": 0}, "hop must be 1 to"),
         ("classifier_node", {"hop": 200}, "hop must be 1 to 128"),
         ("classifier_node", {"smoothing": "lots"}, "smoothing must be a number"),
-        ("classifier_node", {"smothing": 2}, "did you mean smoothing"),
+        ("classifier_node", {"modle": "mine.npz"}, "did you mean model"),
         ("classifier_node", {"mounting_rpy": "[1, 2]"}, "mounting_rpy must be a list"),
         ("classifier_node", {"receive": "fast"}, "receive must be"),
         ("classifier_node", {"model": ROOT / "LICENSE"}, "not an .npz"),

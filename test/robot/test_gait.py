@@ -55,6 +55,7 @@ def test_it_relaxes_no_further_than_the_whole_wait_allows():
 
 def test_a_plausible_stricter_surface_tightens_at_once(trotting):
     assert trotting.hear(road=0.85, ice=0.1) == TROT
+    assert trotting.hear(road=0.7, ice=0.15, snow=0.15) == WALK
     assert trotting.hear(road=0.7, ice=0.25) == CREEP
 
 
@@ -77,6 +78,7 @@ def test_a_robot_that_stops_on_ice_is_still_on_ice():
     drive = Drive()
     drive.hear(ice=0.9)
     drive.hear(2, unknown=0)
+    drive.hear(road=0.6)
     assert drive.hear(20, stationary=0) == CREEP
 
 
@@ -107,9 +109,11 @@ def test_acceleration_binds_only_on_speeding_up():
         assert limiter.command(0.01, Velocity(wish), TROT).forward == pytest.approx(expected)
 
 
-def test_steering_does_not_brake():
+def test_steering_brakes_only_gently_and_a_stray_creep_does_not_free_the_turn():
     limiter, _ = settled(Velocity(1), TROT)
-    assert limiter.command(0.01, Velocity(1, 0, 1), TROT) == pytest.approx((1, 0, 1))
+    assert limiter.command(0.01, Velocity(1, 0, 1), TROT) == pytest.approx((0.98, 0, 0.98))
+    limiter, _ = settled(Velocity(0.001), TROT)
+    assert limiter.command(0.01, Velocity(0.001, 0, 1), TROT).turn == pytest.approx(0.04)
 
 
 def test_only_a_fresh_command_is_resent_and_a_stale_one_is_zeroed_once():

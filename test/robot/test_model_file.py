@@ -89,6 +89,7 @@ def with_header(**entries):
         (with_header(version=2), "format 2 .* upgrade"),
         (with_header(format="other"), "foreign"),
         (with_header(labels=["a", "unknown", "=b"]), "labels"),
+        (with_header(recordings=["a"]), "recordings"),
         (with_header(window=10**9), "window"),
         (with_header(weights={"svm": 0}), "weights"),
         (changed("random_forest.left", lambda a: np.r_[a[:-1], 0]), "loops"),

@@ -68,13 +68,35 @@ def test_a_lost_sample_is_interpolated_and_counted_once(snow):
     assert stream.lost_samples == 1
 
 
+@pytest.mark.parametrize("stamps", [EVEN, bursts(0.045), bursts(0.016)])
 @pytest.mark.parametrize("missing", [10, 20, 100])
-def test_no_window_spans_a_real_gap(snow, missing):
-    kept = np.r_[:610, 610 + missing : COUNT]
-    cut, _ = windows(EVEN[kept], snow[kept])
-    spanning = [window for window in cut if EVEN[610 + missing] < window.stamp < EVEN[610 + missing + 126]]
-    assert spanning and all(window.samples is None for window in spanning)
+@pytest.mark.parametrize("start", [610, 621, 633])
+def test_no_window_spans_a_real_gap(snow, stamps, missing, start):
+    kept = np.r_[:start, start + missing : COUNT]
+    cut, stream = windows(stamps[kept], snow[kept])
+    spanning = [window for window in cut if EVEN[start + missing + 10] < window.stamp < EVEN[start + missing + 120]]
+    assert spanning and all("gap" in window.fault or "jumped" in window.fault for window in spanning)
     assert cut[-1].samples is not None
+    assert stream.resets == 1 or stream.lost_samples == pytest.approx(missing, abs=2)
+
+
+def test_heavy_loss_does_not_pass_for_a_lower_rate_but_a_new_even_rate_does(random):
+    stamps = np.arange(8000) // 4 / 100 + 1e-5 * (np.arange(8000) % 4)
+    stamps = np.r_[stamps[(stamps < 5) | (random.random(8000) < 0.5)], 20 + np.arange(600) / 100]
+    cut, _ = windows(stamps, random.standard_normal((len(stamps), 6)))
+    lossy = [window for window in cut if 6 < window.stamp < 20]
+    assert all(window.samples is None for window in lossy) and any("fell from 400" in w.fault for w in lossy)
+    assert cut[-1].samples is not None
+
+
+@pytest.mark.parametrize("start", range(500, 532, 5))
+def test_a_stall_does_not_interrupt_a_short_window(snow, start):
+    assert not any(window.fault for window in list(Stream(100, 64, 32).push(stalled(start), snow))[2:])
+
+
+def test_a_jump_is_seen_at_the_smallest_hop(snow):
+    stream = Stream(100, 128, 1)
+    assert "jumped by +100" in list(stream.push(EVEN[:301] + 100 * (EVEN[:301] >= 1003), snow[:301]))[-1].fault
 
 
 @pytest.mark.parametrize("jump", [-16, 3600])
@@ -114,6 +136,10 @@ def test_useless_stamps_are_named(shipped, snow, stamp, words):
     estimates = classify(shipped, snow, np.full(COUNT, stamp))
     assert set(labels(estimates)) == {"no_data"}
     assert words in estimates[-1].reason
+
+
+def test_stamps_that_run_backwards_are_named(shipped, snow):
+    assert "backwards" in classify(shipped, snow, EVEN[::-1])[-1].reason
 
 
 def test_a_model_at_400_hz_bridges_stamps_that_are_shared_by_a_burst(random):

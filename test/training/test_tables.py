@@ -92,6 +92,8 @@ def test_options_name_what_cannot_be_known(tmp_path):
     np.testing.assert_allclose(recording.samples, SAMPLES, atol=1e-9)
     assert recording.rate == pytest.approx(100)
     assert read(tmp_path, table(HEADER[5:], None), input_rate=50).rate == pytest.approx(50)
+    assert read(tmp_path, table(time=lambda t: "0"), input_rate=50).rate == pytest.approx(50)
+    assert read(tmp_path, table(), input_rate=50).rate == pytest.approx(100)
 
 
 def test_a_missing_value_and_an_absent_sensor_are_nan(tmp_path):

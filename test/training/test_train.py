@@ -150,6 +150,29 @@ def test_what_is_skipped_is_listed_and_a_label_column_wins_over_its_folder(copy,
     assert [len(each.stamps) for each in examples.recordings if "MIXED" in each.name] == [500, 500]
 
 
+def test_only_the_shared_part_of_two_recordings_is_dropped(tmp_path):
+    drive = rumble(0, 60, 0)
+    for name, part in {"early": drive[:2000], "middle": drive[1500:4500], "late": drive[4000:]}.items():
+        write_csv(tmp_path / "grass" / f"{name}.csv", part)
+    early, late, middle = load_recordings([tmp_path], ReadOptions())
+    np.testing.assert_array_equal(np.vstack([early.samples, middle.samples, late.samples]), drive)
+
+
+@pytest.mark.parametrize("option", ["--label-column", "--label-topic"])
+def test_a_misspelt_label_source_is_refused(terrain, small, option):
+    assert "no recording has labels in 'flor'" in terrain("evaluate", small, option, "flor")[2]
+
+
+def test_days_of_surfaces_are_not_taken_for_surfaces(terrain, tmp_path):
+    for kind, name in enumerate(["monday/grass", "monday/mud", "tuesday/grass", "tuesday/mud"]):
+        write_csv(tmp_path / name / "run.csv", rumble(kind, 5, 0))
+    assert "outer folders (monday, tuesday) or the inner ones (grass, mud)" in terrain("inspect", tmp_path)[2]
+    facts = json.loads(terrain("inspect", tmp_path, "--label-folder", "inner", "--json")[1])
+    assert list(facts["surfaces"]) == ["grass", "mud"] and "20 s of motion on grass, mud" in facts["problem"]
+    days = load_recordings([tmp_path / "monday", tmp_path / "tuesday"], ReadOptions())
+    assert [each.label for each in days] == ["grass", "mud", "grass", "mud"]
+
+
 def test_a_folds_file_may_name_folders_and_be_typed_loosely(copy, tmp_path):
     text = "My split\nRecording;Day\n\nGRASS\\run0.csv;Mon\n./wet floor/run0.csv;mon\ngrass;tue\nWet Floor/;tue\n"
     (path := tmp_path / "folds.csv").write_text(text)
