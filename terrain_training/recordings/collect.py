@@ -50,9 +50,10 @@ def collect(roots: Sequence[Path], options: ReadOptions) -> Collection:
     if (named := options.label_column or options.label_topic) and not found.labelled_inside:
         raise InputError(f"no recording has labels in {named!r}: check --label-column or --label-topic")
     if not found.recordings:
+        reasons = "".join(f". Skipped {line}" for line in found.skipped[:3])
         raise InputError(
             f"no labelled recordings in {', '.join(map(str, roots))}: put them in one subfolder per surface, "
-            f"as in grass/run1, or add a label column or topic{''.join(f'. Skipped {line}' for line in found.skipped[:3])}"
+            f"as in grass/run1, or add a label column or topic{reasons}"
         )
     return found
 

@@ -22,6 +22,8 @@ XSENS_TICKS_PER_SECOND = 10_000
 def read_table(path: Path, options: ReadOptions) -> Recording:
     lines = text.first_lines(path)
     head, layout = text.find_header(lines, lambda cells: layout_of(cells, options)) or _headerless(lines, options)
+    # Judged by its first rows, a table far over the limit is refused before it is read.
+    refuse_too_long(path.stat().st_size // (2 * max(map(len, lines))))
     head, layout = _with_units_row(path, head, layout, options)
     columns, labels, dated = _read_columns(_complete_rows(path, head, layout), head, layout, options)
 
