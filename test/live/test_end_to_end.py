@@ -50,6 +50,7 @@ def test_400_hz_bags_labelled_by_topic_train_a_model_that_runs_at_400_hz(ros, da
         samples = np.vstack([at_400_hz(f"ICE/imu_{ice}.csv", 40), at_400_hz(f"SNOW/imu_{snow}.csv", 40)])
         write_bag(tmp_path / "bags" / f"drive{number}", samples, 400, "mcap", labels=[(0, "Ice"), (40, "Snow")])
     assert main(["train", str(tmp_path / "bags"), "-o", str(model := tmp_path / "model.npz")]) == 0
-    unseen = write_bag(tmp_path / "unseen", at_400_hz("SNOW/imu_19.csv", 15), 400)
-    labels = replayed_and_classified(ros, unseen, model, speed=2)
-    assert labels.count("snow") > 0.7 * len(labels)
+    unseen = [f"ICE/imu_{n:02}.csv" for n in range(7, 13)] + [f"SNOW/imu_{n}.csv" for n in range(18, 24)]
+    drive = write_bag(tmp_path / "unseen", np.vstack([at_400_hz(name, 4) for name in unseen]), 400)
+    on_ice, on_snow = np.array_split(replayed_and_classified(ros, drive, model, speed=2), 2)
+    assert np.mean(on_ice == "ice") > 0.7 and np.mean(on_snow == "snow") > 0.7
