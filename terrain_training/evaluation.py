@@ -143,7 +143,7 @@ def learning_curve(evaluation: Evaluation, options: TrainOptions) -> dict[float,
         for split, trained in zip(evaluation.splits, evaluation.trained, strict=True)
         if (split.test & scored).any()
     ]
-    tasks = [delayed(fit_and_judge)(examples, split, options) for _, split, _ in cases]
+    tasks = [delayed(fit_and_judge)(examples.without_recordings(), split, options) for _, split, _ in cases]
     right = dict.fromkeys(LEARNING_SHARES, 0)
     for (share, _, model), (_, test) in zip(cases, run_all(tasks, options.jobs, "learning curve"), strict=True):
         votes = np.array(list(model.weights.values())) @ test.opinions

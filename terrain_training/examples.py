@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from joblib import delayed
@@ -29,6 +29,8 @@ class Examples:
     """One row per window, in order of recording and time."""
 
     recordings: list[Recording]
+    factors: Array
+    """By how much each recording is decimated."""
     classes: list[str]
     rate: float
     window: int
@@ -50,6 +52,10 @@ class Examples:
     def per_window(self) -> int:
         """Rows by which one must step to reach a window that does not overlap."""
         return -(-self.window // self.hop)
+
+    def without_recordings(self) -> "Examples":
+        """For workers: joblib shares the large arrays, but would copy every recording into each task."""
+        return replace(self, recordings=[])
 
 
 def make_examples(
@@ -86,7 +92,8 @@ def make_examples(
     y = np.array([classes.index(recording.label) for recording in kept])[unit]
     joined = {name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])}
     joined.setdefault("signatures", joined["features"][:, :SIGNATURE])
-    return Examples(kept, classes, rate, window, hop, unit=unit, y=y, notes=notes, **joined)
+    factors = np.array([nearest_factor(recording.rate, rate) for recording in kept])
+    return Examples(kept, factors, classes, rate, window, hop, unit=unit, y=y, notes=notes, **joined)
 
 
 def shortfalls(examples: Examples) -> dict[str, float]:

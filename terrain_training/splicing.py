@@ -8,7 +8,6 @@ import numpy as np
 from terrain_classifier.imu import Array
 from terrain_classifier.labels import STATIONARY
 from terrain_classifier.resampling import decimate, raw_length
-from terrain_classifier.timing import nearest_factor
 
 from .examples import Examples
 
@@ -29,16 +28,15 @@ class Drive(NamedTuple):
 
 def stretches(examples: Examples, rows: Array) -> list[Array]:
     """Positions in the sorted `rows`, split wherever the next window does not follow on by one hop."""
-    factors = np.array([nearest_factor(recording.rate, examples.rate) for recording in examples.recordings])
     unit = examples.unit[rows]
-    follows = (np.diff(unit) == 0) & (np.diff(examples.ends[rows]) == examples.hop * factors[unit[1:]])
+    follows = (np.diff(unit) == 0) & (np.diff(examples.ends[rows]) == examples.hop * examples.factors[unit[1:]])
     return np.split(np.arange(len(rows)), np.flatnonzero(~follows) + 1) if len(rows) else []
 
 
 def samples_of(examples: Examples, run: Array) -> Array:
     """The samples under a run of consecutive rows, at the model's rate."""
-    recording = examples.recordings[examples.unit[run[0]]]
-    factor = nearest_factor(recording.rate, examples.rate)
+    unit = examples.unit[run[0]]
+    recording, factor = examples.recordings[unit], int(examples.factors[unit])
     start = examples.ends[run[0]] - raw_length(examples.window, factor)
     return decimate(recording.samples[start : examples.ends[run[-1]]], factor)
 

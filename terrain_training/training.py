@@ -58,6 +58,7 @@ class Trained:
 
 def train_models(examples: Examples, plans: Sequence[Plan], options: TrainOptions) -> list[Trained]:
     """Plans that need the same fit share it."""
+    examples = examples.without_recordings()
     wanted: dict[bytes, Split] = {}
     for split in [plan.split for plan in plans] + [split for plan in plans for split in plan.inner]:
         known = wanted.get(_key(split), split)
