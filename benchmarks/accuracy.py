@@ -7,10 +7,10 @@ import numpy as np
 from joblib import delayed
 
 from terrain_classifier.imu import Array
-from terrain_training import metrics
-from terrain_training.evaluation import Evaluation, cross_validate
 from terrain_training.options import TrainOptions
 from terrain_training.parallel import run_all
+from terrain_training.scoring import metrics
+from terrain_training.scoring.evaluation import Evaluation, cross_validate
 from terrain_training.workflow import training_examples
 
 from . import peers

@@ -15,8 +15,8 @@ from threadpoolctl import threadpool_limits
 from terrain_classifier import Classifier, Model
 from terrain_classifier.features import spectral_features
 from terrain_classifier.imu import Array
-from terrain_classifier.members import MEMBERS
-from terrain_classifier.members.svm import couple
+from terrain_classifier.model.members import MEMBERS
+from terrain_classifier.model.members.svm import couple
 from terrain_training.fitting.ensemble import fit_ensemble
 from terrain_training.fitting.members import LibraryMember
 from terrain_training.fitting.sampling import evenly

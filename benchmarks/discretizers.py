@@ -9,13 +9,13 @@ import numpy as np
 from joblib import delayed
 
 from terrain_classifier.imu import Array
-from terrain_training.evaluation import Evaluation
-from terrain_training.examples import Examples
+from terrain_training.dataset.examples import Examples
+from terrain_training.dataset.folds import Split
 from terrain_training.fitting.ensemble import feature_channels, fit_ensemble, judge, training_rows
 from terrain_training.fitting.views import discrete_view
-from terrain_training.folds import Split
 from terrain_training.options import TrainOptions
 from terrain_training.parallel import run_all
+from terrain_training.scoring.evaluation import Evaluation
 from terrain_training.search.cuts import DecisionTable, entropy_scheme
 from terrain_training.search.rlga import RLGA
 

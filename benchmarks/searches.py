@@ -10,10 +10,10 @@ from scipy.optimize import differential_evolution
 
 from terrain_classifier.imu import Array
 from terrain_classifier.probability import normalised
-from terrain_training import metrics
-from terrain_training.evaluation import Evaluation
 from terrain_training.options import TrainOptions
 from terrain_training.parallel import run_all
+from terrain_training.scoring import metrics
+from terrain_training.scoring.evaluation import Evaluation
 from terrain_training.search.fitness import VoteFitness
 from terrain_training.search.ga_cg import GACG
 from terrain_training.search.whave import Whave

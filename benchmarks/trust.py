@@ -19,11 +19,12 @@ from terrain_classifier.gait.profiles import load_profiles
 from terrain_classifier.imu import GRAVITY, Array
 from terrain_classifier.labels import RESERVED
 from terrain_classifier.stream import FILLING
-from terrain_training import folds, metrics
-from terrain_training.evaluation import Evaluation
+from terrain_training.dataset import folds
+from terrain_training.dataset.splicing import Drive, spliced_drive
 from terrain_training.options import TrainOptions
 from terrain_training.parallel import run_all
-from terrain_training.splicing import Drive, spliced_drive
+from terrain_training.scoring import metrics
+from terrain_training.scoring.evaluation import Evaluation
 from terrain_training.training import Plan, train_models
 
 from .common import cached, show

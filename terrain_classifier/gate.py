@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from .arrays import Arrays
 from .features.spectral import SIGNATURE, quarter_turn
 from .imu import ACCELERATION, GRAVITY, GYRO, Array, nearest_axis
+from .model.arrays import Arrays
 
 # Mean acceleration below this holds no gravity, in either m/s² or g.
 WEIGHTLESS = 0.6

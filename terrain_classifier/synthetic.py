@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Arrays
 from .errors import InputError
 from .imu import Array
 from .labels import NO_DATA, STATIONARY, normalise
 from .model import Model
+from .model.arrays import Arrays
 
 # Standard deviations of a resting IMU.
 _REST_NOISE = np.array([0.002] * 3 + [0.01] * 3)

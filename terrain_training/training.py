@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 from joblib import delayed
 
-from terrain_classifier.arrays import prefixed
 from terrain_classifier.imu import Array
 from terrain_classifier.labels import STATIONARY
-from terrain_classifier.members import MEMBERS
 from terrain_classifier.model import Model
+from terrain_classifier.model.arrays import prefixed
+from terrain_classifier.model.members import MEMBERS
 
-from .examples import Examples
+from .dataset.examples import Examples
+from .dataset.folds import Split
 from .fitting.ensemble import fit_ensemble, judge
 from .fitting.sampling import evenly
 from .fitting.trust import fit_calibration, gate_limits
-from .folds import Split
 from .options import TrainOptions
 from .parallel import run_all
 from .search.ga_cg import GACG

@@ -16,13 +16,13 @@ from terrain_classifier.errors import InputError
 from terrain_classifier.labels import STATIONARY
 from terrain_classifier.model import Model
 
-from .evaluation import Evaluation
-from .examples import Examples, make_examples, require_enough, shortfalls
+from .dataset.examples import Examples, make_examples, require_enough, shortfalls
 from .fitting.vibration import fit_vibration
 from .options import TrainOptions
 from .recordings import ReadOptions, Recording
 from .recordings.collect import collect
 from .recordings.consistency import model_rate, screened
+from .scoring.evaluation import Evaluation
 
 SCORES_KEPT = ("windows", "accuracy", "macro_f1", "optimistic", "untestable", "surfaces", "smoothed")
 

@@ -6,17 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.covariance import ledoit_wolf
 
-from terrain_classifier.arrays import Arrays, prefixed
 from terrain_classifier.errors import InputError
 from terrain_classifier.features.spectral import spectral_channels
 from terrain_classifier.gate import Signature
 from terrain_classifier.imu import Array
-from terrain_classifier.members import MEMBERS
 from terrain_classifier.model import BATCH
-from terrain_classifier.view import View
-from terrain_classifier.voter import Voter
+from terrain_classifier.model.arrays import Arrays, prefixed
+from terrain_classifier.model.members import MEMBERS
+from terrain_classifier.model.view import View
+from terrain_classifier.model.voter import Voter
 
-from ..examples import Examples
+from ..dataset.examples import Examples
 from ..options import TrainOptions
 from ..search.rlga import RLGA
 from . import views

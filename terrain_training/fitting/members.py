@@ -13,8 +13,8 @@ from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier
 
 from terrain_classifier.imu import Array
-from terrain_classifier.members.svm import couple
-from terrain_classifier.members.trees import MAX_DEPTH
+from terrain_classifier.model.members.svm import couple
+from terrain_classifier.model.members.trees import MAX_DEPTH
 
 from ..search.pso import ParticleSwarm
 from .sampling import capped, interleaved_folds

@@ -6,8 +6,8 @@ from scipy.optimize import minimize
 from terrain_classifier.imu import Array, angle_between
 from terrain_classifier.smoothing import CALIBRATED_SMOOTHINGS, Smoother, chance_right
 
-from ..examples import Examples
-from ..splicing import PIECE_SECONDS, alternating, stretches
+from ..dataset.examples import Examples
+from ..dataset.splicing import PIECE_SECONDS, alternating, stretches
 from .sampling import evenly
 
 REFUSED_SHARE = 0.0125

@@ -5,14 +5,14 @@ import itertools
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from terrain_classifier.arrays import prefixed
 from terrain_classifier.classifier import Classifier
 from terrain_classifier.imu import Array
 from terrain_classifier.model import Model
+from terrain_classifier.model.arrays import prefixed
 from terrain_classifier.synthetic import Vibration
 
-from ..examples import Examples
-from ..splicing import samples_of, stretches
+from ..dataset.examples import Examples
+from ..dataset.splicing import samples_of, stretches
 from .sampling import evenly
 
 ORDER = 12

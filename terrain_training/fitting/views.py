@@ -5,7 +5,7 @@ from scipy.linalg import eigh
 
 from terrain_classifier.features.spectral import handed_features
 from terrain_classifier.imu import Array
-from terrain_classifier.members import MEMBERS
+from terrain_classifier.model.members import MEMBERS
 
 from .sampling import interleaved_folds
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from terrain_classifier.errors import InputError
-from terrain_classifier.timing import RATE_TOLERANCE
+from terrain_classifier.stream.clock import RATE_TOLERANCE
 
 from .recording import NotImu, ReadOptions, Recording
 from .tables import read_table

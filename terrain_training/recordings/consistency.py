@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from terrain_classifier import timing
 from terrain_classifier.errors import InputError
 from terrain_classifier.gate import in_g
 from terrain_classifier.imu import GRAVITY, angle_between, nearest_axis
 from terrain_classifier.labels import STATIONARY
+from terrain_classifier.stream import clock
 
 from .collect import Collection
 from .duplicates import overlaps
@@ -48,13 +48,13 @@ def model_rate(recordings: Sequence[Recording], wanted: float | None) -> float:
     """The wanted rate, or the whole fraction of the recordings' rates that is nearest 100 Hz."""
     slowest = min(recordings, key=lambda recording: recording.rate)
     alike = float(np.median([r.rate for r in recordings if r.rate < 1.1 * slowest.rate]))
-    divisor = 1 if any(r.ready_cut for r in recordings) else timing.nearest_factor(alike, USUAL_RATE)
+    divisor = 1 if any(r.ready_cut for r in recordings) else clock.nearest_factor(alike, USUAL_RATE)
     rate = wanted or _tidy(alike / divisor)
     if rate < LEAST_RATE:
         raise InputError(f"{slowest.path}: {rate:.3g} Hz is too slow to sense terrain: record at 100 Hz or more")
     for recording in recordings:
-        undecimated = not recording.ready_cut or timing.nearest_factor(recording.rate, rate) == 1
-        if not (timing.is_multiple(recording.rate, rate) and undecimated):
+        undecimated = not recording.ready_cut or clock.nearest_factor(recording.rate, rate) == 1
+        if not (clock.is_multiple(recording.rate, rate) and undecimated):
             origin = "" if wanted else f" (from {slowest.name})"
             raise InputError(
                 f"{recording.path}: {recording.rate:.4g} Hz cannot be decimated to the model's {rate:g} Hz{origin}: "

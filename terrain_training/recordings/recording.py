@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from terrain_classifier import timing
 from terrain_classifier.errors import InputError
 from terrain_classifier.imu import GRAVITY, Array
+from terrain_classifier.stream import clock
 
 MAX_SAMPLES = 10_000_000
 GYRO_UNITS = {"rad/s": 1.0, "deg/s": math.pi / 180}
@@ -67,10 +67,10 @@ class Recording:
     @cached_property
     def rate(self) -> float:
         """Hz: the median over short pieces, which gaps and bursts do not move. 0 if the stamps give none."""
-        runs = np.split(self.stamps, timing.jumps(self.stamps))
+        runs = np.split(self.stamps, clock.jumps(self.stamps))
         pieces = [piece for run in runs for piece in np.array_split(run, max(1, len(run) // 1000))]
         timed = [piece for piece in pieces if len(piece) > 2 and 0 < piece[-1] - piece[0] < math.inf]
-        rates = [timing.measure(piece).rate for piece in timed]
+        rates = [clock.measure(piece).rate for piece in timed]
         return float(np.median(np.repeat(rates, [len(piece) for piece in timed]))) if timed else 0.0
 
     @property

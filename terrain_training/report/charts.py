@@ -6,10 +6,10 @@ from sklearn.metrics import auc, roc_curve
 
 from terrain_classifier.features.fourier import SEGMENT, welch
 
-from .. import metrics
-from ..evaluation import Evaluation
+from ..dataset.splicing import samples_of
 from ..fitting.sampling import evenly
-from ..splicing import samples_of
+from ..scoring import metrics
+from ..scoring.evaluation import Evaluation
 from .colours import surface_colour
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from ..evaluation import Evaluation
+from ..scoring.evaluation import Evaluation
 from . import charts, tables
 from .verdict import advice, headline, worst_recordings
 

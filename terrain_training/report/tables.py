@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ..evaluation import Evaluation
+from ..scoring.evaluation import Evaluation
 from .verdict import drive_rows
 
 _PRF = ("precision", "recall", "f1")

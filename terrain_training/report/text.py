@@ -1,7 +1,7 @@
 """What `terrain train` and `terrain evaluate` print."""
 
-from ..evaluation import Evaluation
 from ..options import TrainOptions
+from ..scoring.evaluation import Evaluation
 from . import tables
 from .table import table
 from .verdict import advice, headline

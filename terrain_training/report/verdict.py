@@ -4,8 +4,8 @@ from collections import Counter
 
 import numpy as np
 
-from .. import metrics
-from ..evaluation import Evaluation
+from ..scoring import metrics
+from ..scoring.evaluation import Evaluation
 
 ENOUGH_RECORDINGS = 5
 GOOD_F1 = 0.95

@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import ROOT, classify, rumble
 
-from terrain_classifier import InputError, Model, model_file
+from terrain_classifier import InputError, Model
+from terrain_classifier.model import file as model_file
 
 STORED = ROOT / "test" / "formats"
 WINDOWS = np.array([rumble(0, 1.28, 9) * share + rumble(1, 1.28, 9) * (1 - share) for share in (0, 0.45, 0.55, 1)])

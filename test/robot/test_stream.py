@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from support import classify, labels, vibration
 
 from terrain_classifier import Classifier, InputError
-from terrain_classifier.resampling import decimate, raw_length
 from terrain_classifier.stream import Stream
+from terrain_classifier.stream.resample import decimate, raw_length
 
 COUNT = 1600
 EVEN = 1000 + np.arange(COUNT) / 100

@@ -6,10 +6,10 @@ import pytest
 from support import classify, rumble, vibration, write_csv
 
 from terrain_classifier import Estimate
-from terrain_training import metrics
+from terrain_training.dataset.splicing import Drive
 from terrain_training.fitting.sampling import capped
 from terrain_training.recordings import recording
-from terrain_training.splicing import Drive
+from terrain_training.scoring import metrics
 
 
 def test_classify_prints_the_pipelines_estimates_and_plots_them(terrain, shipped, tmp_path):

@@ -12,9 +12,9 @@ from benchmarks import trust
 from benchmarks.datasets import evaluated, recordings
 from terrain_classifier import Model
 from terrain_classifier.labels import RESERVED
-from terrain_training import metrics
 from terrain_training.recordings import read_recording
 from terrain_training.recordings.tampere import read_tampere
+from terrain_training.scoring import metrics
 
 
 @pytest.mark.parametrize(("name", "accuracy", "macro_f1"), [("borealtc", 0.88, 0.865), ("dogsurf", 0.78, 0.75)])

@@ -7,12 +7,12 @@ import pytest
 from support import HEADER, classify, rumble, write_csv, write_dataset
 
 from terrain_classifier import Model
-from terrain_training import folds
-from terrain_training.evaluation import cross_validate
+from terrain_training.dataset import folds
 from terrain_training.fitting import export
 from terrain_training.fitting.ensemble import fit_ensemble
 from terrain_training.options import TrainOptions
 from terrain_training.recordings import ReadOptions
+from terrain_training.scoring.evaluation import cross_validate
 from terrain_training.workflow import load_recordings, training_examples
 
 ONE_JOB = TrainOptions(jobs=1)

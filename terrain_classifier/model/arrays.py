@@ -1,0 +1,55 @@
+"""Checked access to a model's arrays, so that a damaged file fails at load and not on the robot."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from ..errors import InputError
+from ..imu import Array
+
+Shape = tuple[int | None, ...]
+# Keeps float32 arithmetic on the arrays far from overflow.
+_LARGEST = 1e12
+
+
+class Arrays:
+    """The arrays named `prefix.*`. None in a shape stands for any length."""
+
+    def __init__(self, arrays: Mapping[str, Array], prefix: str) -> None:
+        self._arrays, self._prefix = arrays, prefix
+
+    def __contains__(self, name: str) -> bool:
+        return f"{self._prefix}.{name}" in self._arrays
+
+    def numbers(self, name: str, *shape: int | None, dtype: type = np.float32) -> Array:
+        array = self._shaped(name, shape, "fiu").astype(float)
+        self.require(bool((np.abs(array) < _LARGEST).all()), f"{name} holds NaN or huge values")
+        return np.asarray(array, dtype=dtype, order="C")
+
+    def positive(self, name: str, *shape: int | None, dtype: type = np.float32) -> Array:
+        array = self.numbers(name, *shape, dtype=dtype)
+        self.require(bool((array > 1 / _LARGEST).all()), f"{name} must be positive")
+        return array
+
+    def indices(self, name: str, *shape: int | None, below: int) -> Array:
+        array = self._shaped(name, shape, "iu").astype(np.intp)
+        self.require(bool(((array >= 0) & (array < below)).all()), f"{name} has an index out of range")
+        return array
+
+    def require(self, holds: bool, problem: str) -> None:
+        if not holds:
+            raise InputError(f"{self._prefix}: {problem}")
+
+    def _shaped(self, name: str, shape: Shape, kinds: str) -> Array:
+        self.require(name in self, f"{name} is missing")
+        array = self._arrays[f"{self._prefix}.{name}"]
+        self.require(array.dtype.kind in kinds, f"{name} has the wrong type, {array.dtype}")
+        fits = array.ndim == len(shape) and all(
+            have > 0 and want in (None, have) for want, have in zip(shape, array.shape, strict=True)
+        )
+        self.require(fits, f"{name} has the wrong shape, {array.shape}")
+        return array
+
+
+def prefixed(prefix: str, arrays: Mapping[str, Array]) -> dict[str, Array]:
+    return {f"{prefix}.{name}": np.asarray(array) for name, array in arrays.items()}

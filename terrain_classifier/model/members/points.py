@@ -1,0 +1,20 @@
+"""Distances to stored points, which the SVM and KNN share."""
+
+import numpy as np
+
+from ...imu import Array
+from ..arrays import Arrays
+
+
+class Points:
+    def __init__(self, arrays: Arrays, width: int) -> None:
+        self._columns = arrays.indices("columns", None, below=width)
+        points = arrays.numbers("points", None, len(self._columns))
+        self._doubled = np.ascontiguousarray(2 * points.T)
+        self._squares = (points.astype(float) ** 2).sum(axis=1).astype(np.float32)
+        self.count = len(points)
+
+    def squared_distances(self, view: Array) -> Array:
+        """(n, width) -> float32 (n, points)."""
+        queries = view.take(self._columns, axis=1)
+        return self._squares - queries @ self._doubled + (queries * queries).sum(axis=1, keepdims=True)

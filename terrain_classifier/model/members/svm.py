@@ -1,0 +1,39 @@
+"""A one-against-one support vector machine with a Gaussian kernel."""
+
+from functools import cache
+
+import numpy as np
+
+from ...imu import Array
+from ...probability import softmax
+from ..arrays import Arrays
+from .points import Points
+
+# A point on the margin wins its pair at 92%. Margins have a fixed scale, so this needs no fitting.
+MARGIN_SLOPE = 2.5
+
+
+class SupportVectorMachine:
+    def __init__(self, arrays: Arrays, width: int, classes: int) -> None:
+        pairs = classes * (classes - 1) // 2
+        self._classes = classes
+        self._vectors = Points(arrays, width)
+        self._gamma = float(arrays.positive("gamma", dtype=float))
+        self._coefficients = arrays.numbers("coefficients", self._vectors.count, pairs, dtype=float)
+        self._intercepts = arrays.numbers("intercepts", pairs, dtype=float)
+
+    def __call__(self, view: Array) -> Array:
+        # Double precision, because under a large C big coefficients cancel. `abs` undoes rounding below zero.
+        kernel = np.exp(np.abs(self._vectors.squared_distances(view), dtype=float) * -self._gamma)
+        return couple(kernel @ self._coefficients + self._intercepts, self._classes)
+
+
+def couple(margins: Array, classes: int) -> Array:
+    """(n, pairs) margins, positive for a pair's first class -> each class's chance of winning all its pairs."""
+    against = np.concatenate([-margins, margins], axis=1)
+    return softmax(-np.logaddexp(0, MARGIN_SLOPE * against) @ _contestants(classes))
+
+
+@cache
+def _contestants(classes: int) -> Array:
+    return np.eye(classes)[np.concatenate(np.triu_indices(classes, 1))]

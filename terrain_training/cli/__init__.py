@@ -1,0 +1,44 @@
+"""The `terrain` command. Each subcommand is a module here, imported only when it runs."""
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from terrain_classifier.errors import InputError
+
+from .arguments import build_parser
+
+TRAINING_LIBRARIES = ("dateutil", "joblib", "matplotlib", "rosbags", "scipy", "sklearn", "threadpoolctl", "tqdm")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = build_parser().parse_args(argv)
+    # SIGTERM unwinds like Ctrl-C, so that workers stop and no partial file stays.
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        import_module(f".{arguments.command}", __package__).run(arguments)
+        sys.stdout.flush()
+    except InputError as error:
+        return _fail(str(error))
+    except ModuleNotFoundError as error:
+        library = str(error.name).partition(".")[0]
+        if library not in (*TRAINING_LIBRARIES, "xgboost"):
+            raise
+        return _fail(f'this needs {library}: run pip install ".[train]" in a clone of terrain_classifier')
+    except BrokenPipeError:
+        # As after `| head`. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        return _fail(f"{error.filename or 'the system'}: {error.strerror or error}")
+    except KeyboardInterrupt:
+        return _fail("interrupted", 130)
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+    return 0
+
+
+def _fail(message: str, status: int = 1) -> int:
+    print(f"terrain: {message}", file=sys.stderr)
+    return status

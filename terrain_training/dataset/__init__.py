@@ -1,0 +1,1 @@
+"""Labelled recordings in; drives, windows and folds out."""
