@@ -2,13 +2,53 @@
 
 import re
 import unicodedata
+from collections.abc import Collection
 
 STATIONARY = "stationary"
 UNKNOWN = "unknown"
 NO_DATA = "no_data"
 RESERVED = (STATIONARY, UNKNOWN, NO_DATA)
 
+# Signs that tell surfaces apart become words, so that no label is markup or a spreadsheet formula.
+_WORD_FOR_SIGN = {
+    "le": "<=|≤",
+    "ge": ">=|≥",
+    "lt": "<(?!-)",
+    "gt": "(?<![-=])>",
+    "plus": r"\+",
+    # A dash before a number, unless it joins that number to a word, as in floor-2.
+    "minus": r"(?<![^\s_(\[])[-–](?=\.?\d)|−",
+}
+# NFKC splits the Thai and Lao vowel AM in two, which nobody types.
+_SPLIT_VOWELS = {"\u0e4d\u0e32": "\u0e33", "\u0ecd\u0eb2": "\u0eb3"}
+
 
 def normalise(label: str) -> str:
-    """'Wet Floor' -> 'wet_floor'. Empty if the text has no letter or digit."""
-    return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFKC", label).lower()).strip("_")
+    """'Wet Floor' -> 'wet_floor', 'sand<2mm' -> 'sand_lt_2mm'. Empty if the text has no letter or digit."""
+    if not words_only(label):
+        return ""
+    text = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", label).lower())
+    for parts, vowel in _SPLIT_VOWELS.items():
+        text = text.replace(parts, vowel)
+    for word, sign in _WORD_FOR_SIGN.items():
+        text = re.sub(sign, f" {word} ", text)
+    kept = " "
+    for character in text:
+        marks_a_letter = unicodedata.category(character).startswith("M") and kept[-1] != " "
+        kept += character if character.isalnum() or marks_a_letter else " "
+    return "_".join(kept.split())
+
+
+def words_only(text: str) -> str:
+    """Lower-case letters and digits joined by underscores, without signs or marks. Version 0.1 named surfaces so."""
+    return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFKC", text).lower()).strip("_")
+
+
+def known_as(name: str, labels: Collection[str]) -> str | None:
+    """Which of a model's labels a folder name or profile key means, whether it is normalised or not.
+
+    A model from version 0.1 knows the folder 'sand<2mm' as 'sand_2mm', and Hindi names without their vowels.
+    """
+    label = normalise(name)
+    without_signs = "_".join(word for word in label.split("_") if word not in _WORD_FOR_SIGN)
+    return next((each for each in (label, words_only(name), words_only(without_signs)) if each in labels), None)

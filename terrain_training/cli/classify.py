@@ -50,7 +50,7 @@ def summary(estimates: Sequence[Estimate]) -> str:
 
 
 def as_csv(estimates: Sequence[Estimate], labels: Sequence[str]) -> str:
-    """Labels hold letters, digits and underscores only, so no cell can be a spreadsheet formula."""
+    """Labels hold letters, their marks, digits and underscores only, so no cell can be a spreadsheet formula."""
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow([*HEADER, *labels])

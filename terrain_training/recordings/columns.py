@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from terrain_classifier.errors import InputError
 from terrain_classifier.imu import CHANNELS
-from terrain_classifier.labels import normalise
+from terrain_classifier.labels import words_only as normalise
 
 from .recording import ReadOptions
 

@@ -36,6 +36,8 @@ class ReadOptions:
     time_unit: str | None = None
     gyro_unit: str | None = None
     accel_unit: str | None = None
+    odom_topic: str | None = None
+    speed_column: str | None = None
 
 
 class Span(NamedTuple):
@@ -49,6 +51,7 @@ class Span(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Recording:
     path: Path
+    """The file or bag that it was read from, also for a stretch of one."""
     stamps: Array
     """(n,) seconds."""
     samples: Array
@@ -59,10 +62,22 @@ class Recording:
     label: str = ""
     ready_cut: int = 0
     """If not 0, the samples are separate windows of this length, end to end."""
+    speeds: Array | None = None
+    """(n,) float32 ground speed in m/s, never negative; NaN where it is unknown."""
+    offset: int = 0
+    """How many samples of `path` come before the first one here."""
 
     def part(self, start: int, stop: int, name: str, label: str) -> "Recording":
-        stamps, samples = self.stamps[start:stop], self.samples[start:stop]
-        return replace(self, stamps=stamps, samples=samples, spans=[], name=name, label=label)
+        return replace(
+            self,
+            stamps=self.stamps[start:stop],
+            samples=self.samples[start:stop],
+            speeds=None if self.speeds is None else self.speeds[start:stop],
+            offset=self.offset + start,
+            spans=[],
+            name=name,
+            label=label,
+        )
 
     @cached_property
     def rate(self) -> float:

@@ -11,7 +11,7 @@ from terrain_classifier.errors import InputError
 from terrain_classifier.imu import CHANNELS, Array
 from terrain_classifier.labels import normalise
 
-from . import text, values
+from . import speed, text, values
 from .columns import ROS2_ECHO, ROS2_ECHO_WIDTH, Layout, channel_columns, layout_of
 from .recording import NotImu, ReadOptions, Recording, Span, in_si_units, refuse_too_long
 
@@ -32,7 +32,18 @@ def read_table(path: Path, options: ReadOptions) -> Recording:
         samples[columns[column] == -1, 3 * sensor : 3 * sensor + 3] = np.nan
     samples = in_si_units(samples, options.gyro_unit or layout.gyro_unit, options.accel_unit or layout.accel_unit)
     stamps = _stamps(columns, layout, options, "".join(lines[: head.line]), dated)
-    return Recording(path, stamps, samples, _spans(labels), name=path.name)
+    return Recording(path, stamps, samples, _spans(labels), name=path.name, speeds=_wheel_speeds(path, stamps))
+
+
+def _wheel_speeds(path: Path, stamps: Array) -> Array | None:
+    if (companion := speed.companion_of(path)) is None:
+        return None
+    try:
+        lines, cells = text.named_columns(companion, [("time",), ("vell",), ("velr",)])
+        times, left, right = (values.numbers(column, lines, companion.name) for column in cells)
+    except InputError:
+        return None
+    return speed.at_samples(stamps, times, (left + right) / 2)
 
 
 def _headerless(lines: list[str], options: ReadOptions) -> tuple[text.Head, Layout]:

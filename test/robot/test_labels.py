@@ -1,0 +1,40 @@
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from terrain_classifier.labels import known_as, normalise, words_only
+
+NAMES = {
+    "Wet Floor": "wet_floor",
+    "floor-2": "floor_2",
+    "sand<2mm": "sand_lt_2mm",
+    "sand>2mm": "sand_gt_2mm",
+    "sand ≤ 2mm": "sand_le_2mm",
+    "ice +5": "ice_plus_5",
+    "ice -5": "ice_minus_5",
+    "-5 ice": "minus_5_ice",
+    "मिट्टी": "मिट्टी",
+    "น้ำแข็ง": "น้ำแข็ง",
+    "Gero\u0308ll": "geröll",
+    "snow ❄️": "snow",
+}
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_names_stay_whole_and_still_find_the_labels_of_old_models(name):
+    new, old = NAMES[name], words_only(name)
+    assert normalise(name) == new
+    assert known_as(name, [old]) == known_as(new, [old]) == normalise(old) == old
+    assert known_as(name, [old, new]) == new
+
+
+def test_a_name_never_finds_its_opposite():
+    assert known_as("ice -5", ["ice_plus_5", "ice"]) is None
+
+
+@given(st.text() | st.text("aİ5 -+<=>_.\u0301\u0e33"))
+def test_a_label_is_settled_and_safe_in_a_table(name):
+    label = normalise(name)
+    assert normalise(label) == label and not re.search(r"[-+=@<>,;\"'\s]", label)
