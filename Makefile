@@ -31,7 +31,7 @@ papers: env
 
 env: $(VENV)/.ready
 
-$(VENV)/.ready: $(REQUIREMENTS) setup.py tools/make_env.py $(wildcard tools/vision_msgs/msg/*)
+$(VENV)/.ready: $(REQUIREMENTS) setup.py tools/make_env.py $(wildcard tools/messages/*/msg/*)
 	@$(PYTHON) tools/make_env.py $(VENV) $(REQUIREMENTS)
 	@touch $@
 

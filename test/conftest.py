@@ -1,7 +1,11 @@
 """Fixtures for every folder. `test/robot` and most of `test/live` must run without the training libraries."""
 
 import os
+import sys
 from pathlib import Path
+
+# Humble's pytest has no `pythonpath` option.
+sys.path[:0] = [str(folder) for folder in Path(__file__).resolve().parents[:2]]
 
 import numpy as np
 import pytest

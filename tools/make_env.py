@@ -12,9 +12,13 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+# The message packages that have no wheel.
+MESSAGES = ("vision_msgs", "nav2_msgs")
 PYTHONS = ("3.10", "3.11", "3.12", "3.13")
 # A sourced ROS, or another environment of wheels, must not leak into this one.
 FOREIGN = ("PYTHONPATH", "LD_LIBRARY_PATH", "_ROS_WHEELS_BOOTSTRAP_COMPLETE")
@@ -31,9 +35,9 @@ def obstacle() -> str:
     if python not in PYTHONS:
         return f"The ROS wheels need Python {PYTHONS[0]} to {PYTHONS[-1]}, not {python}. Try: make PYTHON=python3.12"
     if not (shutil.which("c++") and shutil.which("cc")):
-        return "Building vision_msgs needs a C++ compiler. On Debian or Ubuntu: sudo apt install build-essential"
+        return "Building the ROS messages needs a C++ compiler. On Debian or Ubuntu: sudo apt install build-essential"
     if not (Path(sysconfig.get_path("include")) / "Python.h").exists():
-        return "Building vision_msgs needs Python's headers. On Debian or Ubuntu: sudo apt install python3-dev"
+        return "Building the ROS messages needs Python's headers. On Debian or Ubuntu: sudo apt install python3-dev"
     if importlib.util.find_spec("ensurepip") is None:
         return "Python cannot make virtual environments. On Debian or Ubuntu: sudo apt install python3-venv"
     return ""
@@ -53,16 +57,23 @@ def run(prefix: Path, *command: object) -> str:
     return done.stdout.strip()
 
 
-def build_vision_msgs(prefix: Path) -> None:
+def build_messages(prefix: Path) -> None:
     python = prefix / "bin" / "python"
     numpy_include = run(prefix, python, "-c", "import numpy; print(numpy.get_include())")
     includes = f'"{sysconfig.get_path("include")};{numpy_include}"'
     # The wheels name their builder's include folders.
     for export in (prefix / "share").glob("*/cmake/*generator_pyExport.cmake"):
         export.write_text(re.sub(r'"/opt/python/[^"]*"', includes, export.read_text()))
+    # Side by side, since ament takes one package per CMake project and configuring uses one core.
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(partial(build_package, prefix), MESSAGES))
+
+
+def build_package(prefix: Path, package: str) -> None:
+    python = prefix / "bin" / "python"
     with tempfile.TemporaryDirectory() as build:
         options = (f"-DCMAKE_INSTALL_PREFIX={prefix}", f"-DPython3_EXECUTABLE={python}", "-DBUILD_TESTING=OFF")
-        run(prefix, "cmake", "-S", ROOT / "tools" / "vision_msgs", "-B", build, *options)
+        run(prefix, "cmake", "-S", ROOT / "tools" / "messages" / package, "-B", build, *options)
         run(prefix, "cmake", "--build", build, "--target", "install", "--parallel", os.cpu_count() or 1)
 
 
@@ -74,10 +85,10 @@ def main(folder: str, requirements: str) -> None:
     print(f"Installing {requirements} into {folder}", flush=True)
     run(prefix, sys.executable, "-m", "venv", prefix)
     run(prefix, *pip, "--require-hashes", "--no-compile", "-r", requirements)
-    print("Building vision_msgs", flush=True)
-    build_vision_msgs(prefix)
+    print(f"Building {' and '.join(MESSAGES)}", flush=True)
+    build_messages(prefix)
     run(prefix, *pip, "--no-deps", "--no-build-isolation", "--use-pep517", "-e", ROOT)
-    run(prefix, prefix / "bin" / "python", "-c", "import rclpy, vision_msgs.msg")
+    run(prefix, prefix / "bin" / "python", "-c", "import rclpy, nav2_msgs.msg, vision_msgs.msg")
 
 
 if __name__ == "__main__":

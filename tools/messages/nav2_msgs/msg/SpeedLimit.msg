@@ -1,0 +1,3 @@
+std_msgs/Header header
+bool percentage
+float64 speed_limit
