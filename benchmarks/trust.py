@@ -18,7 +18,7 @@ from terrain_classifier.gait.policy import Policy, Thresholds
 from terrain_classifier.gait.profiles import load_profiles
 from terrain_classifier.imu import GRAVITY, Array
 from terrain_classifier.labels import RESERVED
-from terrain_classifier.stream import FILLING
+from terrain_classifier.reasons import Reason
 from terrain_training.dataset import folds
 from terrain_training.dataset.splicing import Drive, spliced_drive
 from terrain_training.options import TrainOptions
@@ -108,7 +108,7 @@ def _count(model: Model, streams: list[tuple[str, Array, Array]], hop: int) -> C
         (surface, estimate.label)
         for surface, stamps, samples in streams
         for estimate in Classifier(model, hop).push(stamps, samples)
-        if estimate.reason != FILLING
+        if estimate.cause is not Reason.FILLING
     )
 
 

@@ -5,19 +5,13 @@ import math
 import numpy as np
 
 from .features.spectral import SIGNATURE, quarter_turn
-from .imu import ACCELERATION, GRAVITY, GYRO, Array, nearest_axis
+from .imu import ACCELERATION, GYRO, Array, nearest_axis
 from .model.arrays import Arrays
+from .reasons import Fault, Reason
+from .units import DEGREES_RATIO, gravity_mismatch, has_gravity
 
-# Mean acceleration below this holds no gravity, in either m/s² or g.
-WEIGHTLESS = 0.6
 # How much nearer a turned window must be before the mounting is doubted.
 TURNED_RATIO = 0.9
-# Gyro over acceleration RMS, against training. Degrees give 57.
-DEGREES_RATIO = 12
-
-
-def in_g(magnitude: float) -> bool:
-    return WEIGHTLESS <= magnitude <= 1.5
 
 
 class Signature:
@@ -52,42 +46,28 @@ class Gate:
         self._weight = float(np.linalg.norm(self._gravity))
         self._least_cosine = math.cos(math.radians(float(arrays.positive("max_tilt"))))
 
-    def wrong_gravity(self, window: Array) -> str:
-        """Why the mean acceleration of (window, 6) samples does not fit the model, or ''."""
+    def wrong_gravity(self, window: Array) -> Fault | None:
+        """Why the mean acceleration of (window, 6) samples does not fit the model, if so."""
         mean = window[:, ACCELERATION].sum(axis=0) / len(window)
         magnitude = math.sqrt(mean @ mean)
-        if self._weight < GRAVITY / 2:
-            if magnitude > 0.8 * GRAVITY:
-                return "acceleration includes gravity, but the model was trained on free acceleration"
-        elif in_g(magnitude):
-            return f"gravity reads {magnitude:.2f}, so acceleration seems to be in g: publish m/s²"
-        elif magnitude > 5 * GRAVITY:
-            return f"gravity reads {magnitude:.0f}, so acceleration is in another unit: publish m/s²"
-        elif magnitude < GRAVITY / 3:
-            return "no gravity in the acceleration: publish raw acceleration, not free acceleration or delta-v"
-        elif mean @ self._gravity < self._least_cosine * magnitude * self._weight:
-            here, trained = nearest_axis(mean), nearest_axis(self._gravity)
-            return (
-                f"gravity is tilted away from training (nearest axis {here}, trained on {trained}): "
-                "if the IMU is mounted differently, set mounting_rpy"
-            )
-        return ""
+        if fault := gravity_mismatch(magnitude, self._weight):
+            return fault
+        if has_gravity(self._weight) and mean @ self._gravity < self._least_cosine * magnitude * self._weight:
+            return Reason.TILTED.fault(axis=nearest_axis(mean), trained_axis=nearest_axis(self._gravity))
+        return None
 
-    def unfamiliar(self, spectral: Array) -> str:
-        """Why one window's (features,) do not fit the model, or ''."""
+    def unfamiliar(self, spectral: Array) -> Fault | None:
+        """Why one window's (features,) do not fit the model, if so."""
         distance = float(self.signature.distances(spectral[None])[0])
         if distance <= self._usual:
-            return ""
+            return None
         distances = self.signature.distances(self.signature.turned(spectral))
         turn = int(distances.argmin())
         if distances[turn] < min(TURNED_RATIO * distance, self.cut):
-            yaw = (0, 90, 180, -90)[turn]
-            return f"the IMU seems turned about z: if so, add {yaw} degrees of yaw to mounting_rpy"
+            return Reason.TURNED.fault(yaw=(0, 90, 180, -90)[turn])
         if distance <= self.cut:
-            return ""
+            return None
         excess = spectral[:6] - self.signature.mean[:6]
         if excess[GYRO].mean() - excess[ACCELERATION].mean() > math.log(DEGREES_RATIO):
-            return "the gyro is far too strong, so it seems to be in deg/s: publish rad/s"
-        if distance > 1.4 * self.cut:
-            return "vibration is far from all training data: is this a model for another robot? Train your own"
-        return "vibration is unlike the training data: record this surface and speed, and train again"
+            return Reason.IN_DEGREES.fault()
+        return (Reason.OTHER_ROBOT if distance > 1.4 * self.cut else Reason.UNFAMILIAR).fault()

@@ -20,13 +20,18 @@ class Motion(IntEnum):
     STILL = 2
 
 
-def motion(window: Array, sensitivity: float = 1.0) -> Motion:
-    """Judges (window, 6) samples. `sensitivity` scales the limits; 0 calls everything moving."""
-    mean = window.sum(axis=0) / len(window)
-    variance = np.einsum("ij,ij->j", window, window) / len(window) - mean * mean
-    squares = variance.clip(0).tolist()
-    gyro, acceleration = sum(squares[GYRO]) ** 0.5, sum(squares[ACCELERATION]) ** 0.5
-    for state, limits in ((Motion.STILL, SENSOR_NOISE), (Motion.HUMMING, MOTOR_HUM)):
-        if gyro < sensitivity * limits[0] and acceleration < sensitivity * limits[1]:
-            return state if np.linalg.norm(mean[GYRO]) < STEADY_TURN else Motion.MOVING
-    return Motion.MOVING
+def motion_states(windows: Array, sensitivity: float = 1.0) -> Array:
+    """(n, window, 6) -> (n,) values of `Motion`. `sensitivity` scales the limits; 0 calls everything moving."""
+    averager = np.full(windows.shape[1], 1 / windows.shape[1])
+    means = averager @ windows
+    variances = averager @ (windows * windows) - means * means
+    gyro, acceleration = variances[:, GYRO].sum(axis=1), variances[:, ACCELERATION].sum(axis=1)
+
+    states = np.full(len(windows), Motion.MOVING.value)
+    for state, (gyro_limit, acceleration_limit) in ((Motion.HUMMING, MOTOR_HUM), (Motion.STILL, SENSOR_NOISE)):
+        # Rounding can leave a variance just below zero.
+        calm = np.abs(gyro) < (sensitivity * gyro_limit) ** 2
+        if calm.any():
+            calm &= acceleration < (sensitivity * acceleration_limit) ** 2
+            states[calm & (np.linalg.norm(means[:, GYRO], axis=1) < STEADY_TURN)] = state
+    return states

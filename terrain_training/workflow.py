@@ -17,11 +17,12 @@ from terrain_classifier.labels import STATIONARY
 from terrain_classifier.model import Model
 
 from .dataset.examples import Examples, make_examples, require_enough, shortfalls
+from .dataset.rate import model_rate
 from .fitting.vibration import fit_vibration
 from .options import TrainOptions
 from .recordings import ReadOptions, Recording
 from .recordings.collect import collect
-from .recordings.consistency import model_rate, screened
+from .recordings.consistency import screened
 from .scoring.evaluation import Evaluation
 
 SCORES_KEPT = ("windows", "accuracy", "macro_f1", "optimistic", "untestable", "surfaces", "smoothed")

@@ -1,7 +1,7 @@
 """`classifier_node`: IMU messages in, the surface out."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rclpy.node import Node
 from std_msgs.msg import Float32, String
@@ -10,8 +10,8 @@ from vision_msgs.msg import Classification
 from ..classifier import DEFAULT_HOP, Classifier, Estimate
 from ..labels import NO_DATA
 from ..model import Model
+from ..reasons import Fault, Reason
 from ..smoothing import DEFAULT_SMOOTHING
-from ..stream import FILLING
 from . import imu_input
 from .background import spinning
 from .main import Running
@@ -53,7 +53,7 @@ class ClassifierNode(Node):
         self._status = Status(self, self._classifier, type(self._input).__name__)
         self._pending: list[tuple[float, ...]] = []
         self._stale_after = max(STALE, 3 * settings.hop / model.rate)
-        self._last_fault = FILLING
+        self._latest = Estimate.reserved(0.0, Reason.FILLING.fault())
         self._heard_at = self._published_at = float("-inf")
         self.get_logger().info(f"model {model.path}: {', '.join(model.labels)} at {model.rate:g} Hz")
         # classifier.launch.py starts a bag on these words.
@@ -70,11 +70,10 @@ class ClassifierNode(Node):
             self._classify(now)
         silent = now - self._heard_at > SILENCE
         if silent and (now - self._published_at > SILENCE or self._published_at <= self._heard_at):
-            self._publish_no_data(now, self._silence())
+            self._publish_now(now, Estimate.reserved(0.0, self._silence()))
         elif now - self._published_at > self._stale_after:
-            self._publish_no_data(
-                now, self._last_fault or f"samples on {self._topic} only trickle in: check the driver"
-            )
+            trickle = Estimate.reserved(0.0, Reason.TRICKLE.fault(topic=self._topic))
+            self._publish_now(now, self._latest if self._latest.label == NO_DATA else trickle)
         self._status.report(now, silent)
         if silent:
             return LONGEST_NAP
@@ -87,15 +86,15 @@ class ClassifierNode(Node):
         self._status.count_work(time.perf_counter() - started, len(estimates))
         self._pending = []
         for estimate in estimates:
-            self._last_fault = estimate.reason if estimate.label == NO_DATA else ""
+            self._latest = estimate
             self._publish(now, estimate)
 
-    def _silence(self) -> str:
-        remedy = "check the driver and its cable" if self._status.samples_received else "start the driver or remap"
-        return f"waiting for IMU messages on {self._topic}: {remedy}"
+    def _silence(self) -> Fault:
+        reason = Reason.FELL_SILENT if self._status.samples_received else Reason.NEVER_HEARD
+        return reason.fault(topic=self._topic)
 
-    def _publish_no_data(self, now: float, reason: str) -> None:
-        self._publish(now, Estimate(self.get_clock().now().nanoseconds / 1e9, NO_DATA, reason=reason))
+    def _publish_now(self, now: float, estimate: Estimate) -> None:
+        self._publish(now, replace(estimate, stamp=self.get_clock().now().nanoseconds / 1e9))
 
     def _publish(self, now: float, estimate: Estimate) -> None:
         self._classification.publish(to_classification(estimate))

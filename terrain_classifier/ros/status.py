@@ -5,7 +5,7 @@ from rclpy.node import Node
 
 from ..classifier import Classifier, Estimate
 from ..labels import NO_DATA, RESERVED, UNKNOWN
-from ..stream import FILLING
+from ..reasons import Reason
 
 PERIOD = 1.0
 LOG_THROTTLE = 2.0
@@ -19,8 +19,8 @@ class Status:
         self._node, self._classifier, self._receive_path = node, classifier, receive_path
         self._name = node.get_fully_qualified_name()
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
-        self._latest = Estimate(0.0, NO_DATA, reason=FILLING)
-        self._logged = ("", "")
+        self._latest = Estimate.reserved(0.0, Reason.FILLING.fault())
+        self._logged: tuple[str, Reason | None] = ("", None)
         self._logged_at = self._next_report = float("-inf")
         self._busy, self._windows = 0.0, 0
         self.samples_received = 0
@@ -31,8 +31,7 @@ class Status:
 
     def note(self, now: float, estimate: Estimate) -> None:
         self._latest = estimate
-        # Figures in a reason change from window to window; its first words name the cause.
-        state, waited = (self._state, estimate.reason[:14]), now - self._logged_at
+        state, waited = (self._state, estimate.cause), now - self._logged_at
         due = waited > LOG_THROTTLE if state != self._logged else waited > LOG_REMINDER and state[0] == NO_DATA
         if not due:
             return

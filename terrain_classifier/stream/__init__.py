@@ -1,5 +1,6 @@
 """Stamped samples in, windows out."""
 
-from .windows import FILLING, LARGEST_VALUE, Stream, Window, broken_channel
+from .channels import LARGEST_VALUE, broken_channel
+from .windows import Stream, Window
 
-__all__ = ["FILLING", "LARGEST_VALUE", "Stream", "Window", "broken_channel"]
+__all__ = ["LARGEST_VALUE", "Stream", "Window", "broken_channel"]

@@ -29,7 +29,7 @@ def decimate(samples: Array, factor: int) -> Array:
     taps = _low_pass(factor)
     samples = np.ascontiguousarray(samples)
     row, column = samples.strides
-    shape = (len(samples) // factor - 2 * FILTER_REACH, len(taps), 6)
+    shape = (len(samples) // factor - 2 * FILTER_REACH, len(taps), samples.shape[1])
     spans = np.ndarray(shape, float, samples, (factor - 1) * row, (factor * row, row, column))
     return taps @ spans
 

@@ -9,12 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..imu import CHANNELS, Array
+from ..reasons import Fault, Reason
 from . import clock
+from .channels import broken_channel
 from .resample import decimate, fill_lost, raw_length
 
-FILLING = "the window is still filling"
-# Far beyond any IMU's range, and small enough that no feature overflows.
-LARGEST_VALUE = 1e5
 # Seconds of stamps that a rate needs to ride out a USB stall.
 RATE_MEMORY = 1.2
 LARGEST_LOST_SHARE = 0.1
@@ -24,7 +23,14 @@ class Window(NamedTuple):
     stamp: float
     samples: Array | None
     """(window, 6) at the model's rate; None when `fault` says why not."""
-    fault: str = ""
+    fault: Fault | None
+    start: int
+    end: int
+    """It rests on the samples from `start` up to `end`, counted over everything that was ever pushed."""
+    stamp_index: int
+    """The sample that gave `stamp`, counted likewise. It is `end - 1` unless messages came out of order."""
+    restarted: bool
+    """Whether the stream began afresh since the window before, so that earlier evidence is void."""
 
 
 class Stream:
@@ -33,11 +39,11 @@ class Stream:
         # The least time over which a rate means anything.
         self._settling = min(0.5, 0.4 * window / rate)
         self._capacity = raw_length(window, clock.MAX_FACTOR)
-        self._stamps, self._samples = np.empty(0), np.empty((0, 6))
-        self._since_reset = 0
+        self._stamps, self._samples = np.empty(0), np.empty((0, len(CHANNELS)))
+        self._pushed = self._since_reset = 0
         self._factor = self._proven_factor = 1
         self._counted_until = -np.inf
-        self._filling = FILLING
+        self._filling = Reason.FILLING.fault()
         self.measured_rate = 0.0
         self.lost_samples = 0
         self.resets = 0
@@ -58,15 +64,20 @@ class Stream:
             self._samples = np.concatenate([self._samples, samples[start : start + taken]])
             start += taken
             self._since_reset += taken
+            self._pushed += taken
             if taken == due:
                 yield self._cut()
 
     def _cut(self) -> Window:
-        stamp = float(self._stamps[-1])
-        if fault := self._check_stamps():
-            return Window(stamp if np.isfinite(stamp) else 0.0, None, fault)
+        stamp, resets = float(self._stamps[-1]), self.resets
+        outcome = self._check_stamps() or self._samples_or_fault(stamp)
+        samples, fault = (None, outcome) if isinstance(outcome, Fault) else (outcome, None)
+        start, end = max(0, self._pushed - raw_length(self._window, self._factor)), self._pushed
+        return Window(stamp if np.isfinite(stamp) else 0.0, samples, fault, start, end, end - 1, self.resets > resets)
+
+    def _samples_or_fault(self, stamp: float) -> Array | Fault:
         if stamp - self._stamps[0] < self._settling and len(self._stamps) < self._capacity:
-            return Window(stamp, None, self._filling)
+            return self._filling
 
         self.measured_rate, steps, even = clock.measure(self._stamps)
         self._factor = clock.nearest_factor(self.measured_rate, self._model_rate)
@@ -80,50 +91,49 @@ class Stream:
 
         full = len(raw) == needed
         if not clock.is_multiple(self.measured_rate, self._model_rate) and (full or span > 1):
-            return Window(stamp, None, self._wrong_rate())
+            return Reason.WRONG_RATE.fault(rate=self.measured_rate, model_rate=self._model_rate)
         if not full:
-            return Window(stamp, None, self._filling)
-        self._filling = FILLING
+            return self._filling
+        self._filling = Reason.FILLING.fault()
         # Heavy loss can pass for a lower multiple of the rate, with its spectrum scrambled.
         if self._factor < self._proven_factor and not even:
-            return Window(stamp, None, self._fallen_rate())
+            return Reason.RATE_FELL.fault(before=self._proven_factor * self._model_rate, rate=self.measured_rate)
         self._proven_factor = self._factor if even or span > 0.9 * RATE_MEMORY else self._proven_factor
         if fault := broken_channel(raw):
-            return Window(stamp, None, fault)
+            return fault
         if steps is not None:
             steps = steps[1 - needed :]
             if fault := self._gap(steps):
-                return Window(stamp, None, fault)
+                return fault
             raw = fill_lost(raw, steps)[-needed:]
-        return Window(stamp, decimate(raw, self._factor))
+        return decimate(raw, self._factor)
 
-    def _check_stamps(self) -> str:
+    def _check_stamps(self) -> Fault | None:
         if not np.abs(self._stamps).max() < 1e12:
-            self._restart(0, "stamps were not a time")
-            return "stamps are NaN or out of range: fix the driver's time source"
+            self._restart(0, Reason.STAMPS_INVALID.fault())
+            return self._filling
         if len(jumps := clock.jumps(self._stamps)):
             seconds = self._stamps[jumps[-1]] - self._stamps[jumps[-1] - 1]
-            self._restart(len(self._stamps) - int(jumps[-1]), f"stamps jumped by {seconds:+.2f} s")
+            self._restart(len(self._stamps) - int(jumps[-1]), Reason.STAMPS_JUMPED.fault(seconds=float(seconds)))
             return self._filling
         # Half a window: longer than any burst that shares one stamp.
         alike = self._stamps[-max(self._window // 2 * self._factor, 2) :]
         if len(alike) > 1 and alike[0] == alike[-1] and (alike[0] == 0 or len(alike) >= self._window // 2):
             self._keep(len(alike))
-            what = "are all zero" if alike[0] == 0 else "do not advance"
-            return f"stamps {what}: have the driver fill in header.stamp, or give a file --input-rate"
+            return (Reason.STAMPS_ZERO if alike[0] == 0 else Reason.STAMPS_STUCK).fault()
         if len(self._stamps) > self._window // 2 and self._stamps[-1] < self._stamps[0] - clock.BACKWARD_JUMP:
-            self._restart(0, "stamps run backwards")
+            self._restart(0, Reason.STAMPS_BACKWARDS.fault())
             return self._filling
         if len(self._stamps) >= self._capacity and self._stamps[-1] - self._stamps[0] < 1e-6:
-            self._restart(0, "stamps stood still")
+            self._restart(0, Reason.STAMPS_STUCK.fault())
             return self._filling
-        return ""
+        return None
 
-    def _restart(self, kept: int, cause: str) -> None:
+    def _restart(self, kept: int, cause: Fault) -> None:
         self._keep(kept)
         self._since_reset, self._counted_until = kept, -np.inf
         self._factor = self._proven_factor = 1
-        self._filling = f"{cause}; the window is filling again"
+        self._filling = cause
         self.resets += 1
 
     def _keep(self, count: int) -> None:
@@ -135,36 +145,9 @@ class Stream:
         self.lost_samples += int((steps[new] - 1).sum())
         self._counted_until = self._stamps[1:][new].max(initial=self._counted_until)
 
-    def _gap(self, steps: Array) -> str:
+    def _gap(self, steps: Array) -> Fault | None:
         lost = int(steps.sum()) - len(steps)
         longest = (steps.max() - 1) / self.measured_rate
         if (longest > clock.LONGEST_BRIDGED_GAP and steps.max() > 2) or lost > LARGEST_LOST_SHARE * len(steps):
-            return f"a gap: {lost} samples are missing from the window; check the cable and the CPU load"
-        return ""
-
-    def _fallen_rate(self) -> str:
-        before = self._proven_factor * self._model_rate
-        return f"the rate fell from {before:.4g} to {self.measured_rate:.4g} Hz: check the cable and the CPU load"
-
-    def _wrong_rate(self) -> str:
-        return (
-            f"the IMU runs at {self.measured_rate:.4g} Hz and the model at {self._model_rate:.4g} Hz: "
-            "set the driver to the model's rate or a whole multiple of it"
-        )
-
-
-def broken_channel(samples: Array) -> str:
-    """Why (n, 6) samples cannot be trusted, or ''."""
-    if not np.abs(samples).max() < LARGEST_VALUE:
-        name = CHANNELS[int((np.abs(samples) < LARGEST_VALUE).all(axis=0).argmin())]
-        return f"{name} is NaN, infinite or marked absent: have the driver output gyro and acceleration"
-    quarter = len(samples) // 4
-    quarters = samples[-4 * quarter :].reshape(4, quarter, 6)
-    held = (quarters == quarters[:, :1]).all(axis=1)
-    if held.any():
-        # One coarse channel may rest for a while; all six at once never do.
-        frozen = (held[1:] & held[:-1]).any(axis=0) | held.all(axis=1).any()
-        if frozen.any():
-            name = "every channel" if frozen.all() else CHANNELS[int(frozen.argmax())]
-            return f"{name} is frozen at one value: check the driver's outputs"
-    return ""
+            return Reason.GAP.fault(lost=lost)
+        return None

@@ -9,10 +9,11 @@ from terrain_classifier.errors import InputError
 from terrain_classifier.labels import STATIONARY
 from terrain_classifier.model import Model
 
+from ..dataset.rate import model_rate
 from ..options import LEAST_WINDOWS, TrainOptions
 from ..recordings import ReadOptions, is_bag, read_recording
 from ..recordings.collect import collect
-from ..recordings.consistency import model_rate, screened
+from ..recordings.consistency import screened
 from ..recordings.health import health
 from ..report.table import table
 from .arguments import chosen

@@ -10,11 +10,12 @@ from joblib import delayed
 from terrain_classifier.errors import InputError
 from terrain_classifier.features import FEATURE_SETS, spectral_features
 from terrain_classifier.features.spectral import SIGNATURE
-from terrain_classifier.imu import Array
+from terrain_classifier.imu import CHANNELS, Array
 from terrain_classifier.labels import STATIONARY
 from terrain_classifier.model import BATCH, MAX_SURFACES
-from terrain_classifier.stillness import motion
-from terrain_classifier.stream import FILLING, Stream, broken_channel
+from terrain_classifier.reasons import Fault, Reason
+from terrain_classifier.stillness import Motion, motion_states
+from terrain_classifier.stream import Stream, broken_channel
 from terrain_classifier.stream.clock import nearest_factor
 
 from ..options import LEAST_READY_CUT, LEAST_WINDOWS
@@ -120,8 +121,8 @@ def require_enough(examples: Examples) -> None:
 
 def _describe(
     recording: Recording, rate: float, window: int, hop: int, feature_set: str, stillness: float
-) -> tuple[dict[str, Array], Counter[str]]:
-    faults: Counter[str] = Counter()
+) -> tuple[dict[str, Array], Counter[Fault]]:
+    faults: Counter[Fault] = Counter()
     stream = _windows(recording, rate, window, hop, faults)
     batches = []
     while batch := [cut for _, cut in zip(range(BATCH), stream, strict=False)]:
@@ -129,7 +130,7 @@ def _describe(
         described = {
             "features": FEATURE_SETS[feature_set](windows),
             "gravity": windows[:, :, 3:].mean(axis=1),
-            "moving": np.array([not motion(samples, stillness) for samples in windows]),
+            "moving": motion_states(windows, stillness) == Motion.MOVING,
             "ends": np.array([end for end, _ in batch]),
         }
         if feature_set != "spectral":
@@ -143,23 +144,20 @@ def _describe(
 
 
 def _windows(
-    recording: Recording, rate: float, window: int, hop: int, faults: Counter[str]
+    recording: Recording, rate: float, window: int, hop: int, faults: Counter[Fault]
 ) -> Iterator[tuple[int, Array]]:
     if recording.ready_cut:
-        for index, samples in enumerate(recording.samples.reshape(-1, window, 6), 1):
+        for index, samples in enumerate(recording.samples.reshape(-1, window, len(CHANNELS)), 1):
             if fault := broken_channel(samples):
                 faults[fault] += 1
             else:
                 yield index * window, samples
         return
-    stream, end = Stream(rate, window, hop), 0
-    while end < len(recording.stamps):
-        start, end = end, end + stream.samples_due
-        for cut in stream.push(recording.stamps[start:end], recording.samples[start:end]):
-            if cut.samples is not None:
-                yield end, cut.samples
-            elif cut.fault != FILLING:
-                faults[cut.fault] += 1
+    for cut in Stream(rate, window, hop).push(recording.stamps, recording.samples):
+        if cut.samples is not None:
+            yield cut.end, cut.samples
+        elif cut.fault and cut.fault.reason is not Reason.FILLING:
+            faults[cut.fault] += 1
 
 
 def _not_overlapping(ends: Array, length: int) -> Array:

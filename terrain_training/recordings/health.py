@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from terrain_classifier.gate import WEIGHTLESS, in_g
-from terrain_classifier.imu import Array, nearest_axis
+from terrain_classifier import units
+from terrain_classifier.imu import CHANNELS, Array, nearest_axis
 from terrain_classifier.labels import normalise
-from terrain_classifier.stillness import motion
+from terrain_classifier.stillness import Motion, motion_states
 from terrain_classifier.stream import LARGEST_VALUE, broken_channel, clock
 
 from . import Recording
+from .consistency import for_files
 
 STILL_SECONDS = 1.28
 # Below the smallest ranges that IMUs are sold with, in rad/s and m/s², a repeated peak is chance.
@@ -22,8 +23,9 @@ def health(recording: Recording) -> dict[str, Any]:
     rate, samples = recording.rate, recording.samples
     gaps, lost = _gaps(recording.stamps) if rate else (0, 0)
     length = max(8, round(STILL_SECONDS * rate))
-    windows = samples[: len(samples) // length * length].reshape(-1, length, 6)
-    still = sum(bool(motion(window)) for window in windows if np.abs(window).max() < LARGEST_VALUE)
+    windows = samples[: len(samples) // length * length].reshape(-1, length, len(CHANNELS))
+    sound = np.abs(windows).max(axis=(1, 2)) < LARGEST_VALUE
+    still = int((motion_states(windows[sound]) != Motion.MOVING).sum())
     labels: Counter[str] = Counter()
     for label, start, stop in recording.spans:
         labels[normalise(label)] += stop - start
@@ -69,14 +71,9 @@ def _clipped(samples: Array) -> int:
 def _warnings(recording: Recording) -> list[str]:
     if len(recording.stamps) < 8:
         return ["too short"]
-    warnings = [broken_channel(recording.samples)]
+    warnings = [str(broken_channel(recording.samples) or "")]
     if not recording.rate:
         warnings.append(f"stamps {'do not advance' if recording.stamps.any() else 'are all zero'}: fix the driver")
-    gravity = float(np.linalg.norm(recording.gravity))
-    if in_g(gravity):
-        warnings.append("acceleration seems to be in g: give --accel-unit g")
-    elif gravity < WEIGHTLESS:
-        warnings.append("acceleration holds no gravity")
-    if np.quantile(np.abs(np.nan_to_num(recording.samples[:, :3])).max(axis=1), 0.95) > 2 * np.pi:
-        warnings.append("the gyro passes a turn a second, so it may be in deg/s: give --gyro-unit deg/s")
+    faults = units.gravity_fault(float(np.linalg.norm(recording.gravity))), units.gyro_fault(recording.samples)
+    warnings += [for_files(fault) for fault in faults if fault]
     return [warning for warning in warnings if warning]

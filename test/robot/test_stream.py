@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from support import classify, labels, vibration
 
 from terrain_classifier import Classifier, InputError
+from terrain_classifier.reasons import Reason
 from terrain_classifier.stream import Stream
 from terrain_classifier.stream.resample import decimate, raw_length
 
@@ -22,11 +23,16 @@ def windows(stamps, samples):
     return list(stream.push(stamps, samples)), stream
 
 
+def reasons(cut):
+    return {window.fault and window.fault.reason for window in cut}
+
+
 def test_windows_are_the_last_128_samples_and_carry_the_last_stamp(snow):
     cut, _ = windows(EVEN, snow)
     assert [window.samples is None for window in cut[:4]] == [True, True, True, False]
     for number, window in enumerate(cut[3:], 4):
-        assert window.stamp == EVEN[32 * number - 1]
+        assert window.stamp == EVEN[32 * number - 1] == EVEN[window.stamp_index]
+        assert (window.start, window.end, window.restarted) == (32 * number - 128, 32 * number, False)
         np.testing.assert_array_equal(window.samples, snow[32 * number - 128 : 32 * number])
 
 
@@ -55,7 +61,7 @@ def stalled(start):
 )
 def test_bursts_stalls_jitter_drift_and_repeats_do_not_interrupt(snow, stamps):
     cut, stream = windows(stamps, snow)
-    assert [window.fault for window in cut[3:]] == [""] * (len(cut) - 3)
+    assert [window.fault for window in cut[3:]] == [None] * (len(cut) - 3)
     assert stream.resets == 0
 
 
@@ -75,7 +81,7 @@ def test_no_window_spans_a_real_gap(snow, stamps, missing, start):
     kept = np.r_[:start, start + missing : COUNT]
     cut, stream = windows(stamps[kept], snow[kept])
     spanning = [window for window in cut if EVEN[start + missing + 10] < window.stamp < EVEN[start + missing + 120]]
-    assert spanning and all("gap" in window.fault or "jumped" in window.fault for window in spanning)
+    assert spanning and reasons(spanning) <= {Reason.GAP, Reason.STAMPS_JUMPED}
     assert cut[-1].samples is not None
     assert stream.resets == 1 or stream.lost_samples == pytest.approx(missing, abs=2)
 
@@ -85,7 +91,7 @@ def test_heavy_loss_does_not_pass_for_a_lower_rate_but_a_new_even_rate_does(rand
     stamps = np.r_[stamps[(stamps < 5) | (random.random(8000) < 0.5)], 20 + np.arange(600) / 100]
     cut, _ = windows(stamps, random.standard_normal((len(stamps), 6)))
     lossy = [window for window in cut if 6 < window.stamp < 20]
-    assert all(window.samples is None for window in lossy) and any("fell from 400" in w.fault for w in lossy)
+    assert all(window.samples is None for window in lossy) and any("fell from 400" in str(w.fault) for w in lossy)
     assert cut[-1].samples is not None
 
 
@@ -96,7 +102,7 @@ def test_a_stall_does_not_interrupt_a_short_window(snow, start):
 
 def test_a_jump_is_seen_at_the_smallest_hop(snow):
     stream = Stream(100, 128, 1)
-    assert "jumped by +100" in list(stream.push(EVEN[:301] + 100 * (EVEN[:301] >= 1003), snow[:301]))[-1].fault
+    assert "jumped by +100" in str(list(stream.push(EVEN[:301] + 100 * (EVEN[:301] >= 1003), snow[:301]))[-1].fault)
 
 
 @pytest.mark.parametrize("jump", [-16, 3600])

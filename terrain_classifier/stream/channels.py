@@ -1,0 +1,26 @@
+"""Finds channels that carry no measurement."""
+
+import numpy as np
+
+from ..imu import CHANNELS, Array
+from ..reasons import Fault, Reason
+
+# Far beyond any IMU's range, and small enough that no feature overflows.
+LARGEST_VALUE = 1e5
+
+
+def broken_channel(samples: Array) -> Fault | None:
+    """Why (n, 6) samples cannot be trusted, if they cannot."""
+    if not np.abs(samples).max() < LARGEST_VALUE:
+        sound = (np.abs(samples) < LARGEST_VALUE).all(axis=0)
+        return Reason.CHANNEL_INVALID.fault(channel=CHANNELS[int(sound.argmin())])
+    quarter = len(samples) // 4
+    quarters = samples[-4 * quarter :].reshape(4, quarter, len(CHANNELS))
+    held = (quarters == quarters[:, :1]).all(axis=1)
+    if held.any():
+        # One coarse channel may rest for a while; all six at once never do.
+        frozen = (held[1:] & held[:-1]).any(axis=0) | held.all(axis=1).any()
+        if frozen.any():
+            name = "every channel" if frozen.all() else CHANNELS[int(frozen.argmax())]
+            return Reason.CHANNEL_FROZEN.fault(channel=name)
+    return None

@@ -1,0 +1,61 @@
+"""Every rule about units, gravity and mounting, so that the node, `inspect` and `train` agree."""
+
+import math
+
+import numpy as np
+
+from .imu import ACCELERATION, GRAVITY, GYRO, Array
+from .reasons import Fault, Reason
+
+# Mean acceleration between these is gravity given in g.
+LEAST_IN_G, MOST_IN_G = 0.6, 1.5
+# Mean acceleration between these is gravity in m/s². One window of a leaping gait strays far; feet give 32.
+LEAST_GRAVITY, MOST_GRAVITY = GRAVITY / 3, GRAVITY * 3
+# No robot holds this much free acceleration for a whole window.
+MOST_FREE_ACCELERATION = 0.8 * GRAVITY
+# The factor by which gravity may differ between whole recordings of one IMU.
+SCALE_TOLERANCE = 1.5
+# Degrees. A slope tilts a whole recording by less; another mounting by more.
+MOUNTING_TOLERANCE = 35.0
+# Gyro over acceleration, against the same ratio in data known to be in rad/s. Degrees give 57.
+DEGREES_RATIO = 12.0
+# rad/s of spread; not even a leg swings like this.
+IMPLAUSIBLE_GYRO = 8.0
+# rad/s. A leg reaches a turn a second, but it is shaken hard as it does.
+FAST_TURN = 2 * math.pi
+# m/s² of spread that each rad/s of so fast a turn must bring.
+LEAST_SHAKE_PER_TURN = 0.5
+
+
+def has_gravity(magnitude: float) -> bool:
+    """Whether a mean acceleration in m/s² is too large to be free acceleration."""
+    return magnitude >= LEAST_GRAVITY
+
+
+def gravity_fault(magnitude: float) -> Fault | None:
+    """Why a mean acceleration of this size is not gravity in m/s²: IN_G, OTHER_UNIT or NO_GRAVITY."""
+    if LEAST_IN_G <= magnitude <= MOST_IN_G:
+        return Reason.IN_G.fault(gravity=magnitude)
+    if magnitude > MOST_GRAVITY:
+        return Reason.OTHER_UNIT.fault(gravity=magnitude)
+    return None if has_gravity(magnitude) else Reason.NO_GRAVITY.fault()
+
+
+def gravity_mismatch(magnitude: float, trained_magnitude: float) -> Fault | None:
+    """As `gravity_fault`, for a model that may have been trained on free acceleration."""
+    if has_gravity(trained_magnitude):
+        return gravity_fault(magnitude)
+    return Reason.UNEXPECTED_GRAVITY.fault() if magnitude > MOST_FREE_ACCELERATION else None
+
+
+def gyro_fault(samples: Array) -> Fault | None:
+    """IN_DEGREES if the gyro in a recording's (n, 6) samples cannot be in rad/s, judged with nothing to compare."""
+    # A spread needs no more than this many samples, however long the recording.
+    samples = samples[:: 1 + len(samples) // 100_000]
+    samples = samples[np.isfinite(samples).all(axis=1)]
+    if not len(samples):
+        return None
+    spread = samples.std(axis=0)
+    fastest = float(np.quantile(np.abs(samples[:, GYRO]).max(axis=1), 0.95))
+    too_smooth = fastest > FAST_TURN and np.linalg.norm(spread[ACCELERATION]) < LEAST_SHAKE_PER_TURN * fastest
+    return Reason.IN_DEGREES.fault() if too_smooth or np.linalg.norm(spread[GYRO]) > IMPLAUSIBLE_GYRO else None
