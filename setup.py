@@ -24,7 +24,9 @@ setup(
         "train": [
             "joblib>=1.4",
             "matplotlib>=3.7",
-            "python-dateutil>=2.8",
+            "mcap>=1.1",
+            "pandas>=2.2",
+            "pyyaml>=5.4",
             "rosbags>=0.11",
             "scikit-learn>=1.5",
             "scipy>=1.11",
@@ -33,6 +35,7 @@ setup(
             # The same library, without 300 MB of GPU code.
             "xgboost-cpu>=2.1; sys_platform == 'linux' and platform_machine == 'x86_64'",
             "xgboost>=2.1; sys_platform != 'linux' or platform_machine != 'x86_64'",
+            "zstandard>=0.21",
         ],
         "test": ["hypothesis", "pytest"],
     },

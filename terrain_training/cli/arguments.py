@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 
 from terrain_classifier import __version__
 from terrain_classifier.classifier import DEFAULT_HOP
-from terrain_classifier.errors import InputError
 from terrain_classifier.features import LONGEST_WINDOW, SHORTEST_WINDOW
 from terrain_classifier.smoothing import DEFAULT_SMOOTHING
 
@@ -58,6 +57,8 @@ def build_parser() -> argparse.ArgumentParser:
     replay.add_argument("--loop", action="store_true")
     replay.add_argument("--ros-args", nargs=argparse.REMAINDER, default=[], help="such as -r __ns:=/trial")
 
+    for each in (train, evaluate, classify):
+        each.add_argument("--force", action="store_true", help="replace a file that is not an earlier output")
     for each in (train, evaluate, classify, inspect, replay):
         _add_reading(each)
     return parser
@@ -67,18 +68,6 @@ def chosen(arguments: argparse.Namespace, options: type[T]) -> T:
     """A dataclass of options from those that were given."""
     names = [field.name for field in dataclasses.fields(options)]  # type: ignore[arg-type]
     return options(**{name: value for name in names if (value := getattr(arguments, name, None)) is not None})
-
-
-def check_output(path: Path | None, suffixes: tuple[str, ...], *inputs: Path | None) -> None:
-    """Fails before the work is done, and keeps a slip of the hand from overwriting an input."""
-    if path is None:
-        return
-    if path.is_dir() or path.suffix.lower() not in suffixes:
-        raise InputError(f"{path}: name a file that ends in {' or '.join(suffixes)}")
-    if not path.resolve().parent.is_dir():
-        raise InputError(f"{path}: its folder does not exist: make it first")
-    if any(other is not None and path.resolve() == other.resolve() for other in inputs):
-        raise InputError(f"{path} is also an input: choose another name")
 
 
 def _add_training(parser: argparse.ArgumentParser) -> None:

@@ -13,14 +13,15 @@ from terrain_classifier.files import replacing
 from terrain_classifier.model import Model
 
 from ..recordings import ReadOptions, read_recording
-from .arguments import check_output, chosen
+from .arguments import chosen
+from .outputs import ESTIMATES, PLOT, PLOT_TITLE, check_output
 
 HEADER = ["time", "label", "confidence", "reason"]
 
 
 def run(arguments: Namespace) -> None:
-    check_output(arguments.output, (".csv", ".txt"), arguments.recording)
-    check_output(arguments.plot, (".png", ".svg", ".pdf"))
+    check_output(arguments.output, ESTIMATES, [arguments.recording], arguments.force)
+    check_output(arguments.plot, PLOT, [arguments.recording], arguments.force)
     model = Model.load(arguments.model)
     classifier = Classifier(model, arguments.hop, arguments.smoothing, arguments.mounting_rpy)
     recording = read_recording(arguments.recording, chosen(arguments, ReadOptions))
@@ -38,7 +39,7 @@ def run(arguments: Namespace) -> None:
     if arguments.plot:
         from ..report.drive import plot_drive  # Matplotlib is part of the `train` extra.
 
-        plot_drive(recording, estimates, model.labels, arguments.plot)
+        plot_drive(recording, estimates, model.labels, arguments.plot, PLOT_TITLE)
 
 
 def summary(estimates: Sequence[Estimate]) -> str:

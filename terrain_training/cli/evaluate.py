@@ -9,17 +9,18 @@ from terrain_classifier.errors import InputError
 from terrain_classifier.files import replacing
 from terrain_classifier.model import Model
 
-from ..dataset.folds import read_folds
 from ..options import TrainOptions
 from ..recordings import ReadOptions
+from ..recordings.fold_table import read_folds
 from ..report.text import describe
 from ..scoring.evaluation import Evaluation, cross_validate, learning_curve, score_model
 from ..workflow import load_recordings, say, scoring_examples, training_examples
 from .arguments import chosen
+from .outputs import check_report
 
 
 def run(arguments: Namespace) -> None:
-    check_report(arguments.report)
+    check_report(arguments.report, arguments.force)
     options = chosen(arguments, TrainOptions)
     if arguments.model is None:
         evaluation = cross_validated(arguments, options)
@@ -39,11 +40,6 @@ def cross_validated(arguments: Namespace, options: TrainOptions, final: bool = F
     examples = training_examples(load_recordings(arguments.data, chosen(arguments, ReadOptions)), options)
     given = read_folds(arguments.folds, examples.recordings) if arguments.folds else None
     return cross_validate(examples, options, given, final)
-
-
-def check_report(folder: Path | None) -> None:
-    if folder is not None and folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file: --report takes a folder")
 
 
 def write_report(folder: Path | None, evaluation: Evaluation, options: TrainOptions) -> None:

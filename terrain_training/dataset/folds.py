@@ -1,20 +1,14 @@
 """Which windows are held out together. Every training side keeps every surface."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from terrain_classifier.errors import InputError
 from terrain_classifier.imu import Array
-from terrain_classifier.labels import normalise
 
-from ..recordings import Recording, text
 from .examples import Examples
 
 FOLDS = 5
-MAX_FOLDS = 30
 # Rows in neither side of any split: outside the data, or in the gap between two blocks of time.
 UNUSED = -1
 SHUFFLED_REPEATS, SHUFFLED_TEST_SHARE = 3, 0.3
@@ -77,33 +71,6 @@ def shuffled_splits(examples: Examples, seed: int) -> list[Split]:
         test = np.isin(tenth, np.linspace(1, 8, round(10 * SHUFFLED_TEST_SHARE)).astype(int))
         splits.append(Split(examples.scored & ~test, test))
     return splits
-
-
-def read_folds(path: Path, recordings: Sequence[Recording]) -> Array:
-    """A fold number for each recording, from a table whose names are stretches, files or folders."""
-    try:
-        lines, columns = text.named_columns(path, [("recording", "file", "name"), ("fold", "group", "day", "site")])
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}: check --folds") from error
-    listed: dict[str, str] = {}
-    for line, name, fold in zip(lines, *columns, strict=True):
-        name, fold = PurePosixPath(name.replace("\\", "/")).as_posix().lower(), normalise(fold)
-        if not fold or listed.setdefault(name, fold) != fold:
-            raise InputError(f"{path}: line {line} gives {name} no fold, or a second one: give it exactly one")
-
-    def fold_of(recording: Recording) -> str:
-        file = PurePosixPath(recording.name.lower().partition("#")[0])
-        whole = PurePosixPath(recording.path.resolve().as_posix().lower())
-        endings = [PurePosixPath(*p.parts[i:]) for p in (whole, *whole.parents) for i in range(len(p.parts))]
-        for name in (recording.name.lower(), file, *endings):
-            if str(name) in listed:
-                return listed[str(name)]
-        raise InputError(f"{path} does not list {recording.name}: add a line for it, or for its folder")
-
-    names, numbers = np.unique([fold_of(recording) for recording in recordings], return_inverse=True)
-    if not 2 <= len(names) <= MAX_FOLDS:
-        raise InputError(f"{path} puts the recordings in {len(names)} folds: use 2 to {MAX_FOLDS}")
-    return numbers
 
 
 def _balanced(examples: Examples, rows: Array, count: int) -> Array:

@@ -19,7 +19,10 @@ MAX_POINTS = 4000
 _GREYS = {STATIONARY: "0.8", UNKNOWN: "0.5", NO_DATA: "0.1"}
 
 
-def plot_drive(recording: Recording, estimates: Sequence[Estimate], labels: Sequence[str], path: Path) -> None:
+def plot_drive(
+    recording: Recording, estimates: Sequence[Estimate], labels: Sequence[str], path: Path, title: str
+) -> None:
+    """`title` goes into the file's metadata, by which a later run knows that it may replace the file."""
     colours = {label: surface_colour(index) for index, label in enumerate(labels)} | _GREYS
     figure = Figure(figsize=(11, 4.5), layout="constrained")
     vibration, confidence = figure.subplots(2, 1, sharex=True, height_ratios=[2, 1])
@@ -47,4 +50,4 @@ def plot_drive(recording: Recording, estimates: Sequence[Estimate], labels: Sequ
     patches = [Patch(color=colour, alpha=0.35, label=label) for label, colour in colours.items() if label in seen]
     figure.legend(handles=patches, loc="outside right upper")
     with replacing(path) as stream:
-        figure.savefig(stream, format=path.suffix[1:].lower(), dpi=110)
+        figure.savefig(stream, format=path.suffix[1:].lower(), dpi=110, metadata={"Title": title})

@@ -12,6 +12,7 @@ from terrain_training.fitting import export
 from terrain_training.fitting.ensemble import fit_ensemble
 from terrain_training.options import TrainOptions
 from terrain_training.recordings import ReadOptions
+from terrain_training.recordings.fold_table import read_folds
 from terrain_training.scoring.evaluation import cross_validate
 from terrain_training.workflow import load_recordings, training_examples
 
@@ -176,7 +177,7 @@ def test_days_of_surfaces_are_not_taken_for_surfaces(terrain, tmp_path):
 def test_a_folds_file_may_name_folders_and_be_typed_loosely(copy, tmp_path):
     text = "My split\nRecording;Day\n\nGRASS\\run0.csv;Mon\n./wet floor/run0.csv;mon\ngrass;tue\nWet Floor/;tue\n"
     (path := tmp_path / "folds.csv").write_text(text)
-    assert list(folds.read_folds(path, examples_of(copy).recordings)) == [0, 1, 1, 0, 1, 1]
+    assert list(read_folds(path, examples_of(copy).recordings)) == [0, 1, 1, 0, 1, 1]
 
 
 @pytest.mark.parametrize(
@@ -198,7 +199,7 @@ def test_a_folds_file_may_name_folders_and_be_typed_loosely(copy, tmp_path):
 def test_a_mistake_stops_training_and_leaves_the_old_model(terrain, copy, tmp_path, file, samples, rate, words):
     write_csv(copy / file, samples, rate)
     (model := tmp_path / "model.npz").write_bytes(b"the old model")
-    status, out, err = terrain("train", copy, "-o", model)
+    status, out, err = terrain("train", copy, "-o", model, "--force")
     assert (status, out, model.read_bytes()) == (1, "", b"the old model")
     assert words in err.splitlines()[-1]
 
@@ -210,5 +211,5 @@ def test_an_interruption_leaves_the_old_model(terrain, small, tmp_path, monkeypa
 
     monkeypatch.setattr(np, "savez_compressed", interrupt)
     (model := tmp_path / "model.npz").write_bytes(b"the old model")
-    assert terrain("train", small, "-o", model)[0] == 130
+    assert terrain("train", small, "-o", model, "--force")[0] == 130
     assert model.read_bytes() == b"the old model" and list(tmp_path.iterdir()) == [model]

@@ -1,0 +1,92 @@
+"""Checks, before any work is done, that a command can write its outputs and would destroy nothing by it."""
+
+import mmap
+import os
+import zipfile
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from terrain_classifier.errors import InputError
+from terrain_classifier.model.file import FORMAT
+
+ESTIMATE_COLUMNS = ("time", "label", "confidence", "reason")
+PLOT_TITLE = "Drawn by terrain classify"
+REPORT_FILE = "report.html"
+_HEAD_BYTES = 4096
+
+
+class Kind(NamedTuple):
+    """A kind of file that we write."""
+
+    name: str
+    suffixes: tuple[str, ...]
+    is_ours: Callable[[Path], bool]
+
+
+def _is_model(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive, archive.open("header.npy") as header:
+            return FORMAT.encode() in header.read(_HEAD_BYTES)
+    except Exception:  # zipfile and zlib each have their own errors for foreign bytes.
+        return False
+
+
+def _is_estimates(path: Path) -> bool:
+    with path.open("rb") as stream:
+        return stream.read(_HEAD_BYTES).startswith(",".join(ESTIMATE_COLUMNS).encode())
+
+
+def _holding(mark: str) -> Callable[[Path], bool]:
+    def holds(path: Path) -> bool:
+        with path.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as content:
+            return content.find(mark.encode()) >= 0
+
+    return holds
+
+
+MODEL = Kind("a terrain model", (".npz",), _is_model)
+ESTIMATES = Kind("a table of estimates", (".csv", ".txt"), _is_estimates)
+PLOT = Kind("a plot of estimates", (".png", ".svg", ".pdf"), _holding(PLOT_TITLE))
+REPORT = Kind("a terrain report", (".html",), _holding("<title>Terrain model report"))
+
+
+def check_output(path: Path | None, kind: Kind, inputs: Iterable[Path | None], force: bool) -> None:
+    """An input is never replaced. Any other file only if it is of this kind, or with `force`."""
+    if path is None:
+        return
+    if path.is_dir() or path.suffix.lower() not in kind.suffixes:
+        raise InputError(f"{path}: name a file that ends in {' or '.join(kind.suffixes)}")
+    if not path.parent.is_dir():
+        raise InputError(f"{path}: its folder does not exist: make it first")
+    _check_writable(path.parent)
+    if not path.exists():
+        return
+    if any(other is not None and other.exists() and path.samefile(other) for other in inputs):
+        raise InputError(f"{path} is also an input: choose another name")
+    if not force and path.stat().st_size and not kind.is_ours(path):
+        raise InputError(f"{path} exists and is not {kind.name}: choose another name, or replace it with --force")
+
+
+def check_output_folder(
+    folder: Path, files: Iterable[Path], kind: Kind, inputs: Iterable[Path | None], force: bool
+) -> None:
+    """As `check_output`, for files within a folder that is made if it is missing."""
+    inputs = list(inputs)
+    for path in (folder / file for file in files):
+        nearest = next(parent for parent in path.absolute().parents if os.path.lexists(parent))
+        if not nearest.is_dir():
+            raise InputError(f"{nearest} is a file: name a folder")
+        _check_writable(nearest)
+        if path.exists():
+            check_output(path, kind, inputs, force)
+
+
+def check_report(folder: Path | None, force: bool) -> None:
+    if folder is not None:
+        check_output_folder(folder, [Path(REPORT_FILE)], REPORT, [], force)
+
+
+def _check_writable(folder: Path) -> None:
+    if not os.access(folder, os.W_OK | os.X_OK):
+        raise InputError(f"{folder} cannot be written to: choose another folder")

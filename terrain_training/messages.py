@@ -1,0 +1,47 @@
+"""What the user reads on standard error while a command works: remarks and progress."""
+
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+
+# Up to this many alike lines are all shown.
+FEW = 2
+# Seconds. A step that ends sooner shows no bar.
+BAR_DELAY = 0.5
+_BAR = "{desc} {percentage:3.0f}%|{bar}| {remaining} left"
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+def say_all(lines: Iterable[str], prefix: str = "") -> None:
+    """Says lines of the form 'subject: remark', with one line for many that are alike."""
+    for line in condensed(lines):
+        say(prefix + line)
+
+
+def condensed(lines: Iterable[str]) -> list[str]:
+    """Lines of the form 'subject: remark'. Many whose remarks differ only in numbers and names become one."""
+    kinds: dict[str, list[str]] = {}
+    for line in dict.fromkeys(lines):
+        remark = line.partition(": ")[2] or line
+        kinds.setdefault(re.sub(r"'[^']*'|\S*[\d/]\S*", "", remark), []).append(line)
+    return [line for alike in kinds.values() for line in (alike if len(alike) <= FEW else [_one_for_all(alike)])]
+
+
+def _one_for_all(alike: list[str]) -> str:
+    return f"{alike[0]} (likewise {alike[1].partition(': ')[0]} and {len(alike) - 2} more)"
+
+
+@contextmanager
+def progress(description: str, total: float) -> Iterator[Callable[[float], object]]:
+    """On a terminal, a bar with the time left. Gives the function that advances it by a part of `total`."""
+    if not sys.stderr.isatty():
+        yield lambda amount: None
+        return
+    from tqdm import tqdm  # Slow to load, for a short command in a script.
+
+    with tqdm(desc=description, total=total, delay=BAR_DELAY, leave=False, bar_format=_BAR) as bar:
+        yield lambda amount: bar.update(min(amount, total - bar.n))
