@@ -35,8 +35,9 @@ $(VENV)/.ready: $(REQUIREMENTS) setup.py tools/make_env.py $(wildcard tools/mess
 	@$(PYTHON) tools/make_env.py $(VENV) $(REQUIREMENTS)
 	@touch $@
 
-$(VENV)/.peers: requirements/bench.lock $(VENV)/.ready
+$(VENV)/.peers: requirements/bench.lock requirements/bench-torch.txt $(VENV)/.ready
 	$(BIN)/python -m pip install --quiet --require-hashes -r $<
+	$(BIN)/python -m pip install --quiet -r requirements/bench-torch.txt
 	@touch $@
 
 lock:

@@ -4,18 +4,16 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from joblib import delayed
 
 from terrain_classifier.imu import Array
 from terrain_training.options import TrainOptions
-from terrain_training.parallel import run_all
 from terrain_training.scoring import metrics
 from terrain_training.scoring.evaluation import Evaluation, cross_validate
 from terrain_training.workflow import training_examples
 
 from . import peers
 from .common import cached, show
-from .datasets import NAMES, evaluated, recordings, windows_of
+from .datasets import NAMES, evaluated, recordings
 
 OTHER_ASSIGNMENTS = (1, 2, 3)
 
@@ -24,8 +22,7 @@ def run(data: Path) -> None:
     ours = {name: evaluated(data, name) for name in NAMES}
     rows = [["terrain_classifier", *(_figures(each, each.predicted) for each in ours.values())]]
     for peer in peers.PEERS:
-        found = {name: cached(f"{name}-{peer}", partial(_peer, peer, ours[name])) for name in NAMES}
-        rows.append([peer, *(_figures(ours[name], found[name]) for name in NAMES)])
+        rows.append([peer, *(_peer(data, name, peer) for name in NAMES)])
     papers = [evaluated(data, name, "paper") for name in NAMES]
     rows.append(["`--preset paper`", *(_figures(each, each.predicted) for each in papers)])
     show("Accuracy / macro-F1, with 95% intervals", ["method", *NAMES.values()], rows)
@@ -45,9 +42,13 @@ def run(data: Path) -> None:
 
 
 def _figures(evaluation: Evaluation, predicted: Array) -> str:
-    truth, classes = evaluation.truth, evaluation.examples.classes
+    examples = evaluation.examples
+    return _with_intervals(evaluation.truth, predicted, examples.unit[evaluation.rows], examples.classes)
+
+
+def _with_intervals(truth: Array, predicted: Array, drives: Array, classes: list[str]) -> str:
     scores = metrics.scores(truth, predicted, classes)
-    intervals = metrics.bootstrap(truth, predicted, evaluation.examples.unit[evaluation.rows], len(classes))
+    intervals = metrics.bootstrap(truth, predicted, drives, len(classes))
     return " / ".join(f"{scores[key]:.3f} ({low:.2f}–{high:.2f})" for key, (low, high) in intervals.items())
 
 
@@ -57,14 +58,10 @@ def _lead(evaluation: Evaluation) -> str:
     return f"{summary['accuracy']:.3f} / {summary['macro_f1']:.3f} ({lead:+.3f})"
 
 
-def _peer(name: str, ours: Evaluation) -> Array:
-    """Predictions for the same windows in the same order, from the same folds' moving windows."""
-    examples, tasks = ours.examples, []
-    for split in ours.splits:
-        train = np.flatnonzero(split.train & examples.scored & examples.moving)
-        test = windows_of(examples, np.flatnonzero(split.test & examples.scored))
-        tasks.append(delayed(peers.predictions)(name, windows_of(examples, train), examples.y[train], test))
-    return np.concatenate(run_all(tasks, -1, name))
+def _peer(data: Path, name: str, peer: str) -> str:
+    truth, predicted, files = peers.held_out(data, name, peer)
+    classes, drives = np.unique(truth), np.unique(files, return_inverse=True)[1]
+    return _with_intervals(classes.searchsorted(truth), classes.searchsorted(predicted), drives, classes.tolist())
 
 
 def _authors_protocol(data: Path) -> float:

@@ -54,7 +54,8 @@ def run(data: Path) -> None:
         for other in (in_libraries, in_onnx):
             assert np.median(np.abs(other(windows) - all_six.predict_proba(windows))) < 1e-3
         # MiniRocket's own steps, without aeon's checks of the input, which would flatter us.
-        transform, scale, ridge = rocket.pipeline_[0]._transform, rocket.pipeline_[1].scale_, rocket.pipeline_[2]
+        steps = rocket.classifier.pipeline_
+        transform, scale, ridge = steps[0]._transform, steps[1].scale_, steps[2]
         times = _interleaved(
             {
                 "all six members": all_six.predict_proba,
@@ -62,9 +63,9 @@ def run(data: Path) -> None:
                 "the same in ONNX Runtime": in_onnx,
                 "the shipped model": shipped.predict_proba,
                 "its features alone": spectral_features,
-                "MiniRocket": lambda window: rocket.predict(peers.as_series(window)),
+                "MiniRocket": rocket.predict,
                 "MiniRocket, transform and ridge only": lambda window: ridge.decision_function(
-                    transform(peers.as_series(window)) / scale
+                    transform(rocket.series(window)) / scale
                 ),
             },
             windows,

@@ -1,23 +1,132 @@
-"""Other time-series classifiers, as their libraries ship them."""
+"""Other time-series classifiers, given what ours gets: standardised channels and overlapping training windows."""
 
-from typing import Any
+import csv
+import hashlib
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from importlib import import_module
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
 
+import joblib
 import numpy as np
-from aeon.classification.convolution_based import MiniRocketClassifier
-from aeon.classification.feature_based import Catch22Classifier
 
+from terrain_classifier.files import replacing
 from terrain_classifier.imu import Array
+from terrain_classifier.stillness import motion
+from terrain_classifier.stream import Stream
+from terrain_training.recordings import ReadOptions, Recording
+from terrain_training.recordings.collect import collect
+from terrain_training.recordings.consistency import screened
 
-PEERS = {"MiniRocket": MiniRocketClassifier, "catch22 with a forest": Catch22Classifier}
+WINDOW, HOP = 128, 32
+TRAINING_HOPS, SCORED_HOPS = 2, 4
+CACHE = Path(os.environ.get("TERRAIN_CACHE") or Path(__file__).resolve().parent.parent / ".cache") / "peers"
+T = TypeVar("T")
 
 
-def as_series(windows: Array) -> Array:
-    return np.ascontiguousarray(windows.transpose(0, 2, 1))
+class Peer(NamedTuple):
+    module: str
+    """Imported only when the peer is fitted, because two of them need torch."""
+    classifier: str
+    library: str
+    settings: dict[str, Any]
 
 
-def fitted(name: str, windows: Array, y: Array) -> Any:
-    return PEERS[name](random_state=0, n_jobs=1).fit(as_series(windows), y)
+PEERS = {
+    "MiniRocket": Peer("aeon.classification.convolution_based", "MiniRocketClassifier", "aeon", {}),
+    "MultiRocket with Hydra": Peer("aeon.classification.convolution_based", "MultiRocketHydraClassifier", "aeon", {}),
+    "a small CNN": Peer(
+        "benchmarks.peers_cnn", "Network", "torch", {"widths": (32, 64, 64, 64), "steps": 2500, "crop": 96}
+    ),
+}
 
 
-def predictions(name: str, windows: Array, y: Array, test: Array) -> Array:
-    return fitted(name, windows, y).predict(as_series(test))
+@dataclass(frozen=True)
+class Fitted:
+    classifier: Any
+    mean: Array
+    spread: Array
+
+    def series(self, windows: Array) -> Array:
+        """(n, samples, 6) windows as the peers take them: standardised, (n, 6, samples), float32."""
+        return np.ascontiguousarray(((windows - self.mean) / self.spread).transpose(0, 2, 1), dtype=np.float32)
+
+    def predict(self, windows: Array) -> Array:
+        return self.classifier.predict(self.series(windows))
+
+
+def fitted(peer: str, windows: Array, y: Array) -> Fitted:
+    """The peer, trained on (n, samples, 6) windows."""
+    chosen = PEERS[peer]
+    classifier = getattr(import_module(chosen.module), chosen.classifier)(random_state=0, **chosen.settings)
+    model = Fitted(classifier, windows.mean(axis=(0, 1)), windows.std(axis=(0, 1)))
+    classifier.fit(model.series(windows), y)
+    return model
+
+
+def held_out(data: Path, name: str, peer: str) -> tuple[Array, Array, Array]:
+    """The true label, the predicted label and the source file of each scored window, by the set's folds file."""
+    recordings = _recordings(data / name)
+    rate = round(float(np.median([recording.rate for recording in recordings])))
+    with (data / f"{name}-folds.csv").open(newline="", encoding="utf-8") as stream:
+        fold_of = {row["recording"]: row["fold"] for row in csv.DictReader(stream)}
+    results = []
+    for fold in sorted({fold_of[_file(recording)] for recording in recordings}):
+        train = [recording for recording in recordings if fold_of[_file(recording)] != fold]
+        test = [recording for recording in recordings if fold_of[_file(recording)] == fold]
+        windows, truth, files = _windows(test, rate, SCORED_HOPS)
+        recipe = [PEERS[peer], version(PEERS[peer].library), WINDOW, HOP * TRAINING_HOPS, rate]
+        recipe += [(recording.label, _summary(recording.samples)) for recording in train]
+        model = _cached(f"{name}-{fold}-model", recipe, partial(_trained, peer, train, rate))
+        inputs = [recipe, _summary(windows.reshape(-1, 6)), files.tolist()]
+        results.append((truth, _cached(f"{name}-{fold}-labels", inputs, partial(model.predict, windows)), files))
+    truth, predicted, files = map(np.concatenate, zip(*results, strict=True))
+    return truth, predicted, files
+
+
+@cache
+def _recordings(folder: Path) -> list[Recording]:
+    return screened(collect([folder], ReadOptions())).recordings
+
+
+def _file(recording: Recording) -> str:
+    return recording.name.partition("#")[0]
+
+
+def _trained(peer: str, recordings: Sequence[Recording], rate: float) -> Fitted:
+    windows, y, _ = _windows(recordings, rate, TRAINING_HOPS)
+    moving = np.array([bool(not motion(window)) for window in windows])
+    return fitted(peer, windows[moving], y[moving])
+
+
+def _windows(recordings: Sequence[Recording], rate: float, hops: int) -> tuple[Array, Array, Array]:
+    """The stream's windows, `hops` apart from the start of each stretch, with their labels and files."""
+    rows = []
+    for recording in recordings:
+        due = 0
+        for index, cut in enumerate(Stream(rate, WINDOW, HOP).push(recording.stamps, recording.samples)):
+            if cut.samples is not None and index >= due:
+                rows.append((cut.samples.copy(), recording.label, _file(recording)))
+                due = index + hops
+    windows, labels, files = map(np.array, zip(*rows, strict=True))
+    return windows, labels, files
+
+
+def _summary(samples: Array) -> tuple[int, list[str]]:
+    """Tells (n, 6) inputs apart, but is blind to the last bits, which differ between parsers and machines."""
+    return len(samples), [f"{spread:.3g}" for spread in np.nanstd(samples, axis=0)]
+
+
+def _cached(name: str, key: object, compute: Callable[[], T]) -> T:
+    path = CACHE / f"{name}-{hashlib.sha256(repr(key).encode()).hexdigest()[:16]}.joblib"
+    if path.exists():
+        return joblib.load(path)
+    result = compute()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as stream:
+        joblib.dump(result, stream)
+    return result
