@@ -16,7 +16,7 @@ import numpy as np
 
 from terrain_classifier.files import replacing
 from terrain_classifier.imu import Array
-from terrain_classifier.stillness import motion
+from terrain_classifier.stillness import Motion, motion_states
 from terrain_classifier.stream import Stream
 from terrain_training.recordings import ReadOptions, Recording
 from terrain_training.recordings.collect import collect
@@ -99,7 +99,7 @@ def _file(recording: Recording) -> str:
 
 def _trained(peer: str, recordings: Sequence[Recording], rate: float) -> Fitted:
     windows, y, _ = _windows(recordings, rate, TRAINING_HOPS)
-    moving = np.array([bool(not motion(window)) for window in windows])
+    moving = motion_states(windows) == Motion.MOVING
     return fitted(peer, windows[moving], y[moving])
 
 

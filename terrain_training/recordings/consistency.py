@@ -11,7 +11,7 @@ from terrain_classifier.labels import STATIONARY
 from terrain_classifier.reasons import Fault, Reason
 
 from .collect import Collection
-from .duplicates import overlaps
+from .duplicates import without_repeats
 from .recording import Recording
 
 SHORTEST_SAMPLES = 64
@@ -33,9 +33,8 @@ def screened(found: Collection) -> Collection:
         if not recording.rate:
             state = "all zero" if not recording.stamps.any() else "not advancing"
             raise InputError(f"{recording.path}: its stamps are {state}: fix the driver, or give --input-rate")
-    while repeats := overlaps(recordings):
-        for original, copy, start in repeats:
-            skipped.append(_drop_repeat(recordings, original, copy, start))
+    recordings, repeated = without_repeats(recordings, SHORTEST_SAMPLES)
+    skipped += repeated
     _check_gravity(recordings)
     _check_gyro([recording for recording in recordings if recording.label != STATIONARY])
     return Collection(recordings, skipped)
@@ -44,20 +43,6 @@ def screened(found: Collection) -> Collection:
 def for_files(fault: Fault) -> str:
     """A fault of units, with the remedy for a file rather than for a driver."""
     return f"{fault.text}: {FILE_REMEDIES[fault.reason]}"
-
-
-def _drop_repeat(recordings: list[Recording], original: Recording, copy: Recording, start: int) -> str:
-    """Keeps only what of `copy` lies outside `original`, and says so."""
-    if original.label != copy.label:
-        raise InputError(
-            f"{original.name} and {copy.name} hold the same samples under two labels, "
-            f"{original.label} and {copy.label}: remove the wrong one"
-        )
-    bounds = (0, -start) if start < 0 else (len(original.stamps) - start, len(copy.stamps))
-    rest, place = copy.part(*bounds, copy.name, copy.label), recordings.index(copy)
-    kept = [rest] if len(rest.stamps) >= SHORTEST_SAMPLES and not copy.ready_cut else []
-    recordings[place : place + 1] = kept
-    return f"{'part of ' if kept else ''}{copy.name}: it repeats samples of {original.name}"
 
 
 def _check_gravity(recordings: Sequence[Recording]) -> None:

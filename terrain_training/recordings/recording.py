@@ -66,6 +66,8 @@ class Recording:
     """(n,) float32 ground speed in m/s, never negative; NaN where it is unknown."""
     offset: int = 0
     """How many samples of `path` come before the first one here."""
+    copies: frozenset[Path] = frozenset()
+    """Files that were cut or left out because they repeat some of these samples."""
 
     def part(self, start: int, stop: int, name: str, label: str) -> "Recording":
         return replace(
