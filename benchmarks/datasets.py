@@ -7,12 +7,13 @@ import numpy as np
 
 from terrain_classifier.imu import Array
 from terrain_training.dataset.examples import Examples
-from terrain_training.dataset.folds import FOLDS, read_folds
+from terrain_training.dataset.folds import FOLDS
 from terrain_training.dataset.splicing import samples_of
 from terrain_training.options import TrainOptions
 from terrain_training.recordings import ReadOptions, Recording
 from terrain_training.recordings.collect import collect
 from terrain_training.recordings.consistency import screened
+from terrain_training.recordings.fold_table import read_folds
 from terrain_training.scoring.evaluation import Evaluation, cross_validate
 from terrain_training.workflow import training_examples
 

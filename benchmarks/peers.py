@@ -34,11 +34,15 @@ class Peer(NamedTuple):
     classifier: str
     library: str
     settings: dict[str, Any]
+    most_windows: int | None = None
+    """The commonest surfaces are thinned until this many training windows remain, to bound the running time."""
 
 
 PEERS = {
     "MiniRocket": Peer("aeon.classification.convolution_based", "MiniRocketClassifier", "aeon", {}),
-    "MultiRocket with Hydra": Peer("aeon.classification.convolution_based", "MultiRocketHydraClassifier", "aeon", {}),
+    "MultiRocket with Hydra": Peer(
+        "aeon.classification.convolution_based", "MultiRocketHydraClassifier", "aeon", {}, 4000
+    ),
     "a small CNN": Peer(
         "benchmarks.peers_cnn", "Network", "torch", {"widths": (32, 64, 64, 64), "steps": 2500, "crop": 96}
     ),
@@ -99,8 +103,17 @@ def _file(recording: Recording) -> str:
 
 def _trained(peer: str, recordings: Sequence[Recording], rate: float) -> Fitted:
     windows, y, _ = _windows(recordings, rate, TRAINING_HOPS)
-    moving = motion_states(windows) == Motion.MOVING
-    return fitted(peer, windows[moving], y[moving])
+    rows = np.flatnonzero(motion_states(windows) == Motion.MOVING)
+    rows = rows[_capped(y[rows], PEERS[peer].most_windows or len(rows))]
+    return fitted(peer, windows[rows], y[rows])
+
+
+def _capped(y: Array, most: int) -> Array:
+    """At most so many rows: each surface is thinned evenly to one cap, which leaves rare ones whole."""
+    surfaces = [np.flatnonzero(y == label) for label in np.unique(y)]
+    cap = max(cap for cap in range(most + 1) if sum(min(cap, len(rows)) for rows in surfaces) <= most)
+    kept = [rows[np.linspace(0, len(rows), min(cap, len(rows)), endpoint=False).astype(int)] for rows in surfaces]
+    return np.sort(np.concatenate(kept))
 
 
 def _windows(recordings: Sequence[Recording], rate: float, hops: int) -> tuple[Array, Array, Array]:
