@@ -35,6 +35,8 @@ DRIFT = 0.03
 LEAST_SHARE = 0.3
 # The fewer the landmarks, the more alike they must be: (how many, wrong bits at most, tolerance of height).
 CONVINCING = ((1, 0, 0.002), (2, 4, 0.15), (3, 8, HEIGHT_TOLERANCE), (4, MOST_WRONG_BITS, HEIGHT_TOLERANCE))
+# A landmark that so many others match within a few more bits is of a clockwork gait, and counts only in a long run.
+MOST_LOOK_ALIKES, NEARLY_BITS = 3, 3
 # So many landmarks need not fill the overlap: one recording may be a part of the other, joined to something else.
 LONG_RUN = 12
 
@@ -105,9 +107,13 @@ def matches(prints: Sequence[Fingerprint]) -> Iterator[Match]:
     first, second = first[order], second[order]
     starts = np.flatnonzero((np.diff(pairs[order], prepend=-1) != 0) | (np.diff(offsets[order], prepend=0) > DRIFT))
     counts = np.diff(starts, append=len(order))
-    promising = np.zeros(len(starts), dtype=bool)
+    promising = counts >= LONG_RUN
     for least, bits, tolerance in CONVINCING:
-        promising |= np.add.reduceat(_resemble(codes, heights, first, second, bits, tolerance), starts) >= least
+        nearly = _resemble(codes, heights, first, second, bits + NEARLY_BITS, HEIGHT_TOLERANCE)
+        look_alikes = np.bincount(np.concatenate([first[nearly], second[nearly]]), minlength=len(codes))
+        telling = np.maximum(look_alikes[first], look_alikes[second]) <= MOST_LOOK_ALIKES
+        telling &= _resemble(codes, heights, first, second, bits, tolerance)
+        promising |= np.add.reduceat(telling, starts) >= least
     for start, count in zip(starts[promising], counts[promising], strict=True):
         rows = start + np.argsort(first[start : start + count])
         match = Match(int(owners[first[start]]), int(owners[second[start]]), times[first[rows]], times[second[rows]])

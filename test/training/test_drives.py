@@ -16,6 +16,7 @@ from terrain_classifier.errors import InputError
 from terrain_training.dataset.drives import drives_of, marks, seen_before
 from terrain_training.recordings import Recording
 from terrain_training.recordings.duplicates import without_repeats
+from terrain_training.recordings.fingerprints import Fingerprint, fingerprint, matches
 
 EPOCH = 1.7e9
 
@@ -58,13 +59,32 @@ def test_files_that_all_start_at_one_time_are_separate_drives(start):
 
 
 def test_runs_on_a_clock_that_counts_from_each_boot_are_separate_drives():
-    starts = [20.3, 31.7, 85.1, 95.6]
+    starts = [20.3, 31.7, 95.1, 99.6]
     assert drives_of([recorded(f"run{k}", shaking(k), start) for k, start in enumerate(starts)]).tolist() == [
         0,
         1,
         2,
         3,
     ]
+
+
+def test_a_pause_says_nothing_while_other_runs_claim_the_same_time():
+    runs = [recorded(f"run{k}", shaking(k), start) for k, start in enumerate([20, 21, 85])]
+    assert drives_of(runs).tolist() == [0, 1, 2]
+
+
+def test_a_seam_in_a_crowd_of_stamps_needs_the_vibration_to_agree():
+    crowd = [recorded(f"crowd/{k}", shaking(k, 5), 10 + k * 0.1) for k in range(100)]
+    stranger = recorded("stranger", shaking(200, 20), crowd[80].stamps[-1] + 0.01, label="mud")
+    crowd += [recorded("sequel", shaking(70, 25)[500:], crowd[70].stamps[-1] + 0.01), stranger]
+    drives = drives_of(crowd)
+    assert drives[-2] == drives[70] and drives[-1] != drives[80]
+
+
+def test_the_last_equal_piece_joins_its_drive_though_the_cut_fell_in_a_lull():
+    drive = shaking(0)
+    drive[4750:4850] = (drive[4750:4850] - drive.mean(axis=0)) * 0.1 + drive.mean(axis=0)
+    assert drives_of(pieces("a", drive, restart=True)).tolist() == [0] * 5
 
 
 def test_runs_that_begin_and_end_parked_are_separate_drives():
@@ -141,12 +161,22 @@ def test_only_the_repeated_middle_of_a_joined_file_is_dropped():
     assert [each.seconds for each in kept] == pytest.approx([60, 15, 15], abs=1.2)
 
 
-def test_a_steady_gait_is_no_copy_of_itself():
-    time = np.arange(3000)[:, None] / 100
+@pytest.mark.parametrize("unsteadiness", [0.05, 0.3, 0.6, 1.0])
+def test_a_steady_gait_is_no_copy_of_itself(unsteadiness):
+    time = np.arange(12000)[:, None] / 100
     gait = np.sin(2 * np.pi * 4 * time + np.arange(6)) + np.sin(2 * np.pi * 6 * time)
-    noises = np.random.default_rng(0).standard_normal((4, 3000, 6))
-    walks = [recorded(f"walk{k}", gait + 0.05 * noise, label=f"floor{k}") for k, noise in enumerate(noises)]
+    noises = np.random.default_rng(0).standard_normal((8, 12000, 6))
+    walks = [recorded(f"walk{k}", gait + unsteadiness * noise, label=f"floor{k}") for k, noise in enumerate(noises)]
     assert without_repeats(walks, 64) == (walks, [])
+    assert seen_before(marks(walks[:4]), walks[3:]).tolist() == [True] + [False] * 4
+
+
+@pytest.mark.parametrize(("every", "found"), [(2, 1), (15, 0)])
+def test_a_few_alike_landmarks_among_many_are_chance(every, found):
+    one, other = (fingerprint(recorded("run", shaking(seed, 90))) for seed in (0, 1))
+    count = min(len(one.codes), len(other.codes))
+    codes = np.where(np.arange(count) % every, other.codes[:count], one.codes[:count])
+    assert len(list(matches([one, Fingerprint(one.times[:count], codes, one.heights[:count])]))) == found
 
 
 def test_broken_recordings_are_drives_of_their_own():
