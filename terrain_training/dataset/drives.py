@@ -113,8 +113,12 @@ def _spans(recordings: Sequence[Recording]) -> list[Span]:
 
 def _cut_and_restamped(recordings: Sequence[Recording], by_name: Sequence[Span]) -> Iterator[Link]:
     """Pieces whose stamps all start alike. Only neighbours by name are tried: among all pairs, some fit by chance."""
+
+    def surface_and_file_start(span: Span) -> tuple[int, int]:
+        return span.first_label, round(span.start - recordings[span.first].offset * span.period)
+
     whole = [span for span in by_name if span.first == span.last]
-    for _, alike in groupby(whole, key=lambda span: (span.first_label, round(span.start))):
+    for _, alike in groupby(whole, key=surface_and_file_start):
         row = [span.first for span in alike]
         joined = seams.continued([recordings[index] for index in row])
         yield from (pair for pair, carries_on in zip(pairwise(row), joined, strict=True) if carries_on)

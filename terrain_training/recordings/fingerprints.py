@@ -28,15 +28,16 @@ BITS = 6 * STEPS
 # Landmarks are compared only if they agree in one of these runs of bits, and then only with a few of similar height.
 KEY_BITS, KEY_STARTS, NEIGHBOURS = 20, (0, 10, 20, 30, 40), 4
 MOST_WRONG_BITS = 12
-HEIGHT_TOLERANCE = 0.2
+# Linear interpolation of a slow IMU lowers its peaks by nearly this share.
+HEIGHT_TOLERANCE = 0.3
 # Seconds by which the offset between two copies may drift from one landmark to the next.
 DRIFT = 0.03
 # Of the landmarks that two recordings should share at some offset. A steady gait repeats a few by chance.
 LEAST_SHARE = 0.3
 # The fewer the landmarks, the more alike they must be: (how many, wrong bits at most, tolerance of height).
 CONVINCING = ((1, 0, 0.002), (2, 4, 0.15), (3, 8, HEIGHT_TOLERANCE), (4, MOST_WRONG_BITS, HEIGHT_TOLERANCE))
-# A landmark that so many others match within a few more bits is of a clockwork gait, and counts only in a long run.
-MOST_LOOK_ALIKES, NEARLY_BITS = 3, 3
+# A landmark that so many others match within a few more bits is of a clockwork gait, and counts only in such a run.
+MOST_LOOK_ALIKES, NEARLY_BITS, CLOCKWORK_RUN = 3, 3, 7
 # So many landmarks need not fill the overlap: one recording may be a part of the other, joined to something else.
 LONG_RUN = 12
 
@@ -107,7 +108,7 @@ def matches(prints: Sequence[Fingerprint]) -> Iterator[Match]:
     first, second = first[order], second[order]
     starts = np.flatnonzero((np.diff(pairs[order], prepend=-1) != 0) | (np.diff(offsets[order], prepend=0) > DRIFT))
     counts = np.diff(starts, append=len(order))
-    promising = counts >= LONG_RUN
+    promising = counts >= CLOCKWORK_RUN
     for least, bits, tolerance in CONVINCING:
         nearly = _resemble(codes, heights, first, second, bits + NEARLY_BITS, HEIGHT_TOLERANCE)
         look_alikes = np.bincount(np.concatenate([first[nearly], second[nearly]]), minlength=len(codes))

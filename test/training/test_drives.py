@@ -110,6 +110,11 @@ def test_drives_cut_into_five_files_are_found(start, restart):
     assert drives_of([*files, recorded("c", shaking(2))]).tolist() == [0] * 5 + [1] * 5 + [2]
 
 
+def test_a_piece_that_lost_its_start_still_joins_the_next():
+    first, *later = pieces("a", shaking(0), restart=True)
+    assert drives_of([first.part(500, 1200, "a", "grass"), *later]).tolist() == [0] * 5
+
+
 def test_stamps_join_pieces_whatever_their_names_and_surfaces():
     names, labels = ["oak", "elm", "yew", "ash", "fir"], ["grass", "grass", "mud", "mud", "ice"]
     files = zip(pieces("a", rumble(0, 60, 0)), names, labels, strict=True)
