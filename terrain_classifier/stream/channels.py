@@ -16,11 +16,13 @@ def broken_channel(samples: Array) -> Fault | None:
         return Reason.CHANNEL_INVALID.fault(channel=CHANNELS[int(sound.argmin())])
     quarter = len(samples) // 4
     quarters = samples[-4 * quarter :].reshape(4, quarter, len(CHANNELS))
+    # Most windows are cleared by two samples of each quarter.
+    if not (quarters[:, 0] == quarters[:, -1]).any():
+        return None
     held = (quarters == quarters[:, :1]).all(axis=1)
-    if held.any():
-        # One coarse channel may rest for a while; all six at once never do.
-        frozen = (held[1:] & held[:-1]).any(axis=0) | held.all(axis=1).any()
-        if frozen.any():
-            name = "every channel" if frozen.all() else CHANNELS[int(frozen.argmax())]
-            return Reason.CHANNEL_FROZEN.fault(channel=name)
+    # One coarse channel may rest for a while; all six at once never do.
+    frozen = (held[1:] & held[:-1]).any(axis=0) | held.all(axis=1).any()
+    if frozen.any():
+        name = "every channel" if frozen.all() else CHANNELS[int(frozen.argmax())]
+        return Reason.CHANNEL_FROZEN.fault(channel=name)
     return None

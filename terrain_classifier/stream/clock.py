@@ -5,13 +5,19 @@ from typing import NamedTuple
 import numpy as np
 
 from ..imu import Array
+from ..reasons import Fault, Reason
 
 RATE_TOLERANCE = 0.05
-MAX_FACTOR = 40
 # USB stalls of 0.1 s are normal, and host stamps can cross by a few milliseconds.
 FORWARD_JUMP = 0.25
 BACKWARD_JUMP = 0.05
 LONGEST_BRIDGED_GAP = 0.055
+LARGEST_LOST_SHARE = 0.1
+NO_TIME = 1e-6
+# Stamps in whole milliseconds make even intervals differ by up to this.
+ROUNDING = 0.0011
+# A stream's pace is checked at this many points, and may stray by one period and this many seconds.
+CHECKPOINTS, PACE_JITTER = 8, 0.004
 
 
 class Timing(NamedTuple):
@@ -26,12 +32,15 @@ def measure(stamps: Array) -> Timing:
     """The timing of (n,) stamps that span some time and hold no jump."""
     intervals = stamps[1:] - stamps[:-1]
     mean = (stamps[-1] - stamps[0]) / len(intervals)
-    # A long last interval may be a stall whose burst is still to come; the next window will tell.
-    settled = intervals[:-1] if len(intervals) > 1 else intervals
     if intervals.min() <= 0.5 * mean:
         return _measure_bursts(stamps - stamps[0], intervals, mean)
-    if settled.max() < 1.5 * mean:
-        return Timing(float(len(settled) / settled.sum()), None)
+    # A long last interval may be a stall whose burst is still to come; the next window will tell.
+    settled = intervals[:-1] if len(intervals) > 1 else intervals
+    longest = settled.max()
+    # Just under 1 kHz, stamps in whole milliseconds often step by two.
+    rounded = longest < 2 * ROUNDING and mean > ROUNDING
+    if longest < 1.5 * mean or rounded:
+        return Timing(float(len(settled) / (stamps[len(settled)] - stamps[0])), None)
     usual = settled[settled < 1.6 * np.median(settled)].mean()
     steps = np.ones(len(intervals), dtype=int)
     steps[: len(settled)] = np.maximum(1, settled / usual + 0.4)
@@ -70,10 +79,32 @@ def jumps(stamps: Array) -> Array:
     return np.flatnonzero((intervals > forward) | (intervals < -BACKWARD_JUMP)) + 1
 
 
-def nearest_factor(rate: float, model_rate: float) -> int:
-    return max(1, round(min(rate / model_rate, MAX_FACTOR)))
+def gap(steps: Array | None, rate: float) -> Fault | None:
+    """GAP if a window's (n - 1,) steps lose too much to bridge."""
+    if steps is None:
+        return None
+    lost, most = int(steps.sum()) - len(steps), int(steps.max())
+    too_long = most > 2 and (most - 1) / rate > LONGEST_BRIDGED_GAP
+    return Reason.GAP.fault(lost=lost) if too_long or lost > LARGEST_LOST_SHARE * len(steps) else None
 
 
-def is_multiple(rate: float, model_rate: float) -> bool:
-    """Whether a stream at `rate` can be decimated to the model's."""
-    return abs(rate / (nearest_factor(rate, model_rate) * model_rate) - 1) <= RATE_TOLERANCE + 1e-9
+def skips_beats(intervals: Array) -> bool:
+    """Whether (n,) intervals are whole multiples of the shortest, with many beats left out."""
+    shortest = intervals.min()
+    if shortest <= ROUNDING or intervals.max() < 1.7 * shortest:
+        return False
+    beats = intervals / intervals[intervals < 1.5 * shortest].mean()
+    return bool(np.abs(beats - beats.round()).max() < 0.2 and beats.mean() > 1 + LARGEST_LOST_SHARE)
+
+
+def keeps_pace(stamps: Array, rate: float) -> bool:
+    """Whether (n,) bunched stamps keep returning to one steady pace. Delays are made up; losses never are."""
+    length = len(stamps) // CHECKPOINTS
+    times = stamps[-length * CHECKPOINTS :] - stamps[0]
+    lateness = times - np.arange(len(times)) / rate
+    promptest = lateness.reshape(CHECKPOINTS, length).argmin(axis=1) + length * np.arange(CHECKPOINTS)
+    # A stall may fill the last stretch, with its burst still to come.
+    places = promptest[:-1] - promptest[:-1].mean()
+    delays = lateness[promptest[:-1]]
+    strays = delays - places * (places @ delays) / (places @ places)
+    return bool(strays.max() - strays.min() < 1 / rate + PACE_JITTER)

@@ -3,20 +3,22 @@
 Every decision falls at a sample count, never at a call, so chunking cannot change the result.
 """
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import numpy as np
-
-from ..imu import CHANNELS, Array
+from ..imu import Array
 from ..reasons import Fault, Reason
 from . import clock
 from .channels import broken_channel
+from .rate import MAX_RATIO, RATE_MEMORY, Rate
 from .resample import decimate, fill_lost, raw_length
+from .sources import SecondImuWatch
+from .timeline import Timeline
 
-# Seconds of stamps that a rate needs to ride out a USB stall.
-RATE_MEMORY = 1.2
-LARGEST_LOST_SHARE = 0.1
+FILLING = Reason.FILLING.fault()
+# However often messages repeat, the stream looks at them after this many hops.
+MOST_HOPS_UNSEEN = 3
 
 
 class Window(NamedTuple):
@@ -26,128 +28,130 @@ class Window(NamedTuple):
     fault: Fault | None
     start: int
     end: int
-    """It rests on the samples from `start` up to `end`, counted over everything that was ever pushed."""
+    """It rests on samples from `start` up to `end`, counted over everything that was ever pushed."""
     stamp_index: int
-    """The sample that gave `stamp`, counted likewise. It is `end - 1` unless messages came out of order."""
+    """The sample that gave `stamp`, counted likewise. It is `end - 1` unless messages came late or twice."""
     restarted: bool
     """Whether the stream began afresh since the window before, so that earlier evidence is void."""
 
 
 class Stream:
     def __init__(self, rate: float, window: int, hop: int) -> None:
-        self._model_rate, self._window, self._hop = rate, window, hop
+        self._window, self._hop = window, hop
         # The least time over which a rate means anything.
         self._settling = min(0.5, 0.4 * window / rate)
-        self._capacity = raw_length(window, clock.MAX_FACTOR)
-        self._stamps, self._samples = np.empty(0), np.empty((0, len(CHANNELS)))
-        self._pushed = self._since_reset = 0
-        self._factor = self._proven_factor = 1
-        self._counted_until = -np.inf
-        self._filling = Reason.FILLING.fault()
-        self.measured_rate = 0.0
+        self._capacity = raw_length(window, MAX_RATIO)
+        self._timeline, self._rate = Timeline(), Rate(rate)
+        self._second_imu = SecondImuWatch(rate, window)
+        self._buffer = self._timeline.buffer
         self.lost_samples = 0
-        self.resets = 0
+        self._begin(FILLING)
+        self._next_cut = self._awaited = hop
+
+    @property
+    def measured_rate(self) -> float:
+        return self._rate.measured
+
+    @property
+    def resets(self) -> int:
+        return self._timeline.restarts
 
     @property
     def samples_due(self) -> int:
-        """Raw samples still needed for the next window."""
-        stride = self._hop * self._factor
-        return stride - self._since_reset % stride
+        """Raw samples still needed before there can be another window."""
+        return self._awaited - self._buffer.fresh
 
     def push(self, stamps: Array, samples: Array) -> Iterator[Window]:
         """Takes (n,) seconds and (n, 6) samples."""
         start = 0
         while start < len(stamps):
-            due = self.samples_due
-            taken = min(due, len(stamps) - start)
-            self._stamps = np.concatenate([self._stamps, stamps[start : start + taken]])
-            self._samples = np.concatenate([self._samples, samples[start : start + taken]])
-            start += taken
-            self._since_reset += taken
-            self._pushed += taken
-            if taken == due:
-                yield self._cut()
+            stop = start + self.samples_due
+            self._buffer.append(stamps[start:stop], samples[start:stop])
+            if stop <= len(stamps):
+                yield from self._windows_due()
+            start = stop
+
+    def _windows_due(self) -> list[Window]:
+        timeline, windows = self._timeline, []
+        if interruption := self._settle():
+            windows.append(interruption)
+        while timeline.count >= self._next_cut + timeline.hold:
+            windows.append(self._cut())
+        missing = self._next_cut + timeline.hold - timeline.count
+        self._awaited = min(missing * timeline.copies, math.ceil(MOST_HOPS_UNSEEN * self._hop * self._rate.ratio))
+        return windows
+
+    def _settle(self) -> Window | None:
+        """Puts the fresh samples in order. If their stamps are at fault, returns the window that says so."""
+        stamp, end, resets = float(self._buffer.stamps[-1]), self._buffer.pushed, self.resets
+        fault = self._timeline.settle(int(self._window * self._rate.ratio))
+        if not fault:
+            return None
+        if restarted := self.resets > resets:
+            self._begin(fault)
+        self._next_cut = self._cut_after(self._timeline.count)
+        return Window(stamp if math.isfinite(stamp) else 0.0, None, fault, end - 1, end, end - 1, restarted)
+
+    def _begin(self, cause: Fault) -> None:
+        self._rate.restart()
+        self._second_imu.restart()
+        self._filling = cause
+        self._counted_until = -math.inf
 
     def _cut(self) -> Window:
-        stamp, resets = float(self._stamps[-1]), self.resets
-        outcome = self._check_stamps() or self._samples_or_fault(stamp)
+        buffer, held = self._buffer, self._timeline.count - self._next_cut
+        stop = len(buffer) - held
+        stamps = buffer.stamps[:stop]
+        settled = stamps[-1] - stamps[0] >= self._settling or stop >= self._capacity
+        outcome = self._samples_or_fault(stamps, buffer.samples[:stop]) if settled else self._filling
         samples, fault = (None, outcome) if isinstance(outcome, Fault) else (outcome, None)
-        start, end = max(0, self._pushed - raw_length(self._window, self._factor)), self._pushed
-        return Window(stamp if np.isfinite(stamp) else 0.0, samples, fault, start, end, end - 1, self.resets > resets)
+        indices = buffer.indices[:stop][-raw_length(self._window, self._rate.ratio) :]
+        window = Window(float(stamps[-1]), samples, fault, int(indices.min()), buffer.pushed, int(indices[-1]), False)
 
-    def _samples_or_fault(self, stamp: float) -> Array | Fault:
-        if stamp - self._stamps[0] < self._settling and len(self._stamps) < self._capacity:
-            return self._filling
+        this_cut, self._next_cut = self._next_cut, self._cut_after(self._next_cut)
+        if settled:
+            buffer.keep(held + self._worth_keeping(self._next_cut - this_cut))
+        return window
 
-        self.measured_rate, steps, even = clock.measure(self._stamps)
-        self._factor = clock.nearest_factor(self.measured_rate, self._model_rate)
-        needed = raw_length(self._window, self._factor)
-        span = stamp - self._stamps[0]
-        raw = self._samples[-needed:]
-        if steps is not None:
-            self._count_lost(steps)
-        remembered = max(needed, int(min(RATE_MEMORY * self.measured_rate, self._capacity)))
-        self._keep(max(remembered - self.samples_due, 2 * int(self._settling * self.measured_rate), 2))
+    def _samples_or_fault(self, stamps: Array, samples: Array) -> Array | Fault:
+        if stamps[-1] - stamps[0] < clock.NO_TIME:
+            return Reason.STAMPS_STUCK.fault()
+        timing = clock.measure(stamps)
+        self._rate.follow(timing)
+        self._count_lost(stamps, timing.steps)
+        needed = raw_length(self._window, self._rate.ratio)
+        if len(stamps) < needed:
+            return (self._rate.out_of_range() if stamps[-1] - stamps[0] > 1 else None) or self._filling
+        self._filling = FILLING
 
-        full = len(raw) == needed
-        if not clock.is_multiple(self.measured_rate, self._model_rate) and (full or span > 1):
-            return Reason.WRONG_RATE.fault(rate=self.measured_rate, model_rate=self._model_rate)
-        if not full:
-            return self._filling
-        self._filling = Reason.FILLING.fault()
-        # Heavy loss can pass for a lower multiple of the rate, with its spectrum scrambled.
-        if self._factor < self._proven_factor and not even:
-            return Reason.RATE_FELL.fault(before=self._proven_factor * self._model_rate, rate=self.measured_rate)
-        self._proven_factor = self._factor if even or span > 0.9 * RATE_MEMORY else self._proven_factor
-        if fault := broken_channel(raw):
+        raw = samples[-needed:]
+        steps = None if timing.steps is None else timing.steps[1 - needed :]
+        fault = (
+            self._rate.out_of_range()
+            or broken_channel(raw)
+            or self._second_imu.fault(stamps[-needed:], raw, self._rate.ratio)
+            or clock.gap(steps, timing.rate)
+            or self._rate.hidden_loss(stamps, timing)
+        )
+        if fault:
             return fault
+        return decimate(raw if steps is None else fill_lost(raw, steps)[-needed:], self._rate.ratio)
+
+    def _count_lost(self, stamps: Array, steps: Array | None) -> None:
         if steps is not None:
-            steps = steps[1 - needed :]
-            if fault := self._gap(steps):
-                return fault
-            raw = fill_lost(raw, steps)[-needed:]
-        return decimate(raw, self._factor)
+            new = (steps > 1) & (stamps[1:] > self._counted_until)
+            self.lost_samples += int((steps[new] - 1).sum())
+            self._counted_until = stamps[1:][new].max(initial=self._counted_until)
 
-    def _check_stamps(self) -> Fault | None:
-        if not np.abs(self._stamps).max() < 1e12:
-            self._restart(0, Reason.STAMPS_INVALID.fault())
-            return self._filling
-        if len(jumps := clock.jumps(self._stamps)):
-            seconds = self._stamps[jumps[-1]] - self._stamps[jumps[-1] - 1]
-            self._restart(len(self._stamps) - int(jumps[-1]), Reason.STAMPS_JUMPED.fault(seconds=float(seconds)))
-            return self._filling
-        # Half a window: longer than any burst that shares one stamp.
-        alike = self._stamps[-max(self._window // 2 * self._factor, 2) :]
-        if len(alike) > 1 and alike[0] == alike[-1] and (alike[0] == 0 or len(alike) >= self._window // 2):
-            self._keep(len(alike))
-            return (Reason.STAMPS_ZERO if alike[0] == 0 else Reason.STAMPS_STUCK).fault()
-        if len(self._stamps) > self._window // 2 and self._stamps[-1] < self._stamps[0] - clock.BACKWARD_JUMP:
-            self._restart(0, Reason.STAMPS_BACKWARDS.fault())
-            return self._filling
-        if len(self._stamps) >= self._capacity and self._stamps[-1] - self._stamps[0] < 1e-6:
-            self._restart(0, Reason.STAMPS_STUCK.fault())
-            return self._filling
-        return None
+    def _cut_after(self, count: int) -> int:
+        """Windows end a whole number of hops after the restart, to the nearest raw sample."""
+        stride = self._hop * self._rate.ratio
+        return math.ceil((count // stride + 1) * stride)
 
-    def _restart(self, kept: int, cause: Fault) -> None:
-        self._keep(kept)
-        self._since_reset, self._counted_until = kept, -np.inf
-        self._factor = self._proven_factor = 1
-        self._filling = cause
-        self.resets += 1
-
-    def _keep(self, count: int) -> None:
-        start = max(0, len(self._stamps) - min(count, self._capacity))
-        self._stamps, self._samples = self._stamps[start:], self._samples[start:]
-
-    def _count_lost(self, steps: Array) -> None:
-        new = (steps > 1) & (self._stamps[1:] > self._counted_until)
-        self.lost_samples += int((steps[new] - 1).sum())
-        self._counted_until = self._stamps[1:][new].max(initial=self._counted_until)
-
-    def _gap(self, steps: Array) -> Fault | None:
-        lost = int(steps.sum()) - len(steps)
-        longest = (steps.max() - 1) / self.measured_rate
-        if (longest > clock.LONGEST_BRIDGED_GAP and steps.max() > 2) or lost > LARGEST_LOST_SHARE * len(steps):
-            return Reason.GAP.fault(lost=lost)
-        return None
+    def _worth_keeping(self, coming: int) -> int:
+        """Samples that the next window and its rate will need, besides the `coming` ones."""
+        ratio, measured = self._rate.ratio, self._rate.measured
+        # A ratio that is not whole may follow the rate upwards.
+        needed = raw_length(self._window, ratio if ratio % 1 == 0 else ratio * (1 + clock.RATE_TOLERANCE))
+        remembered = max(needed, int(RATE_MEMORY * measured))
+        return min(max(remembered - coming, 2 * int(self._settling * measured), 2), self._capacity)

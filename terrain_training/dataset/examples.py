@@ -16,7 +16,7 @@ from terrain_classifier.model import BATCH, MAX_SURFACES
 from terrain_classifier.reasons import Fault, Reason
 from terrain_classifier.stillness import Motion, motion_states
 from terrain_classifier.stream import Stream, broken_channel
-from terrain_classifier.stream.clock import nearest_factor
+from terrain_classifier.stream.rate import resampling_ratio
 
 from ..options import LEAST_READY_CUT, LEAST_WINDOWS
 from ..parallel import run_all
@@ -93,7 +93,7 @@ def make_examples(
     y = np.array([classes.index(recording.label) for recording in kept])[unit]
     joined = {name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])}
     joined.setdefault("signatures", joined["features"][:, :SIGNATURE])
-    factors = np.array([nearest_factor(recording.rate, rate) for recording in kept])
+    factors = np.array([resampling_ratio(recording.rate, rate) for recording in kept])
     return Examples(kept, factors, classes, rate, window, hop, unit=unit, y=y, notes=notes, **joined)
 
 
@@ -139,7 +139,7 @@ def _describe(
     if not batches:
         return {}, faults
     part = {name: np.concatenate([described[name] for described in batches]) for name in batches[0]}
-    part["scored"] = _not_overlapping(part["ends"], window * nearest_factor(recording.rate, rate))
+    part["scored"] = _not_overlapping(part["ends"], window * resampling_ratio(recording.rate, rate))
     return part, faults
 
 
@@ -160,7 +160,7 @@ def _windows(
             faults[cut.fault] += 1
 
 
-def _not_overlapping(ends: Array, length: int) -> Array:
+def _not_overlapping(ends: Array, length: float) -> Array:
     chosen, free_from = np.zeros(len(ends), dtype=bool), 0
     for index, end in enumerate(ends.tolist()):
         if end - length >= free_from:

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from terrain_classifier.errors import InputError
-from terrain_classifier.stream import clock
+from terrain_classifier.stream.clock import RATE_TOLERANCE
+from terrain_classifier.stream.rate import can_resample
 
 from ..recordings import Recording
 
@@ -15,25 +16,39 @@ LEAST_RATE = 10.0
 
 
 def model_rate(recordings: Sequence[Recording], wanted: float | None) -> float:
-    """The wanted rate, or the whole fraction of the recordings' rates that is nearest 100 Hz."""
+    """The wanted rate; or 100 Hz if every recording allows it; or else the slowest recording's rate."""
     slowest = min(recordings, key=lambda recording: recording.rate)
-    alike = float(np.median([r.rate for r in recordings if r.rate < 1.1 * slowest.rate]))
-    divisor = 1 if any(r.ready_cut for r in recordings) else clock.nearest_factor(alike, USUAL_RATE)
-    rate = wanted or _tidy(alike / divisor)
+    rate = wanted or _default_rate(recordings, slowest.rate)
     if rate < LEAST_RATE:
         raise InputError(f"{slowest.path}: {rate:.3g} Hz is too slow to sense terrain: record at 100 Hz or more")
     for recording in recordings:
-        undecimated = not recording.ready_cut or clock.nearest_factor(recording.rate, rate) == 1
-        if not (clock.is_multiple(recording.rate, rate) and undecimated):
-            origin = "" if wanted else f" (from {slowest.name})"
-            raise InputError(
-                f"{recording.path}: {recording.rate:.4g} Hz cannot be decimated to the model's {rate:g} Hz{origin}: "
-                "leave it out, or use a model rate (--rate) that divides every recording's"
-            )
+        _require_usable(recording, rate)
     usual = float(np.median([recording.rate for recording in recordings]))
     if not wanted and rate < 0.7 * min(usual, USUAL_RATE):
         print(f"{slowest.name} holds the model down to {rate:g} Hz: leave it out for a faster one", file=sys.stderr)
     return rate
+
+
+def _default_rate(recordings: Sequence[Recording], slowest: float) -> float:
+    # Windows that are already cut have no margins to filter with, so they keep their rate.
+    keeps_rate = any(recording.ready_cut for recording in recordings)
+    if slowest >= USUAL_RATE * (1 - RATE_TOLERANCE) and not keeps_rate:
+        return USUAL_RATE
+    return _tidy(slowest)
+
+
+def _require_usable(recording: Recording, rate: float) -> None:
+    if not can_resample(recording.rate, rate):
+        problem = "slow" if recording.rate < rate else "fast"
+        raise InputError(
+            f"{recording.path}: {recording.rate:.4g} Hz is too {problem} for a model at {rate:g} Hz: "
+            "leave it out, or train at another --rate"
+        )
+    if recording.ready_cut and recording.rate > rate * (1 + RATE_TOLERANCE):
+        raise InputError(
+            f"{recording.path}: its windows are already cut at {recording.rate:.4g} Hz, "
+            f"so they cannot be resampled to {rate:g} Hz: train them alone, without --rate"
+        )
 
 
 def _tidy(rate: float) -> float:

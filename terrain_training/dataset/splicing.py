@@ -29,14 +29,15 @@ class Drive(NamedTuple):
 def stretches(examples: Examples, rows: Array) -> list[Array]:
     """Positions in the sorted `rows`, split wherever the next window does not follow on by one hop."""
     unit = examples.unit[rows]
-    follows = (np.diff(unit) == 0) & (np.diff(examples.ends[rows]) == examples.hop * examples.factors[unit[1:]])
+    strides = examples.hop * examples.factors[unit[1:]]
+    follows = (np.diff(unit) == 0) & (np.abs(np.diff(examples.ends[rows]) - strides) < 1)
     return np.split(np.arange(len(rows)), np.flatnonzero(~follows) + 1) if len(rows) else []
 
 
 def samples_of(examples: Examples, run: Array) -> Array:
     """The samples under a run of consecutive rows, at the model's rate."""
     unit = examples.unit[run[0]]
-    recording, factor = examples.recordings[unit], int(examples.factors[unit])
+    recording, factor = examples.recordings[unit], float(examples.factors[unit])
     start = examples.ends[run[0]] - raw_length(examples.window, factor)
     return decimate(recording.samples[start : examples.ends[run[-1]]], factor)
 

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from streams import reasons, windows
 from support import classify, labels, vibration
 
 from terrain_classifier import Classifier, InputError
 from terrain_classifier.reasons import Reason
 from terrain_classifier.stream import Stream
-from terrain_classifier.stream.resample import decimate, raw_length
 
 COUNT = 1600
 EVEN = 1000 + np.arange(COUNT) / 100
@@ -16,15 +16,6 @@ EVEN = 1000 + np.arange(COUNT) / 100
 @pytest.fixture(scope="module")
 def snow(shipped):
     return vibration(shipped, "snow", COUNT)
-
-
-def windows(stamps, samples):
-    stream = Stream(100, 128, 32)
-    return list(stream.push(stamps, samples)), stream
-
-
-def reasons(cut):
-    return {window.fault and window.fault.reason for window in cut}
 
 
 def test_windows_are_the_last_128_samples_and_carry_the_last_stamp(snow):
@@ -54,7 +45,7 @@ def stalled(start):
         bursts(0.016),
         *(stalled(start) for start in (500, 511, 510, 505)),
         EVEN + np.random.default_rng(1).uniform(-0.004, 0.004, COUNT),
-        1000 + np.arange(COUNT) / 104,
+        1000 + np.arange(COUNT) / 102,
         1000 + np.arange(COUNT) / 96,
         np.where(np.arange(COUNT) % 200 == 7, EVEN - 0.01, EVEN),
     ],
@@ -112,29 +103,6 @@ def test_a_jump_either_way_starts_afresh(shipped, snow, jump):
     fresh = [estimate for estimate in classify(shipped, snow, second) if estimate.label != "no_data"]
     assert joined[-len(fresh) :] == fresh
     assert "jumped" in joined[-len(fresh) - 1].reason
-
-
-@pytest.mark.parametrize("rate", [2, 20, 50, 90, 110, 150, 250])
-def test_another_rate_names_both(shipped, snow, rate):
-    estimates = classify(shipped, snow, rate=rate)
-    assert set(labels(estimates)) == {"no_data"}
-    assert f"{rate} Hz" in estimates[-1].reason and "100 Hz" in estimates[-1].reason
-
-
-@pytest.mark.parametrize("rate", [200, 390, 400, 1000])
-@pytest.mark.parametrize("decimals", [3, 9])
-def test_a_multiple_of_the_rate_is_decimated(random, rate, decimals):
-    cut, stream = windows((np.arange(5 * rate) / rate).round(decimals), random.standard_normal((5 * rate, 6)))
-    good = [window for window in cut if window.stamp > 2]
-    assert all(window.samples.shape == (128, 6) for window in good)
-    assert good[1].stamp - good[0].stamp == pytest.approx(0.32, rel=0.05)
-    assert stream.lost_samples == 0
-
-
-@pytest.mark.parametrize(("hertz", "gain"), [(10, 1), (40, 1), (60, 0), (130, 0)])
-def test_decimation_keeps_the_band_and_stops_aliases(hertz, gain):
-    tone = np.sin(2 * np.pi * hertz * np.arange(raw_length(128, 4)) / 400)[:, None].repeat(6, axis=1)
-    assert decimate(tone, 4).std() * np.sqrt(2) == pytest.approx(gain, abs=0.02)
 
 
 @pytest.mark.parametrize(("stamp", "words"), [(0.0, "all zero"), (12.5, "do not advance"), (np.nan, "NaN")])
@@ -202,7 +170,7 @@ def test_any_stream_in_any_chunks_gives_the_same_sound_estimates(shipped, snow, 
 
 @given(INTERVALS, st.sampled_from([0.0, 5.0]), st.sampled_from([0, 1e-4]))
 def test_memory_is_bounded_whatever_the_stamps(interval, start, jitter):
-    stream, random = Stream(100, 128, 32), np.random.default_rng(0)
+    stream, random = Stream(100, 64, 32), np.random.default_rng(0)
     stamps = start + interval * np.arange(20_000) + jitter * random.random(20_000)
     for _ in stream.push(stamps, random.standard_normal((20_000, 6))):
-        assert sum(value.nbytes for value in vars(stream).values() if isinstance(value, np.ndarray)) < 500_000
+        assert len(stream._buffer) < 16_000

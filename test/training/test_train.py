@@ -183,7 +183,7 @@ def test_a_folds_file_may_name_folders_and_be_typed_loosely(copy, tmp_path):
 @pytest.mark.parametrize(
     ("file", "samples", "rate", "words"),
     [
-        ("grass/x.csv", rumble(1, 9, 9, 150), 150, "150 Hz cannot be decimated to the model's 100 Hz"),
+        ("grass/x.csv", rumble(1, 20, 9, 8), 8, "8 Hz is too slow"),
         ("grass/x.csv", rumble(1, 9, 9) / ([1] * 3 + [9.81] * 3), 100, "in g"),
         ("grass/x.csv", rumble(1, 9, 9) * ([57.3] * 3 + [1] * 3), 100, "deg/s"),
         ("grass/x.csv", rumble(1, 9, 9) * [1, -1, -1, 1, -1, -1], 100, "mounted differently"),
