@@ -1,11 +1,13 @@
 # The defaults of gait_adapter_node. One params_file may hold this section and the classifier's.
 /**/gait_adapter:
   ros__parameters:
-    profiles: ""             # empty: the example gait_profiles.yaml
-    stamped: false           # true: commands are TwistStamped
-    plausible: 0.2           # a stricter surface this probable tightens the limits
-    low_confidence: 0.5      # below this: the cautious profile
-    high_confidence: 0.8     # needed to relax ...
-    relax_after: 2.0         # ... for this many seconds
-    classifier_timeout: 1.0  # seconds without an estimate: the cautious profile
-    command_timeout: 0.5     # seconds without a command: one zero
+    profiles: ""                 # empty: the example gait_profiles.yaml
+    cap_to_trained_speeds: true  # false: profiles may go faster than the model's training covered
+    plausible: 0.2               # stricter surfaces that are together this probable tighten the limits
+    low_confidence: 0.5          # summed probability needed to keep a profile
+    high_confidence: 0.8         # summed probability needed to relax to one ...
+    relax_after: 2.0             # ... for this many seconds
+    classifier_timeout: 1.0      # seconds without a fresh estimate: the cautious profile
+    command_timeout: 0.5         # seconds without a command: one zero
+    stamped: auto                # auto follows cmd_vel_in; true is TwistStamped, false is Twist
+    nav2_max_speed: 0.0          # the top speed of Nav2's controller; above 0, speed_limit is published

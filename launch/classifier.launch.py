@@ -1,15 +1,14 @@
 """The classifier on a robot or on a bag, and optionally the gait adapter."""
 
+import sys
 from pathlib import Path
 from typing import Any
 
 from launch import LaunchContext, LaunchDescription
-from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction, RegisterEventHandler
-from launch.event_handlers import OnProcessIO
+from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch_ros.actions import Node
-from launch_ros.parameter_descriptions import ParameterValue
 
-from terrain_classifier.ros.bag_play import LISTENING, bag_play_command
+from terrain_classifier.ros.launching import as_text, fail, node
 
 ARGUMENTS = {
     "model": ("", "A model from `terrain train`; empty for the shipped Husky A200 model"),
@@ -18,7 +17,7 @@ ARGUMENTS = {
     "namespace": ("", "The namespace of the nodes and their topics"),
     "use_sim_time": ("false", "Follow /clock; with bag:=, the bag publishes it"),
     "gait_profiles": ("", "A YAML file of gait profiles; also starts the gait adapter"),
-    "bag": ("", "A ROS 2 bag whose IMU topic, and nothing else, is played once the node listens"),
+    "bag": ("", "A ROS 2 bag whose IMU topic, and nothing else, is played if no IMU publishes"),
     "bag_topic": ("", "The IMU topic's name in the bag; empty for imu_topic"),
 }
 
@@ -40,34 +39,34 @@ def _actions(context: LaunchContext) -> list[Any]:
         if given[name] and not Path(given[name]).exists():
             raise RuntimeError(f"{name}:={given[name]} does not exist")
 
-    def node(executable: str, paths: dict[str, str], **options: Any) -> Node:
-        overrides: dict[str, Any] = {key: ParameterValue(path, value_type=str) for key, path in paths.items() if path}
+    # Without a namespace of its own, the launch keeps one that an including launch file has pushed.
+    namespace = given["namespace"] or (None if context.launch_configurations.get("ros_namespace") else "/")
+    remappings = [("imu/data", given["imu_topic"])]
+
+    def parameters(**paths: str) -> list[Any]:
+        overrides: dict[str, Any] = {name: as_text(path) for name, path in paths.items() if path}
         if sim_time:
             overrides["use_sim_time"] = True
-        return Node(
-            package="terrain_classifier",
-            executable=executable,
-            namespace=given["namespace"] or None,
-            parameters=[source for source in (given["params_file"], overrides) if source],
-            output="screen",
-            **options,
-        )
+        return [source for source in (given["params_file"], overrides) if source]
 
-    classifier = node("classifier_node", {"model": given["model"]}, remappings=[("imu/data", given["imu_topic"])])
-    actions: list[Any] = [classifier]
+    actions = [node("classifier_node", namespace, parameters(model=given["model"]), remappings=remappings)]
     if given["gait_profiles"]:
-        actions.append(node("gait_adapter_node", {"profiles": given["gait_profiles"]}))
+        actions.append(node("gait_adapter_node", namespace, parameters(profiles=given["gait_profiles"])))
     if given["bag"]:
-        actions.insert(0, _play_once_listening(classifier, given, sim_time))
+        bag = {"bag": as_text(given["bag"]), "bag_topic": as_text(given["bag_topic"] or given["imu_topic"])}
+        actions.append(_bag_player(namespace, remappings, bag | {"clock": sim_time}))
     return actions
 
 
-def _play_once_listening(classifier: Node, given: dict[str, str], sim_time: bool) -> RegisterEventHandler:
-    def on_output(event: Any) -> ExecuteProcess | None:
-        listening = LISTENING.search(event.text.decode(errors="replace"))
-        if listening is None:
-            return None
-        command = bag_play_command(given["bag"], given["bag_topic"] or given["imu_topic"], listening[1], sim_time)
-        return ExecuteProcess(cmd=command, output="screen")
-
-    return RegisterEventHandler(OnProcessIO(target_action=classifier, on_stdout=on_output, on_stderr=on_output))
+def _bag_player(namespace: str | None, remappings: list[tuple[str, str]], parameters: dict[str, Any]) -> Node:
+    return Node(
+        executable=sys.executable,
+        arguments=["-m", "terrain_classifier.ros.bag_play"],
+        exec_name="bag_player",
+        namespace=namespace,
+        remappings=remappings,
+        parameters=[parameters],
+        output="screen",
+        # The nodes stay when the bag has played to its end.
+        on_exit=lambda event, context: fail(event, context) if event.returncode else None,
+    )

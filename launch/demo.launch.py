@@ -3,8 +3,8 @@
 from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument
 from launch.substitutions import LaunchConfiguration
-from launch_ros.actions import Node
-from launch_ros.parameter_descriptions import ParameterValue
+
+from terrain_classifier.ros.launching import as_text, node
 
 NAMESPACE = "/terrain_demo"
 NODES = {"simulator_node": ("model", "script"), "classifier_node": ("model",), "gait_adapter_node": ()}
@@ -12,13 +12,7 @@ NODES = {"simulator_node": ("model", "script"), "classifier_node": ("model",), "
 
 def generate_launch_description() -> LaunchDescription:
     nodes = [
-        Node(
-            package="terrain_classifier",
-            executable=executable,
-            namespace=NAMESPACE,
-            parameters=[{name: ParameterValue(LaunchConfiguration(name), value_type=str)} for name in arguments],
-            output="screen",
-        )
+        node(executable, NAMESPACE, [{name: as_text(LaunchConfiguration(name)) for name in arguments}])
         for executable, arguments in NODES.items()
     ]
     return LaunchDescription(

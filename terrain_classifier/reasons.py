@@ -18,6 +18,8 @@ class Reason(Enum):
     NEVER_HEARD = NO_DATA, "waiting for IMU messages on {topic}", "start the driver or remap"
     FELL_SILENT = NO_DATA, "waiting for IMU messages on {topic}", "check the driver and its cable"
     TRICKLE = NO_DATA, "samples on {topic} only trickle in", "check the driver"
+    STALLED = NO_DATA, "the node stalled, so it skipped the samples that had queued", "check the CPU load"
+    UNREADABLE = NO_DATA, "messages on {topic} are in an encoding that `drain` cannot read", "set receive:=subscription"
 
     # The stream.
     FILLING = NO_DATA, "the window is still filling", ""

@@ -2,11 +2,15 @@
 
 import contextlib
 import itertools
+import signal
 import subprocess
 import time
 
 import rclpy
-from rclpy.qos import QoSProfile, ReliabilityPolicy
+from diagnostic_msgs.msg import DiagnosticArray
+from rcl_interfaces.srv import SetParameters
+from rclpy.parameter import Parameter
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import Imu
 from support import BIN
@@ -17,6 +21,7 @@ from terrain_classifier.ros.messages import to_imu
 
 # Only ever waited out when a test fails.
 PATIENCE = 40
+LATCHED = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 def executable(name):
@@ -32,7 +37,12 @@ def until(condition, meanwhile=lambda: None):
     while not condition():
         assert time.monotonic() < deadline, "the expected state never came"
         meanwhile()
-        time.sleep(0.03)
+        time.sleep(0.05)
+
+
+def during(seconds, meanwhile):
+    end = time.monotonic() + seconds
+    until(lambda: time.monotonic() > end, meanwhile)
 
 
 def label_of(message):
@@ -57,6 +67,7 @@ class Graph(contextlib.ExitStack):
     def __init__(self, folder):
         super().__init__()
         self._logs = (folder / f"process{number}.log" for number in itertools.count())
+        self._clients = {}
         rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
         self.callback(rclpy.shutdown)
         self.node = rclpy.create_node("tester")
@@ -69,6 +80,7 @@ class Graph(contextlib.ExitStack):
         process.output = log.read_text
         self.callback(process.wait, PATIENCE)
         self.callback(process.terminate)
+        self.callback(process.send_signal, signal.SIGCONT)
         return process
 
     def start(self, name, *remaps, **parameters):
@@ -80,6 +92,35 @@ class Graph(contextlib.ExitStack):
         heard = []
         self.node.create_subscription(kind, topic, lambda message: heard.append(message), qos)
         return heard
+
+    def status(self, subject):
+        """The latest `/diagnostics` of the "terrain" or the "gait": its values, level and message."""
+        latest = {}
+
+        def keep(array):
+            if (status := array.status[0]).name.endswith(subject):
+                values = {entry.key: entry.value for entry in status.values}
+                latest.update(dict.fromkeys(latest, ""), **values, level=status.level, message=status.message)
+
+        self.node.create_subscription(DiagnosticArray, "/diagnostics", keep, 100)
+        return latest
+
+    def call(self, service, kind, request):
+        """Asks again now and then: a reply is lost if discovery has not finished both ways."""
+        client = self._clients[service] = self._clients.get(service) or self.node.create_client(kind, service)
+        until(client.service_is_ready)
+        replies, turns = [], itertools.count()
+        until(
+            lambda: any(reply.done() for reply in replies),
+            meanwhile=lambda: next(turns) % 40 or replies.append(client.call_async(request)),
+        )
+        return next(reply for reply in replies if reply.done()).result()
+
+    def set(self, node, **parameters):
+        """As `ros2 param set` does. Gives the reason for a refusal, or ''."""
+        messages = [Parameter(name, value=value).to_parameter_msg() for name, value in parameters.items()]
+        reply = self.call(f"{node}/set_parameters", SetParameters, SetParameters.Request(parameters=messages))
+        return "".join(result.reason or "refused" for result in reply.results if not result.successful)
 
     def publisher(self, topic, kind, qos=1000):
         """Once someone listens."""

@@ -13,10 +13,11 @@ from pathlib import Path
 from terrain_classifier.labels import normalise
 
 NAMESPACE = "/terrain_demo"
-SCRIPT = "flooring:8, ice:8, snow:8, stationary:4, no_data:2, flooring:7"
+SCRIPT = "asphalt:8, ice:8, snow:8, stationary:4, snow:4, no_data:2, flooring:7"
 WISHED_SPEED = 1.0
 COMMAND_PERIOD, REPEAT_PERIOD = 0.1, 1.0
 ROW = "{:>6}  {:<11} {:<11} {:>10}  {:<9} {:>7}"
+WHY = "        -> {}"
 
 
 def isolated(environment: Mapping[str, str]) -> dict[str, str]:
@@ -44,6 +45,7 @@ def start(executable: str, *arguments: str, ros: tuple[str, ...] = ()) -> "subpr
 def watch(processes: list["subprocess.Popen[bytes]"], truth: str) -> None:
     """Plays the controller until one of the processes ends."""
     import rclpy  # Only now that the environment is isolated.
+    from diagnostic_msgs.msg import DiagnosticArray
     from geometry_msgs.msg import Twist
     from rclpy.qos import DurabilityPolicy, QoSProfile
     from rclpy.signals import SignalHandlerOptions
@@ -54,6 +56,8 @@ def watch(processes: list["subprocess.Popen[bytes]"], truth: str) -> None:
     node = rclpy.create_node("controller", namespace=NAMESPACE)
     latest, started = {"truth": truth, "label": "", "confidence": "", "gait": "", "speed": ""}, time.monotonic()
     shown: tuple[float, tuple[str, ...]] = (0.0, ())
+    explained: set[str] = set()
+    limit = ("", "")
 
     def show() -> None:
         nonlocal shown
@@ -64,6 +68,18 @@ def watch(processes: list["subprocess.Popen[bytes]"], truth: str) -> None:
 
     def hear(message: Classification) -> None:
         latest.update(label=message.results[0].class_id, confidence=f"{message.results[0].score:.2f}")
+
+    def explain(message: DiagnosticArray) -> None:
+        """Prints the adapter's own account of each new limit, and once, what training caps."""
+        nonlocal limit
+        status = message.status[0]
+        values = {entry.key: entry.value for entry in status.values}
+        for note in {values[key] for key in ("capped", "without_speeds") if key in values} - explained:
+            explained.add(note)
+            print(WHY.format(note), flush=True)
+        if "gait" in values and (values["gait"], values["max_speed"]) != limit:
+            limit = values["gait"], values["max_speed"]
+            print(WHY.format(status.message), flush=True)
 
     def command() -> None:
         show()
@@ -78,6 +94,7 @@ def watch(processes: list["subprocess.Popen[bytes]"], truth: str) -> None:
     node.create_subscription(String, "terrain/truth", lambda message: latest.update(truth=message.data), 10)
     node.create_subscription(String, "terrain/gait", lambda message: latest.update(gait=message.data), latched)
     node.create_subscription(Twist, "cmd_vel", lambda message: latest.update(speed=f"{message.linear.x:.2f}"), 10)
+    node.create_subscription(DiagnosticArray, "/diagnostics", explain, 10)
     print(ROW.format("time", "truth", "label", "confidence", "gait", "cmd_vel"), flush=True)
     while all(process.poll() is None for process in processes):
         rclpy.spin_once(node, timeout_sec=0.1)

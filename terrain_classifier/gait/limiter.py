@@ -1,12 +1,16 @@
-"""Scales velocity commands into a profile, keeping the path's curvature."""
+"""Scales velocity commands into a profile, keeping the path's curvature where the limits let it."""
 
 import math
 from typing import NamedTuple
 
 from .profiles import Profile
 
-# The first command after a rest may speed up for this long.
+# Seconds. The first command after a rest may speed up for this long.
 FIRST_STEP = 0.1
+# Commands are a slow stream, not separate pushes, after this many gaps in a row that each outlast the timeout ...
+SLOW_GAPS = 2
+# ... by less than this many seconds.
+LONGEST_SLOW_GAP = 5.0
 
 
 class Velocity(NamedTuple):
@@ -14,56 +18,90 @@ class Velocity(NamedTuple):
     sideways: float = 0.0
     turn: float = 0.0
 
+    @property
+    def speed(self) -> float:
+        return math.hypot(self.forward, self.sideways)
+
+    def scaled(self, factor: float) -> "Velocity":
+        return Velocity(*(factor * value for value in self))
+
 
 class Limiter:
     def __init__(self, timeout: float) -> None:
-        self._timeout = timeout
-        self._command: Velocity | None = None
-        self._commanded_at = 0.0
+        self.timeout = timeout
+        self._standing = False
+        self._commanded_at = -math.inf
         self._sent = Velocity()
+        self._slow_gaps = 0
 
     def command(self, now: float, wish: Velocity, profile: Profile) -> Velocity:
         """What to send for a new command. One that is not a number means stop."""
         elapsed = now - self._commanded_at
-        if self._command is None or elapsed > self._timeout:
+        slow = any(wish) and self.timeout < elapsed < self.timeout + LONGEST_SLOW_GAP
+        self._slow_gaps = self._slow_gaps + 1 if slow else 0
+        if not self._is_fresh(now):
             self._sent, elapsed = Velocity(), FIRST_STEP
-        self._command = wish if all(map(math.isfinite, wish)) else Velocity()
-        self._commanded_at = now
-        return self._limit(self._command, profile, elapsed)
+        self._standing, self._commanded_at = True, now
+        self._sent = limited(wish if all(map(math.isfinite, wish)) else Velocity(), self._sent, profile, elapsed)
+        return self._sent
 
     def rescaled(self, now: float, profile: Profile) -> Velocity | None:
         """What to resend under a tighter profile; None unless the last command is still fresh."""
-        if self._command is None or now - self._commanded_at > self._timeout:
+        if not self._is_fresh(now):
             return None
-        return self._limit(self._sent, profile, 0.0)
+        self._sent = _within_speeds(self._sent, profile)
+        return self._sent
 
     def expired(self, now: float) -> bool:
         """True once when commands have stopped coming: time to send one zero."""
-        if self._command is None or now - self._commanded_at <= self._timeout:
-            return False
-        self._command = None
-        return True
+        return not self._is_fresh(now) and self.cancel()
 
-    def _limit(self, wish: Velocity, profile: Profile, elapsed: float) -> Velocity:
-        if profile.max_sideways_speed == 0:
-            # A robot that cannot step sideways should not be halted by a joystick's stray y.
-            wish = wish._replace(sideways=0.0)
-        sent, speed = self._sent, math.hypot(wish.forward, wish.sideways)
-        # Only motion the wished way counts as under way: reversing is a free stop, then a start from rest.
-        moving = max(0.0, sent.forward * wish.forward + sent.sideways * wish.sideways) / speed if speed else 0.0
-        turning = abs(sent.turn) if sent.turn * wish.turn > 0 else 0.0
-        steering = _ratio(turning + profile.max_turn_acceleration * elapsed, abs(wish.turn))
-        scale = min(
-            1.0,
-            _ratio(min(profile.max_speed, moving + profile.max_acceleration * elapsed), speed),
-            _ratio(profile.max_sideways_speed, abs(wish.sideways)),
-            _ratio(profile.max_turn_rate, abs(wish.turn)),
-            # With the curvature fixed, holding back a new turn means braking, so that is kept gentle.
-            max(steering, (moving - profile.max_acceleration * elapsed) / speed if speed else 0.0),
-        )
-        self._sent = Velocity(*(scale * value for value in wish))
-        return self._sent
+    def cancel(self) -> bool:
+        """Forgets the last command. True if it still stood, so that a zero is due."""
+        stood, self._standing = self._standing, False
+        return stood
+
+    def is_starved(self, now: float) -> bool:
+        """Whether commands keep coming, but so rarely that each times out and the robot starts from rest."""
+        return self._slow_gaps >= SLOW_GAPS and now - self._commanded_at < self.timeout + LONGEST_SLOW_GAP
+
+    def _is_fresh(self, now: float) -> bool:
+        return self._standing and 0 <= now - self._commanded_at <= self.timeout
 
 
-def _ratio(allowed: float, wanted: float) -> float:
-    return allowed / wanted if wanted else math.inf
+def limited(wish: Velocity, sent: Velocity, profile: Profile, elapsed: float) -> Velocity:
+    """The velocity to send `elapsed` seconds after `sent`. Slowing down is never held back."""
+    target = _within_speeds(wish, profile)
+    speed_step = profile.max_acceleration * elapsed
+    under_way = _speed_along(target, sent)
+    target = target.scaled(_share(under_way + speed_step, target.speed))
+
+    # Only a turn the wished way counts: reversing is a free stop, then a start from rest.
+    turning = abs(sent.turn) if sent.turn * target.turn > 0 else 0.0
+    turn_share = _share(turning + profile.max_turn_acceleration * elapsed, abs(target.turn))
+    # Slowing down by the same share keeps the curvature. Braking for that is gentle, so a sudden turn starts wider.
+    speed_share = max(turn_share, _share(under_way - speed_step, target.speed) if target.speed else 0.0)
+    return target.scaled(speed_share)._replace(turn=target.turn * turn_share)
+
+
+def _within_speeds(wish: Velocity, profile: Profile) -> Velocity:
+    if profile.max_sideways_speed == 0:
+        # A robot that cannot step sideways should not be halted by a joystick's stray y.
+        wish = wish._replace(sideways=0.0)
+    shares = (
+        _share(profile.max_speed, wish.speed),
+        _share(profile.max_sideways_speed, abs(wish.sideways)),
+        _share(profile.max_turn_rate, abs(wish.turn)),
+    )
+    return wish.scaled(min(shares))
+
+
+def _speed_along(wish: Velocity, sent: Velocity) -> float:
+    """How fast the robot already moves the wished way."""
+    along = sent.forward * wish.forward + sent.sideways * wish.sideways
+    return max(0.0, along / wish.speed) if wish.speed else 0.0
+
+
+def _share(allowed: float, wanted: float) -> float:
+    """The part of `wanted` that `allowed` leaves, at most 1."""
+    return min(1.0, allowed / wanted) if wanted else 1.0

@@ -1,6 +1,6 @@
 """Gait profiles and the YAML file that maps surfaces to them."""
 
-from dataclasses import astuple, dataclass, fields
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,12 @@ class Profile:
 
     @property
     def limits(self) -> tuple[float, ...]:
-        return astuple(self)[1:]
+        speeds = (self.max_speed, self.max_sideways_speed, self.max_turn_rate)
+        return (*speeds, self.max_acceleration, self.max_turn_acceleration)
+
+    def is_stricter_than(self, other: "Profile") -> bool:
+        """In any one limit."""
+        return any(own < others for own, others in zip(self.limits, other.limits, strict=True))
 
 
 def strictest(*profiles: Profile) -> Profile:
@@ -30,10 +35,19 @@ def strictest(*profiles: Profile) -> Profile:
     return Profile(slowest.gait, *map(min, zip(*(profile.limits for profile in profiles), strict=True)))
 
 
+def loosest(*profiles: Profile) -> Profile:
+    """The highest of each limit, under the gait name of the fastest profile."""
+    fastest = max(profiles, key=lambda profile: profile.limits)
+    return Profile(fastest.gait, *map(max, zip(*(profile.limits for profile in profiles), strict=True)))
+
+
 @dataclass(frozen=True)
 class Profiles:
     cautious: Profile
     surfaces: dict[str, Profile]
+
+    def of(self, surface: str) -> Profile:
+        return self.surfaces.get(surface, self.cautious)
 
 
 class _Loader(yaml.BaseLoader):

@@ -37,6 +37,10 @@ class Model:
         self.window: int = header["window"]
         self.stillness = float(header["stillness"])
         self.weights: dict[str, float] = dict(header["weights"])
+        # For each surface, the (low, high) ranges in m/s that training covered.
+        self.speeds: dict[str, list[tuple[float, float]]] = {
+            label: [(low, high) for low, high in ranges] for label, ranges in header.get("speeds", {}).items()
+        }
 
         self._features = FEATURE_SETS[header["features"]]
         width = self._features(np.zeros((1, self.window, 6))).shape[1]

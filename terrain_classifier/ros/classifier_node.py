@@ -1,107 +1,176 @@
 """`classifier_node`: IMU messages in, the surface out."""
 
+import math
 import time
-from dataclasses import dataclass, replace
+from collections.abc import Collection
+from dataclasses import dataclass
 
 from rclpy.node import Node
-from std_msgs.msg import Float32, String
-from vision_msgs.msg import Classification
+from std_msgs.msg import Header
 
 from ..classifier import DEFAULT_HOP, Classifier, Estimate
+from ..errors import InputError
+from ..gait.freshness import StallWatch
 from ..labels import NO_DATA
 from ..model import Model
 from ..reasons import Fault, Reason
 from ..smoothing import DEFAULT_SMOOTHING
 from . import imu_input
 from .background import spinning
+from .drained import Row
 from .main import Running
-from .messages import to_classification
-from .parameters import declare, parameter
+from .outputs import Outputs
+from .parameters import declare, follow, parameter, uses_sim_time
 from .status import Status
 
 # Seconds. Silence is noticed at most two naps after SILENCE, and so within half a second.
 SILENCE = 0.25
 # Samples that only trickle in are not silence, yet no answer may stand for longer than this, or three hops.
+# Nor are samples used that waited this long for a stalled node.
 STALE = 1.0
 SHORTEST_NAP, LONGEST_NAP = 0.004, 0.1
+# Samples kept from earlier batches: where they came out of order, a window's last one may be among them.
+HEADERS_KEPT = 1000
+# Estimates take their time from the samples. rclpy would still wake for every tick of a simulator's clock.
+WITHOUT_CLOCK = ["--ros-args", "--remap", "/clock:=~/_no_clock"]
 
 
 @dataclass(frozen=True)
 class Settings:
-    model: str = parameter("", "Path of a model from `terrain train`; empty for the shipped Husky A200 model")
-    hop: int = parameter(DEFAULT_HOP, "Samples between estimates, at the model's rate", within=(1, 1024))
+    model: str = parameter("", "A model from `terrain train`; empty for the shipped Husky A200 model", live=True)
+    hop: int = parameter(DEFAULT_HOP, "Samples between estimates, at the model's rate", within=(1, 1024), live=True)
     smoothing: float = parameter(
-        DEFAULT_SMOOTHING, "Seconds; more gives a steadier but later label, 0 none", within=(0, 3600)
+        DEFAULT_SMOOTHING, "Seconds; more gives a steadier but later label, 0 none", within=(0, 3600), live=True
     )
     mounting_rpy: tuple[float, ...] = parameter(
-        (0.0, 0.0, 0.0), "The IMU's roll, pitch and yaw in the frame that the model was trained in, in degrees"
+        (0.0, 0.0, 0.0), "The IMU's roll, pitch and yaw in the frame that the model was trained in, degrees", live=True
     )
-    receive: str = parameter("auto", "drain (cheap), subscription (public rclpy API only) or auto")
+    receive: str = parameter(
+        "auto", "drain is cheap; subscription uses public rclpy API only", choices=("auto", "drain", "subscription")
+    )
+
+
+class Pipeline:
+    """A classifier, and the messages that it was fed, so that each estimate finds its sample's header."""
+
+    def __init__(self, model: Model, settings: Settings) -> None:
+        self.classifier = Classifier(model, settings.hop, settings.smoothing, settings.mounting_rpy)
+        self.stale_after = max(STALE, 3 * settings.hop / model.rate)
+        self.pending: list[Row] = []
+        self._recent: list[Row] = []
+        self._pushed = 0
+
+    @property
+    def samples_missing(self) -> int:
+        return self.classifier.stream.samples_due - len(self.pending)
+
+    def classify(self) -> list[tuple[Estimate, Header]]:
+        rows, self.pending = self.pending, []
+        estimates = self.classifier.push(*imu_input.to_arrays(rows))
+        rows, self._pushed = self._recent + rows, self._pushed + len(rows)
+        self._recent = rows[-HEADERS_KEPT:]
+        return [(estimate, self._header(estimate, rows)) for estimate in estimates]
+
+    def _header(self, estimate: Estimate, rows: list[Row]) -> Header:
+        assert estimate.stamp_index is not None
+        return imu_input.header_of(rows[max(estimate.stamp_index - self._pushed, -len(rows))])
 
 
 class ClassifierNode(Node):
     def __init__(self) -> None:
-        super().__init__("terrain_classifier")
+        super().__init__("terrain_classifier", cli_args=WITHOUT_CLOCK)
         settings = declare(self, Settings)
         model = Model.load(settings.model)
-        self._classifier = Classifier(model, settings.hop, settings.smoothing, settings.mounting_rpy)
-        self._classification = self.create_publisher(Classification, "terrain/classification", 10)
-        self._label = self.create_publisher(String, "terrain/label", 10)
-        self._confidence = self.create_publisher(Float32, "terrain/confidence", 10)
+        # Parameters are served on another thread, which only ever replaces `_wanted`.
+        self._pipeline = self._wanted = Pipeline(model, settings)
         self._input = imu_input.subscribe(self, settings.receive)
         self._topic = self._input.subscription.topic_name
-        self._status = Status(self, self._classifier, type(self._input).__name__)
-        self._pending: list[tuple[float, ...]] = []
-        self._stale_after = max(STALE, 3 * settings.hop / model.rate)
+        self._outputs = Outputs(self, model)
+        self._status = Status(self, type(self._input).__name__, lambda: self._header_now().stamp)
+        self._stalls = StallWatch()
         self._latest = Estimate.reserved(0.0, Reason.FILLING.fault())
-        self._heard_at = self._published_at = float("-inf")
-        self.get_logger().info(f"model {model.path}: {', '.join(model.labels)} at {model.rate:g} Hz")
-        # classifier.launch.py starts a bag on these words.
+        self._last_row: Row = (0, 0, b"")
+        self._refusal: Fault | None = None
+        self._heard_at = self._published_at = -math.inf
+        follow(self, settings, self._apply)
+        self._log_model()
         self.get_logger().info(f"listening on {self._topic}")
 
     def step(self) -> float:
         """Handles what has arrived; returns the seconds until there will be more to do."""
-        now, stream = time.monotonic(), self._classifier.stream
-        if rows := self._input.take():
-            self._heard_at = now
-            self._pending += rows
-            self._status.samples_received += len(rows)
-        if len(self._pending) >= stream.samples_due:
+        now = time.monotonic()
+        if self._wanted is not self._pipeline:
+            self._pipeline = self._wanted
+            self._outputs.announce(self._pipeline.classifier.model)
+            self._log_model()
+        self._receive(now)
+        if self._pipeline.samples_missing <= 0:
             self._classify(now)
         silent = now - self._heard_at > SILENCE
-        if silent and (now - self._published_at > SILENCE or self._published_at <= self._heard_at):
-            self._publish_now(now, Estimate.reserved(0.0, self._silence()))
-        elif now - self._published_at > self._stale_after:
-            trickle = Estimate.reserved(0.0, Reason.TRICKLE.fault(topic=self._topic))
-            self._publish_now(now, self._latest if self._latest.label == NO_DATA else trickle)
-        self._status.report(now, silent)
+        if (no_data := self._overdue(now, silent)) is not None:
+            self._publish(now, no_data, self._header_now())
+        classifier = self._pipeline.classifier
+        self._status.report(now, classifier, silent)
         if silent:
             return LONGEST_NAP
-        due_in = (stream.samples_due - len(self._pending)) / (stream.measured_rate or self._classifier.model.rate)
+        due_in = self._pipeline.samples_missing / (classifier.stream.measured_rate or classifier.model.rate)
         return min(max(due_in - (time.monotonic() - now), SHORTEST_NAP), LONGEST_NAP)
+
+    def _apply(self, settings: Settings, names: Collection[str]) -> None:
+        # Setting the same path again reads the file again, as after training anew.
+        model = Model.load(settings.model) if "model" in names else self._wanted.classifier.model
+        self._wanted = Pipeline(model, settings)
+
+    def _receive(self, now: float) -> None:
+        try:
+            rows = self._input.take()
+        except InputError:
+            rows, self._refusal = [], Reason.UNREADABLE.fault(topic=self._topic)
+        self._status.samples_received += len(rows)
+        # Asked after taking, since a stall may end anywhere in this step.
+        if self._stalls.in_backlog(time.monotonic(), STALE):
+            self._pipeline.pending, self._refusal, self._heard_at = [], Reason.STALLED.fault(), -math.inf
+        elif rows:
+            self._pipeline.pending += rows
+            self._heard_at, self._last_row, self._refusal = now, rows[-1], None
+        elif self._refusal is not None and self._refusal.reason is Reason.STALLED:
+            self._refusal = None
 
     def _classify(self, now: float) -> None:
         started = time.perf_counter()
-        estimates = self._classifier.push(*imu_input.to_arrays(self._pending))
+        estimates = self._pipeline.classify()
         self._status.count_work(time.perf_counter() - started, len(estimates))
-        self._pending = []
-        for estimate in estimates:
+        for estimate, header in estimates:
             self._latest = estimate
-            self._publish(now, estimate)
+            self._publish(now, estimate, header)
 
-    def _silence(self) -> Fault:
-        reason = Reason.FELL_SILENT if self._status.samples_received else Reason.NEVER_HEARD
-        return reason.fault(topic=self._topic)
+    def _overdue(self, now: float, silent: bool) -> Estimate | None:
+        """The `no_data` to publish, if the last answer has stood for too long."""
+        waited = now - self._published_at
+        if silent and (waited > SILENCE or self._published_at <= self._heard_at):
+            reason = Reason.FELL_SILENT if self._status.samples_received else Reason.NEVER_HEARD
+            return Estimate.reserved(0.0, self._refusal or reason.fault(topic=self._topic))
+        # A slow simulation is no trickle, and its consumers time out on its own clock.
+        if waited > self._pipeline.stale_after and not uses_sim_time(self):
+            trickle = Estimate.reserved(0.0, Reason.TRICKLE.fault(topic=self._topic))
+            return self._latest if self._latest.label == NO_DATA else trickle
+        return None
 
-    def _publish_now(self, now: float, estimate: Estimate) -> None:
-        self._publish(now, replace(estimate, stamp=self.get_clock().now().nanoseconds / 1e9))
+    def _header_now(self) -> Header:
+        """For what no sample gave rise to. In a simulation, the last sample tells the time."""
+        header = imu_input.header_of(self._last_row)
+        if not uses_sim_time(self):
+            header.stamp = self.get_clock().now().to_msg()
+        return header
 
-    def _publish(self, now: float, estimate: Estimate) -> None:
-        self._classification.publish(to_classification(estimate))
-        self._label.publish(String(data=estimate.label))
-        self._confidence.publish(Float32(data=estimate.confidence))
+    def _publish(self, now: float, estimate: Estimate, header: Header) -> None:
+        self._outputs.publish(estimate, header)
         self._published_at = now
         self._status.note(now, estimate)
+
+    def _log_model(self) -> None:
+        model = self._pipeline.classifier.model
+        self.get_logger().info(f"model {model.path}: {', '.join(model.labels)} at {model.rate:g} Hz")
 
 
 def serve(running: Running) -> None:

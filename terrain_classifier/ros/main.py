@@ -10,12 +10,15 @@ from typing import Any
 from ..errors import InputError
 
 Running = Callable[[], bool]
+# What would end the process unasked, and can be caught. SIGHUP comes when an ssh connection drops.
+OTHER_ENDINGS = ("SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2", "SIGALRM", "SIGVTALRM", "SIGPROF", "SIGXCPU", "SIGPWR")
 
 
 def run(start: Callable[[Running], None], args: Sequence[str] | None = None) -> None:
-    """Calls `start` inside a ROS context. Its argument turns false on Ctrl-C or SIGTERM."""
+    """Calls `start` inside a ROS context. Its argument turns false on Ctrl-C or any signal to end."""
     signals: list[int] = []
-    for number in (signal.SIGINT, signal.SIGTERM):
+    endings = _endings()
+    for number in endings:
         signal.signal(number, lambda received, _: signals.append(received))
     try:
         import rclpy
@@ -31,11 +34,17 @@ def run(start: Callable[[Running], None], args: Sequence[str] | None = None) -> 
     finally:
         rclpy.try_shutdown()
         # Python restores the default handlers as it exits, and a second Ctrl-C would land there.
-        for number in (signal.SIGINT, signal.SIGTERM):
+        for number in endings:
             signal.signal(number, signal.SIG_IGN)
 
 
-def _executable(module: str) -> Callable[[], int]:
+def _endings() -> list[signal.Signals]:
+    others = [number for number in signal.Signals if number.name in OTHER_ENDINGS]
+    # One that is ignored, as SIGHUP is under nohup, ends nothing.
+    return [signal.SIGINT, signal.SIGTERM, *(each for each in others if signal.getsignal(each) == signal.SIG_DFL)]
+
+
+def executable(module: str) -> Callable[[], int]:
     def start(running: Running) -> None:
         node_module: Any = import_module(f".{module}", __package__)
         node_module.serve(running)
@@ -53,6 +62,6 @@ def _executable(module: str) -> Callable[[], int]:
     return main
 
 
-classifier_node = _executable("classifier_node")
-gait_adapter_node = _executable("gait_adapter_node")
-simulator_node = _executable("simulator_node")
+classifier_node = executable("classifier_node")
+gait_adapter_node = executable("gait_adapter_node")
+simulator_node = executable("simulator_node")

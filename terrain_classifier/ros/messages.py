@@ -1,12 +1,10 @@
-"""Estimates and samples as ROS messages."""
+"""Times and samples as ROS messages."""
 
 import math
 
 from builtin_interfaces.msg import Time
 from sensor_msgs.msg import Imu
-from vision_msgs.msg import Classification, ObjectHypothesis
 
-from ..classifier import Estimate
 from ..imu import Array
 
 
@@ -17,12 +15,8 @@ def to_time(seconds: float) -> Time:
     return Time(sec=whole, nanosec=min(round((seconds - whole) * 1e9), 999_999_999))
 
 
-def to_classification(estimate: Estimate) -> Classification:
-    others = [item for item in estimate.probabilities.items() if item[0] != estimate.label]
-    ranked = [(estimate.label, estimate.confidence), *sorted(others, key=lambda item: -item[1])]
-    message = Classification(results=[ObjectHypothesis(class_id=label, score=score) for label, score in ranked])
-    message.header.stamp = to_time(estimate.stamp)
-    return message
+def to_seconds(stamp: Time) -> float:
+    return stamp.sec + stamp.nanosec / 1e9
 
 
 def to_imu(stamp: float, sample: Array, frame_id: str) -> Imu:

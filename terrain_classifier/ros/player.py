@@ -6,16 +6,14 @@ from collections.abc import Iterable
 from rclpy.node import Node
 from sensor_msgs.msg import Imu
 
-from ..errors import InputError
 from ..imu import Array
 from .background import spinning
 from .main import Running
 from .messages import to_imu
+from .rivals import RIVAL_CHECK, refuse_rivals, wait_until_clear
 
 # Seconds.
-DISCOVERY = 2.0
 LISTENER_PATIENCE = 5.0
-RIVAL_CHECK = 0.5
 
 
 class Player:
@@ -26,14 +24,12 @@ class Player:
 
     def wait_until_clear(self) -> None:
         """Gives discovery time to show a rival publisher, and a listener time to appear."""
-        started = time.monotonic()
-        while self._running() and (waited := time.monotonic() - started) < LISTENER_PATIENCE:
-            self._refuse_rivals()
-            listening = self._publisher.get_subscription_count() > 0
-            # Also lets the listener's side finish matching, or it would miss the first samples.
-            time.sleep(0.25)
-            if listening and waited > DISCOVERY:
-                return
+        deadline = time.monotonic() + LISTENER_PATIENCE
+
+        def ready() -> bool:
+            return self._publisher.get_subscription_count() > 0 or time.monotonic() > deadline
+
+        wait_until_clear(self._node, self.topic, 1, ready, self._running)
 
     def play(self, schedule: Iterable[tuple[float, float, Array | None]]) -> None:
         """Takes (seconds from now, stamp, sample or None for silence)."""
@@ -44,18 +40,11 @@ class Player:
             if not self._running():
                 return
             if time.monotonic() - checked > RIVAL_CHECK:
-                self._refuse_rivals()
+                refuse_rivals(self._node, self.topic, own_publishers=1)
                 checked = time.monotonic()
             if sample is not None:
                 self._publisher.publish(to_imu(stamp, sample, self._frame_id))
         time.sleep(0.2)  # The last messages leave before the publisher goes.
-
-    def _refuse_rivals(self) -> None:
-        if self._node.count_publishers(self.topic) > 1:
-            raise InputError(
-                f"{self.topic} already has a publisher, perhaps a real IMU: stop it, or use a namespace "
-                "(--ros-args -r __ns:=/trial) or another ROS_DOMAIN_ID"
-            )
 
 
 def replay(schedule: Iterable[tuple[float, float, Array]], running: Running) -> None:

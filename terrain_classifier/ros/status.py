@@ -1,13 +1,16 @@
 """Tells people how the classifier is doing, in `/diagnostics` and in the log."""
 
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from collections.abc import Callable
+
+from builtin_interfaces.msg import Time
+from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.node import Node
 
 from ..classifier import Classifier, Estimate
 from ..labels import NO_DATA, RESERVED, UNKNOWN
 from ..reasons import Reason
+from .diagnostics import Diagnostics
 
-PERIOD = 1.0
 LOG_THROTTLE = 2.0
 LOG_REMINDER = 30.0
 CLASSIFYING = "classifying"
@@ -15,13 +18,12 @@ _LEVELS = {NO_DATA: DiagnosticStatus.ERROR, UNKNOWN: DiagnosticStatus.WARN}
 
 
 class Status:
-    def __init__(self, node: Node, classifier: Classifier, receive_path: str) -> None:
-        self._node, self._classifier, self._receive_path = node, classifier, receive_path
-        self._name = node.get_fully_qualified_name()
-        self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
+    def __init__(self, node: Node, receive_path: str, stamp_now: Callable[[], Time]) -> None:
+        self._logger, self._receive_path, self._stamp_now = node.get_logger(), receive_path, stamp_now
+        self._diagnostics = Diagnostics(node, "terrain")
         self._latest = Estimate.reserved(0.0, Reason.FILLING.fault())
         self._logged: tuple[str, Reason | None] = ("", None)
-        self._logged_at = self._next_report = float("-inf")
+        self._logged_at = float("-inf")
         self._busy, self._windows = 0.0, 0
         self.samples_received = 0
 
@@ -37,16 +39,15 @@ class Status:
             return
         self._logged, self._logged_at = state, now
         if estimate.reason:
-            self._node.get_logger().warning(f"{estimate.label}: {estimate.reason}")
+            self._logger.warning(f"{estimate.label}: {estimate.reason}")
         else:
-            self._node.get_logger().info(f"{CLASSIFYING}: {estimate.label}")
+            self._logger.info(f"{CLASSIFYING}: {estimate.label}")
 
-    def report(self, now: float, silent: bool) -> None:
+    def report(self, now: float, classifier: Classifier, silent: bool) -> None:
         """Publishes if a period has passed."""
-        if now < self._next_report:
+        if not self._diagnostics.is_due(now):
             return
-        self._next_report = max(self._next_report, now - PERIOD / 2) + PERIOD
-        stream, model, latest = self._classifier.stream, self._classifier.model, self._latest
+        stream, model, latest = classifier.stream, classifier.model, self._latest
         values = {
             "state": self._state,
             "label": latest.label,
@@ -61,16 +62,8 @@ class Status:
             "receive_path": self._receive_path,
         }
         self._busy, self._windows = 0.0, 0
-        status = DiagnosticStatus(
-            level=_LEVELS.get(latest.label, DiagnosticStatus.OK),
-            name=f"{self._name.lstrip('/')}: terrain",
-            message=f"{latest.label}: {latest.reason}" if latest.reason else latest.label,
-            hardware_id=self._name,
-            values=[KeyValue(key=key, value=str(value)) for key, value in values.items()],
-        )
-        message = DiagnosticArray(status=[status])
-        message.header.stamp = self._node.get_clock().now().to_msg()
-        self._publisher.publish(message)
+        message = f"{latest.label}: {latest.reason}" if latest.reason else latest.label
+        self._diagnostics.publish(self._stamp_now(), _LEVELS.get(latest.label, DiagnosticStatus.OK), message, values)
 
     @property
     def _state(self) -> str:

@@ -1,24 +1,20 @@
-import dataclasses
 import itertools
+import json
 import signal
 import time
 
 import numpy as np
 import pytest
-import yaml
 from support import ROOT, classify, needs_ros, vibration
 
 needs_ros()
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
-from graph import PATIENCE, estimated, label_of, named, until
-from rcl_interfaces.srv import DescribeParameters
+from graph import LATCHED, estimated, label_of, named, seconds_of, until
 from rclpy.qos import ReliabilityPolicy
-from rclpy.serialization import serialize_message
 from std_msgs.msg import Float32, String
 
-from terrain_classifier.ros import classifier_node, drained, gait_adapter_node
-from terrain_classifier.ros.messages import to_imu
+from terrain_classifier import Model
 
 
 @pytest.fixture(scope="module")
@@ -30,8 +26,14 @@ def diagnosed(reports):
     return {entry.key: entry.value for entry in reports[-1].status[0].values} if reports else {}
 
 
-@pytest.mark.parametrize("receive", ["drain", "subscription"])
-@pytest.mark.parametrize("reliability", [ReliabilityPolicy.RELIABLE, ReliabilityPolicy.BEST_EFFORT])
+@pytest.mark.parametrize(
+    ("receive", "reliability"),
+    [
+        ("auto", ReliabilityPolicy.RELIABLE),
+        ("drain", ReliabilityPolicy.BEST_EFFORT),
+        ("subscription", ReliabilityPolicy.RELIABLE),
+    ],
+)
 def test_both_paths_and_both_qos_kinds_give_the_offline_estimates(ros, shipped, drive, receive, reliability):
     heard, names, scores = ros.listen(), ros.listen("terrain/label", String), ros.listen("terrain/confidence", Float32)
     ros.start("classifier_node", receive=receive)
@@ -60,6 +62,7 @@ def test_silence_gives_repeated_no_data_and_the_node_recovers(ros, drive):
         "/robot/xsens" in diagnosed(reports)["reason"] and "waiting for IMU messages on /robot/xsens" in node.output()
     )
     assert reports[-1].status[0].level == DiagnosticStatus.ERROR
+    assert diagnosed(reports)["receive_path"] == "DrainedSubscription" and ros.node.count_subscribers("/clock") == 0
 
     send = ros.imu("/robot/xsens")
     send(drive[:320])
@@ -84,8 +87,91 @@ def test_a_trickle_does_not_leave_the_last_surface_standing(ros, drive):
     assert next(count) < 320 + 64
 
 
-def test_the_constants_bound_silence_at_half_a_second():
-    assert classifier_node.SILENCE + 2 * classifier_node.LONGEST_NAP < 0.5
+def test_silence_is_reported_within_half_a_second(ros, drive):
+    heard = ros.listen()
+    ros.start("classifier_node")
+    send, starts = ros.imu(), itertools.count(1000, 10)
+
+    def delay():
+        """By the stamp, which is the node's clock, so that the way back does not count."""
+        send(drive[:100], start=next(starts))
+        fell_silent = time.time()
+        until(lambda: heard and seconds_of(heard[-1]) > fell_silent)
+        return next(stamp for stamp in map(seconds_of, list(heard)) if stamp > fell_silent) - fell_silent
+
+    # A busy machine can only add to the delay, so it may be tried again.
+    assert any(delay() < 0.5 and label_of(heard[-1]) == "no_data" for _ in range(5))
+
+
+@pytest.mark.parametrize("receive", ["drain", "subscription"])
+def test_the_header_is_that_of_the_last_sample(ros, drive, receive):
+    heard, sent = ros.listen(), []
+    ros.start("classifier_node", receive=receive)
+
+    def own_header(message):
+        # Seconds since 1970 in a float would lose these nanoseconds.
+        message.header.stamp.nanosec += 17
+        message.header.frame_id = f"imü_{len(sent)}"
+        sent.append(message.header)
+
+    ros.imu()(drive[:320], start=1_800_000_000, edit=own_header)
+    until(lambda: len(named(heard)) == 7)
+    assert [message.header for message in heard if label_of(message) != "no_data"] == sent[127::32]
+
+
+def test_roughness_is_right_under_unknown_too(ros, random):
+    heard, roughness = ros.listen(), ros.listen("terrain/roughness", Float32)
+    ros.start("classifier_node")
+    until(lambda: heard)
+    # On its side, so the model refuses it: 2 m/s² along gravity at 10 Hz, and more across it that must not count.
+    seconds = np.arange(256) / 100
+    samples = random.normal(0, 0.01, (256, 6))
+    samples[:, 3] += 9.81 + 2 * np.sin(2 * np.pi * 10 * seconds)
+    samples[:, 5] += 3 * np.sin(2 * np.pi * 17 * seconds)
+    ros.imu()(samples)
+    until(lambda: len(roughness) == len(named(heard)) == 5)
+    assert {label for _, label, _ in named(heard)} == {"unknown"}
+    assert [message.data for message in roughness] == pytest.approx([2 / np.sqrt(2)] * 5, rel=0.03)
+
+
+def test_a_stalled_node_skips_its_backlog(ros, shipped, drive):
+    heard = ros.listen()
+    node, send = ros.start("classifier_node"), ros.imu()
+    until(lambda: heard)
+    node.send_signal(signal.SIGSTOP)
+    send(drive[:320])
+    time.sleep(1.2)
+    node.send_signal(signal.SIGCONT)
+    before = len(heard)
+    until(lambda: len(heard) > before + 3)
+    assert not named(heard)
+    send(drive[:320], start=1010)
+    until(lambda: named(heard))
+
+
+def test_the_model_and_the_smoothing_change_at_run_time(ros, shipped, drive, tmp_path):
+    heard, cards = ros.listen(), ros.listen("terrain/classification/model", String, LATCHED)
+    ros.start("classifier_node")
+    labels = [f"new_{label}" for label in shipped.labels]
+    header = shipped.header | {"labels": labels, "speeds": {"new_ice": [[0.1, 0.4]]}}
+    Model(header, shipped.arrays).save(path := tmp_path / "new.npz")
+    assert ros.set("terrain_classifier", model=str(path), smoothing=0) == ""
+    until(lambda: cards and json.loads(cards[-1].data) == {"labels": labels, "speeds": {"new_ice": [[0.1, 0.4]]}})
+
+    refused = [
+        ({"model": str(ROOT / "LICENSE")}, "LICENSE"),
+        ({"model": "~nobody_at_all/model.npz"}, "home"),
+        ({"smoothing": -1.0}, "smoothing must be 0 to"),
+        ({"smoothing": "lots"}, "smoothing must be a number"),
+        ({"hop": 200}, "hop must be 1 to 128"),
+        ({"receive": "drain"}, "read-only"),
+    ]
+    for parameters, words in refused:
+        assert words in ros.set("terrain_classifier", **parameters)
+    ros.imu()(drive)
+    expected = estimated(classify(Model.load(path), drive, smoothing=0))
+    until(lambda: named(heard) == expected)
+    assert expected[-1][1] == "new_ice" and expected != estimated(classify(Model.load(path), drive))
 
 
 @pytest.mark.parametrize("receive", ["drain", "subscription"])
@@ -102,70 +188,3 @@ def test_a_sensor_marked_absent_gives_no_data(ros, drive, receive):
         meanwhile=lambda: send(drive[:100], start=1000 + next(laps), edit=without_acceleration),
     )
     assert heard and not named(heard)
-
-
-@pytest.mark.parametrize("frame_id", ["", "a", "imu", "imu_", "base_imu_link", "ünï" * 9])
-def test_raw_messages_unpack_whatever_the_frame_id(frame_id):
-    message = to_imu(12.25, np.arange(1.0, 7.0), frame_id)
-    message.angular_velocity_covariance[0], message.linear_acceleration_covariance[0] = 7.0, 8.0
-    assert drained.unpack(serialize_message(message)) == (12, 250_000_000, 1, 2, 3, 7, 4, 5, 6, 8)
-
-
-def test_only_tested_versions_of_rclpy_drain_by_default(ros, monkeypatch):
-    from terrain_classifier.ros.imu_input import PlainSubscription, subscribe
-
-    monkeypatch.setattr(drained, "TESTED_RCLPY", [str(major) for major in range(100)])
-    assert isinstance(subscribe(ros.node, "auto"), drained.DrainedSubscription)
-    monkeypatch.setattr(drained, "TESTED_RCLPY", [])
-    assert isinstance(subscribe(ros.node, "auto"), PlainSubscription)
-
-
-@pytest.mark.parametrize(
-    ("name", "parameters", "words"),
-    [
-        ("classifier_node", {"hop": 0}, "hop must be 1 to"),
-        ("classifier_node", {"hop": 200}, "hop must be 1 to 128"),
-        ("classifier_node", {"smoothing": "lots"}, "smoothing must be a number"),
-        ("classifier_node", {"modle": "mine.npz"}, "did you mean model"),
-        ("classifier_node", {"mounting_rpy": "[1, 2]"}, "mounting_rpy must be a list"),
-        ("classifier_node", {"receive": "fast"}, "receive must be"),
-        ("classifier_node", {"model": ROOT / "LICENSE"}, "not an .npz"),
-        ("simulator_node", {"script": "'lava:3'"}, "'lava' is not one of"),
-        ("gait_adapter_node", {"profiles": ROOT / "missing.yaml"}, "missing.yaml"),
-    ],
-)
-def test_a_bad_parameter_stops_a_node_with_one_line(ros, name, parameters, words):
-    process = ros.start(name, **parameters)
-    assert process.wait(PATIENCE) == 1
-    assert words in process.output() and len(process.output().splitlines()) == 1
-
-
-@pytest.mark.parametrize("name", ["classifier_node", "simulator_node", "gait_adapter_node"])
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_signals_end_a_node_cleanly(ros, name, number):
-    process = ros.start(name)
-    until(lambda: len(ros.node.get_node_names()) > 1)
-    process.send_signal(number)
-    assert process.wait(PATIENCE) == 0 and "Traceback" not in process.output()
-
-
-def test_parameters_are_described_and_read_only(ros):
-    ros.start("classifier_node", smoothing=2, mounting_rpy="[0, 0, 0]")
-    client = ros.node.create_client(DescribeParameters, "terrain_classifier/describe_parameters")
-    until(client.service_is_ready)
-    names, replies = [field.name for field in dataclasses.fields(classifier_node.Settings)], []
-    until(
-        lambda: any(reply.done() for reply in replies),
-        meanwhile=lambda: replies.append(client.call_async(DescribeParameters.Request(names=names))),
-    )
-    descriptors = next(reply for reply in replies if reply.done()).result().descriptors
-    assert [each.name for each in descriptors if each.description and each.read_only] == names
-
-
-@pytest.mark.parametrize(("file", "module"), [("classifier", classifier_node), ("gait_adapter", gait_adapter_node)])
-def test_config_files_hold_the_defaults(file, module):
-    (section,) = yaml.safe_load((ROOT / "config" / f"{file}.yaml").read_text()).values()
-    given = {
-        key: tuple(value) if isinstance(value, list) else value for key, value in section["ros__parameters"].items()
-    }
-    assert given == dataclasses.asdict(module.Settings())

@@ -1,71 +1,160 @@
+"""How the adapter decides, and how it fits into ROS."""
+
 import time
 
 import pytest
-from support import needs_ros
+from support import ROOT, needs_ros
 
 needs_ros()
 
+import rclpy
+from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import Twist, TwistStamped
-from graph import PATIENCE, until
-from rclpy.qos import DurabilityPolicy, QoSProfile
+from graph import LATCHED, until
+from rclpy.executors import SingleThreadedExecutor
+from robot_stand_in import SURFACES, Robot, twist
 from std_msgs.msg import String
-from vision_msgs.msg import Classification, ObjectHypothesis
 
-LATCHED = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+from terrain_classifier import Model
 
-
-def twist(forward, turn=0.0):
-    message = Twist()
-    message.linear.x, message.angular.z = forward, turn
-    return message
+# So that a busy machine times nothing out.
+PATIENT = {"command_timeout": 600, "classifier_timeout": 600}
 
 
-def estimate(**scores):
-    return Classification(results=[ObjectHypothesis(class_id=name, score=score) for name, score in scores.items()])
-
-
-def test_a_killed_classifier_leaves_the_robot_cautious(ros):
+def test_it_follows_the_model_that_the_classifier_runs_until_that_is_killed(ros, shipped, tmp_path):
+    for name, top in [("slow", 0.4), ("fast", 0.5)]:
+        speeds = {label: [[0.1, top if label == "ice" else 2.0]] for label in shipped.labels}
+        Model(shipped.header | {"speeds": speeds}, shipped.arrays).save(tmp_path / f"{name}.npz")
     gaits, sent = ros.listen("terrain/gait", String, LATCHED), ros.listen("cmd_vel", Twist)
-    ros.start("simulator_node", script="'flooring:100'")
-    classifier = ros.start("classifier_node")
-    ros.start("gait_adapter_node", relax_after=0.5)
-    wishes = ros.publisher("cmd_vel_in", Twist)
+    wishes = ros.node.create_publisher(Twist, "cmd_vel_in", 10)
+    # The announcement must follow the classification to its new name.
+    ros.start("simulator_node", script="'snow:100'")
+    classifier = ros.start("classifier_node", "terrain/classification:=ground", model=tmp_path / "slow.npz")
+    ros.start("gait_adapter_node", "terrain/classification:=ground", relax_after=0.5, high_confidence=0.5)
 
-    def drive():
-        wishes.publish(twist(2.0, 1.0))
+    def drive_until(speed):
+        until(lambda: sent and sent[-1].linear.x == pytest.approx(speed), lambda: wishes.publish(twist(2.0, 1.0)))
 
-    until(lambda: sent and sent[-1].linear.x == pytest.approx(1.0), meanwhile=drive)
-    assert (gaits[0].data, gaits[-1].data, sent[-1].angular.z) == ("cautious", "trot", pytest.approx(0.5))
+    drive_until(0.4)
+    assert gaits[0].data == "cautious" and max(message.linear.x for message in list(sent)) == pytest.approx(0.4)
+    assert ros.set("terrain_classifier", model=str(tmp_path / "fast.npz")) == ""
+    drive_until(0.5)
     classifier.kill()
-    until(lambda: gaits[-1].data == "cautious" and sent[-1].linear.x == pytest.approx(0.25), meanwhile=drive)
+    drive_until(0.25)
+    until(lambda: gaits[-1].data == "cautious")
 
 
-def test_tightening_resends_the_command_and_shutdown_stops_the_robot(ros):
-    sent = ros.listen("cmd_vel", Twist)
-    adapter = ros.start("gait_adapter_node", relax_after=0, command_timeout=600, classifier_timeout=600)
-    estimates, wishes = ros.publisher("terrain/classification", Classification), ros.publisher("cmd_vel_in", Twist)
-    estimates.publish(estimate(asphalt=0.95))
-    until(lambda: sent and sent[-1].linear.x == pytest.approx(0.9), meanwhile=lambda: wishes.publish(twist(0.9, 0.3)))
-
-    estimates.publish(estimate(asphalt=0.7, ice=0.3))
-    until(lambda: (sent[-1].linear.x, sent[-1].angular.z) == pytest.approx((0.3, 0.1)))
-    adapter.terminate()
-    until(lambda: sent[-1] == Twist())
+def test_it_relaxes_on_the_sum_tightens_the_standing_command_and_says_why(ros):
+    robot = Robot(ros, relax_after=0.3, **PATIENT)
+    robot.drive(robot.moves_at(0.9), twist(0.9, 0.3), asphalt=0.55, flooring=0.44)
+    until(robot.says("gait trot, up to 1.00 m/s: the ground allows it (asphalt 0.55, flooring 0.44)"))
+    assert robot.status["level"] == DiagnosticStatus.OK and "announces no model" in robot.adapter.output()
+    robot.classify(asphalt=0.6, ice=0.4)
+    until(lambda: (robot.sent[-1].linear.x, robot.sent[-1].angular.z) == pytest.approx((0.3, 0.1)))
+    until(robot.says("gait creep, up to 0.30 m/s: a stricter surface is plausible (asphalt 0.60, ice 0.40)"))
 
 
-def test_stamped_commands_that_stop_coming_give_one_zero(ros):
-    sent = ros.listen("cmd_vel", TwistStamped)
-    ros.start("gait_adapter_node", stamped="true")
-    wish = TwistStamped(twist=twist(0.1))
-    wish.header.frame_id = "base_link"
-    wishes = ros.publisher("cmd_vel_in", TwistStamped)
-    until(lambda: sent, meanwhile=lambda: wishes.publish(wish))
-    until(lambda: sent[-1].twist == Twist())
-    time.sleep(1.2)
-    assert [message.twist == Twist() for message in sent] == [False] * (len(sent) - 1) + [True]
-    assert sent[0].header.frame_id == "base_link" and sent[0].header.stamp.sec > 0
+def test_a_short_stop_costs_no_second_wait(ros):
+    robot = Robot(ros, relax_after=0, **PATIENT)
+    robot.drive(lambda: robot.gait == "trot", asphalt=0.95)
+    assert ros.set("gait_adapter", relax_after=600) == ""
+    robot.drive(0.2, asphalt=0.95)
+    for label in ("unknown", "stationary", "unknown"):
+        robot.classify(**{label: 0.0})
+    robot.classify(asphalt=0.95)
+    until(lambda: [gait.data for gait in robot.gaits] == ["cautious", "trot", "cautious", "trot"])
 
 
-def test_it_refuses_to_feed_itself(ros):
-    adapter = ros.start("gait_adapter_node", "cmd_vel_in:=cmd_vel")
-    assert adapter.wait(PATIENCE) == 1 and "feed itself" in adapter.output()
+def test_the_speed_waits_for_the_announcement_then_keeps_to_it_unless_lifted(ros):
+    robot = Robot(ros, relax_after=0, **PATIENT)
+    robot.announce(text="{")
+    robot.drive(robot.says("announcement is unreadable"), asphalt=0.95)
+    robot.drive(lambda: robot.status["gait"] == "trot", asphalt=0.95)
+    assert robot.limit == 0.25
+
+    robot.announce({"ice": [[0.1, 0.45]], "asphalt": [[0.1, 2.0]]}, labels=["asphalt", "ice", "snow", "lava"])
+    robot.drive(robot.moves_at(0.45), twist(2.0), asphalt=0.95)
+    until(robot.says("training does not cover the profile's 1.00 m/s"))
+    until(robot.says("the model lacks sandy_loam, flooring"))
+    until(robot.says("no profile for lava"))
+    assert "asphalt 0.45 m/s (by ice)" in robot.status["capped"] and robot.status["level"] == DiagnosticStatus.WARN
+    assert max(message.linear.x for message in robot.sent) == pytest.approx(0.45)
+
+    assert ros.set("gait_adapter", cap_to_trained_speeds=False) == ""
+    robot.drive(robot.moves_at(1.0), twist(2.0), asphalt=0.95)
+
+
+def test_a_classifier_that_has_yet_to_announce_is_not_taken_for_one_that_never_will(ros):
+    ros.node.create_publisher(String, "terrain/classification/model", LATCHED)
+    robot = Robot(ros, relax_after=0, **PATIENT)
+    robot.drive(lambda: robot.status["gait"] == "trot", asphalt=0.95)
+    assert robot.limit == 0.25
+    robot.announce({label: [[0.1, 2.0]] for label in SURFACES})
+    robot.drive(lambda: robot.limit == 1.0, asphalt=0.95)
+
+
+def test_profiles_and_thresholds_change_at_run_time(ros, tmp_path):
+    robot = Robot(ros, relax_after=0, high_confidence=1, **PATIENT)
+    robot.drive(0.3, asphalt=0.9)
+    assert robot.gait == "cautious" and ros.set("gait_adapter", high_confidence=0.85) == ""
+    robot.drive(lambda: robot.gait == "trot", asphalt=0.9)
+
+    example, path = (ROOT / "config/gait_profiles.yaml").read_text(), tmp_path / "gaits.yaml"
+    path.write_text(example.replace("max_speed: 1.0", "max_speed: fast"))
+    assert "max_speed must be a number" in ros.set("gait_adapter", profiles=str(path))
+    assert "must not be above" in ros.set("gait_adapter", low_confidence=0.95)
+    assert "must be a number" in ros.set("gait_adapter", plausible=float("nan"))
+    robot.drive(robot.moves_at(1.0), twist(2.0), asphalt=0.9)
+    assert [gait.data for gait in robot.gaits] == ["cautious", "trot"]
+
+    path.write_text(example.replace("max_speed: 1.0", "max_speed: 0.7").replace("trot", "amble"))
+    assert ros.set("gait_adapter", profiles=str(path)) == ""
+    robot.drive(lambda: robot.gait == "amble" and robot.moves_at(0.7)(), twist(2.0), asphalt=0.9)
+
+
+def test_it_follows_the_type_on_its_input_and_reports_a_mismatch_on_its_output(ros):
+    # One remapping ends where the other starts, as in front of a planner that cannot be remapped.
+    robot = Robot(ros, TwistStamped, topics=("cmd_vel", "motors"), **PATIENT)
+    robot.drive(lambda: robot.sent and robot.sent[-1].twist.linear.x == 0.1, TwistStamped(twist=twist(0.1)))
+
+    # A participant holds one type for each topic, so the other publisher needs a context of its own.
+    ros.node.destroy_publisher(robot.wishes)
+    rclpy.init(args=[], context=(context := rclpy.Context()))
+    ros.callback(context.shutdown)
+    teleop = rclpy.create_node("teleop", context=context)
+    ros.callback(teleop.destroy_node)
+    wishes, sent = teleop.create_publisher(Twist, "cmd_vel", 10), []
+    until(robot.says("type mismatch on /motors: the adapter sends Twist, which cannot reach tester (TwistStamped)"))
+    assert robot.status["level"] == DiagnosticStatus.ERROR and robot.sent[-1].twist == Twist()
+
+    teleop.create_subscription(Twist, "motors", lambda message: sent.append(message), 10)
+    executor = SingleThreadedExecutor(context=context)
+    executor.add_node(teleop)
+    ros.callback(executor.shutdown)
+    until(lambda: twist(0.1) in sent, lambda: (wishes.publish(twist(0.1)), executor.spin_once(0.01)))
+
+
+def test_a_fixed_type_names_the_publisher_that_it_cannot_hear(ros):
+    robot = Robot(ros, TwistStamped, stamped="false")
+    until(robot.says("type mismatch on /cmd_vel_in: the adapter takes Twist, so it cannot hear tester (TwistStamped)"))
+
+
+def test_nav2_gets_a_repeated_percentage_that_is_never_zero(ros, tmp_path):
+    nav2 = pytest.importorskip("nav2_msgs.msg")
+    example = (ROOT / "config/gait_profiles.yaml").read_text()
+    (path := tmp_path / "gaits.yaml").write_text(example.replace("max_speed: 0.3", "max_speed: 0"))
+    limits = ros.listen("speed_limit", nav2.SpeedLimit)
+    robot = Robot(ros, nav2_max_speed=0.8, relax_after=0, profiles=path, **PATIENT)
+    until(lambda: [limit.speed_limit for limit in limits[-2:]] == [31.25] * 2)
+    for surface, percent in [("snow", 75), ("asphalt", 100), ("ice", 1)]:
+        robot.drive(lambda: limits[-1].speed_limit == pytest.approx(percent), **{surface: 0.95})  # noqa: B023
+    assert all(limit.percentage for limit in limits)
+
+
+def test_turning_speeds_up_no_faster_than_its_limit(ros):
+    robot = Robot(ros, **PATIENT)
+    robot.drive(robot.moves_at(0.25), twist(0.25))
+    started = time.monotonic()
+    robot.drive(0.2, twist(0.25))
+    robot.drive(lambda: robot.sent[-1].angular.z == pytest.approx(0.4), twist(0.25, 0.4))
+    assert time.monotonic() - started > 0.4 / 0.5 and len({message.angular.z for message in robot.sent}) > 3

@@ -1,6 +1,7 @@
 """A replay or a demo must never move a real robot."""
 
 import os
+import re
 import sys
 
 import pytest
@@ -75,4 +76,6 @@ def test_the_demo_ends_by_itself_unheard_in_the_users_domain(ros, recording, rep
     assert demo.wait(3 * PATIENCE) == 0 and not any(commands)
     rows = {(words[1], words[2], words[4]) for line in demo.output().splitlines() if len(words := line.split()) == 6}
     expected = {("ice", "ice", "creep"), ("stationary", "stationary", "cautious"), ("no_data", "no_data", "cautious")}
+    assert "-> gait walk, up to" in demo.output()
+    assert replayed or len(set(re.findall(r"-> gait \w+, up to ([\d.]+) m/s: \w", demo.output()))) >= 3
     assert {("snow", "snow", "walk")} | (set() if replayed else expected) <= rows

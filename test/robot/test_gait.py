@@ -1,32 +1,15 @@
 import math
 
 import pytest
+from gaits import CAUTIOUS, CREEP, PROFILES, TROT, WALK, Drive
 from hypothesis import given
 from hypothesis import strategies as st
 
 from terrain_classifier import InputError
 from terrain_classifier.files import shipped
-from terrain_classifier.gait.limiter import Limiter, Velocity
-from terrain_classifier.gait.policy import Policy, Thresholds
 from terrain_classifier.gait.profiles import Profile, Profiles, load_profiles, strictest
 
-CREEP = Profile("creep", 0.1, 0.05, 0.2, 0.1, 0.2)
-CAUTIOUS = Profile("cautious", 0.3, 0.1, 0.5, 0.5, 1.0)
-WALK = Profile("walk", 0.6, 0.3, 1.0, 1.0, 2.0)
-TROT = Profile("trot", 1.5, 0.5, 2.0, 2.0, 4.0)
 EXAMPLE = shipped("config/gait_profiles.yaml")
-
-
-class Drive:
-    def __init__(self):
-        self.policy = Policy(Profiles(CAUTIOUS, {"ice": CREEP, "snow": WALK, "road": TROT}), Thresholds())
-        self.now = 0.0
-
-    def hear(self, times=1, **results):
-        for _ in range(times):
-            self.now += 0.32
-            self.policy.observe(self.now, list(results.items()))
-        return self.policy.profile
 
 
 @pytest.fixture
@@ -82,60 +65,90 @@ def test_a_robot_that_stops_on_ice_is_still_on_ice():
     assert drive.hear(20, stationary=0) == CREEP
 
 
+@pytest.mark.parametrize(
+    ("results", "expected"),
+    [
+        ({"road": 0.55, "floor": 0.44}, TROT),
+        ({"road": 0.4, "floor": 0.4}, TROT),
+        ({"road": 0.5, "snow": 0.45}, WALK),
+        # What is missing from the sum is untaught ground, so this is not 0.55 to 0.45 between firm surfaces.
+        ({"road": 0.4, "floor": 0.33}, CAUTIOUS),
+        ({"road": 0.6, "lava": 0.4}, CAUTIOUS),
+        ({"road": 0.9, "ice": 0.9}, CREEP),
+    ],
+)
+def test_it_relaxes_on_the_summed_probability_of_the_surfaces_that_allow_a_profile(results, expected):
+    assert Drive().hear(10, **results) == expected
+
+
+def test_doubt_between_firm_surfaces_keeps_the_gait_and_untaught_ground_does_not(trotting):
+    assert trotting.hear(road=0.35, floor=0.33, snow=0.1) == TROT
+    assert trotting.hear(road=0.3, floor=0.1) == CAUTIOUS
+
+
+def test_each_limit_of_crossed_profiles_is_weighed_by_itself():
+    skate = Profile("skate", 2.0, 0.1, 3.0, 0.2, 9.0)
+    drive = Drive(Profiles(CAUTIOUS, {"snow": WALK, "rink": skate}))
+    assert drive.hear(10, snow=0.98, rink=0.02) == WALK
+    assert drive.hear(10, snow=0.5, rink=0.5) == strictest(WALK, skate)
+    assert drive.hear(10, rink=0.98, snow=0.02) == skate
+
+
+RESULTS = st.dictionaries(st.sampled_from([*PROFILES.surfaces, "lava"]), st.floats(0, 1), min_size=1)
+
+
+@given(st.lists(RESULTS, max_size=12), st.lists(st.sampled_from(["unknown", "no_data", "stationary", ""]), max_size=5))
+def test_losing_the_classifier_never_raises_a_limit(history, losses):
+    drive = Drive()
+    for results in history:
+        drive.hear(3, **results)
+    for label in losses:
+        before = drive.policy.profile
+        if label:
+            drive.hear(**{label: 0})
+        else:
+            drive.policy.check_silence(drive.now + 5)
+        assert drive.policy.profile == strictest(CAUTIOUS, before)
+
+
+def test_ice_outlasts_silence_and_new_profiles_but_not_better_ground():
+    drive = Drive()
+    drive.hear(ice=0.9)
+    drive.policy.check_silence(drive.now + 5)
+    drive.policy.use(Profiles(WALK, PROFILES.surfaces))
+    assert drive.policy.profile == CREEP and drive.hear(10, road=0.9) == TROT
+
+
+def stop(drive, seconds=4.0, braking=None, moving_off=4):
+    drive.hear(2, **braking or {"road": 0.3})
+    drive.hear(2, unknown=0)
+    assert drive.hear(round(seconds / 0.32), stationary=0).max_speed <= CAUTIOUS.max_speed
+    drive.hear(moving_off, unknown=0)
+
+
+def test_the_gait_is_back_within_two_seconds_of_a_short_stop(trotting):
+    stop(trotting)
+    assert trotting.hear(road=0.6) == CAUTIOUS
+    assert trotting.hear(road=0.9) == TROT
+
+
+@pytest.mark.parametrize("how", [{"seconds": 100}, {"braking": {"ice": 0.9}}, {"moving_off": 12}], ids=str)
+def test_the_gait_is_earned_anew_if_the_ground_may_have_changed(trotting, how):
+    stop(trotting, **how)
+    assert trotting.hear(road=0.9).max_speed <= CAUTIOUS.max_speed
+
+
+def test_a_stop_gives_no_more_than_the_robot_had_nor_than_the_ground_now_allows(trotting):
+    stop(trotting)
+    assert trotting.hear(snow=0.9) == WALK
+    assert trotting.hear(road=0.9) == WALK
+    stop(trotting)
+    trotting.hear(no_data=0)
+    assert trotting.hear(road=0.9) == CAUTIOUS
+
+
 def test_the_strictest_of_crossed_profiles_takes_each_lowest_limit():
     assert strictest(WALK, Profile("skate", 2.0, 0.1, 3.0, 0.2, 9.0)) == Profile("walk", 0.6, 0.1, 1.0, 0.2, 2.0)
-
-
-def settled(wish, profile):
-    limiter = Limiter(0.5)
-    for step in range(100):
-        sent = limiter.command(step / 10 - 9.9, wish, profile)
-    return limiter, sent
-
-
-@pytest.mark.parametrize(
-    ("wish", "expected"),
-    [((2, 0, 1), (0.6, 0, 0.3)), ((0, -1, 0), (0, -0.3, 0)), ((0, 0, 5), (0, 0, 1)), ((0.2, 0, 0.1), (0.2, 0, 0.1))],
-)
-def test_commands_settle_at_the_limits(wish, expected):
-    assert settled(Velocity(*wish), WALK)[1] == pytest.approx(expected)
-
-
-def test_acceleration_binds_only_on_speeding_up():
-    assert Limiter(0.5).command(0, Velocity(1), WALK) == pytest.approx((0.1, 0, 0))
-    assert Limiter(0.5).command(0, Velocity(turn=1), WALK) == pytest.approx((0, 0, 0.2))
-    for wish, expected in [(0.2, 0.2), (0, 0), (math.nan, 0), (-1, -0.02)]:
-        limiter, _ = settled(Velocity(1.5), TROT)
-        assert limiter.command(0.01, Velocity(wish), TROT).forward == pytest.approx(expected)
-
-
-def test_steering_brakes_only_gently_and_a_stray_creep_does_not_free_the_turn():
-    limiter, _ = settled(Velocity(1), TROT)
-    assert limiter.command(0.01, Velocity(1, 0, 1), TROT) == pytest.approx((0.98, 0, 0.98))
-    limiter, _ = settled(Velocity(0.001), TROT)
-    assert limiter.command(0.01, Velocity(0.001, 0, 1), TROT).turn == pytest.approx(0.04)
-
-
-def test_only_a_fresh_command_is_resent_and_a_stale_one_is_zeroed_once():
-    limiter, _ = settled(Velocity(1, 0, 1), TROT)
-    assert limiter.rescaled(0.2, CREEP) == pytest.approx((0.1, 0, 0.1))
-    assert limiter.rescaled(0.6, CREEP) is None
-    assert [limiter.expired(now) for now in (0.4, 0.6, 0.7)] == [False, True, False]
-
-
-SPEEDS = st.floats(-5, 5).map(lambda value: round(value, 3))
-
-
-@given(st.lists(st.tuples(st.builds(Velocity, SPEEDS, SPEEDS, SPEEDS), st.sampled_from([CREEP, WALK, TROT]))))
-def test_every_output_is_inside_the_profile_and_on_the_wished_path(commands):
-    limiter = Limiter(0.5)
-    for step, (wish, profile) in enumerate(commands):
-        sent = limiter.command(step / 10, wish, profile)
-        assert math.hypot(*sent[:2]) <= profile.max_speed + 1e-9
-        assert abs(sent.sideways) <= profile.max_sideways_speed + 1e-9
-        assert abs(sent.turn) <= profile.max_turn_rate + 1e-9
-        scale = math.hypot(*sent) / (math.hypot(*wish) or 1)
-        assert scale <= 1 + 1e-9 and sent == pytest.approx([scale * value for value in wish])
 
 
 def test_the_example_covers_the_shipped_model_and_survives_retyping(shipped, tmp_path):

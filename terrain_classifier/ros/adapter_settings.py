@@ -1,0 +1,50 @@
+"""The parameters of `gait_adapter_node`."""
+
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError
+from ..files import shipped
+from ..gait.policy import Thresholds
+from ..gait.profiles import Profiles, load_profiles
+from .parameters import parameter
+
+
+def _share(default: float, description: str) -> Any:
+    return parameter(default, description, within=(0, 1), live=True)
+
+
+def _seconds(default: float, description: str, least: float = 0.05) -> Any:
+    return parameter(default, description, within=(least, 600), live=True)
+
+
+@dataclass(frozen=True)
+class Settings:
+    profiles: str = parameter("", "Path of the YAML file of gait profiles; empty for the shipped example", live=True)
+    cap_to_trained_speeds: bool = parameter(True, "Go no faster than the model's training covered", live=True)
+    plausible: float = _share(Thresholds.plausible, "Stricter surfaces that are together this probable tighten")
+    low_confidence: float = _share(Thresholds.low_confidence, "Summed probability needed to keep a profile")
+    high_confidence: float = _share(Thresholds.high_confidence, "Summed probability needed to relax to a profile")
+    relax_after: float = _seconds(Thresholds.relax_after, "Seconds of high confidence to relax", least=0)
+    classifier_timeout: float = _seconds(Thresholds.classifier_timeout, "Seconds without an estimate before caution")
+    command_timeout: float = _seconds(0.5, "Seconds without a command before one zero is sent; older ones are dropped")
+    stamped: bool | str = parameter(
+        "auto", "Whether commands are TwistStamped; auto follows cmd_vel_in", choices=("auto", True, False)
+    )
+    nav2_max_speed: float = parameter(
+        0.0, "The top speed of Nav2's controller in m/s; above 0, speed_limit is published", within=(0, 100)
+    )
+
+    def __post_init__(self) -> None:
+        if self.low_confidence > self.high_confidence:
+            raise InputError("parameter low_confidence must not be above high_confidence")
+
+    @property
+    def thresholds(self) -> Thresholds:
+        return Thresholds(**{field.name: getattr(self, field.name) for field in fields(Thresholds)})
+
+    def load_profiles(self) -> Profiles:
+        return load_profiles(
+            Path(self.profiles).expanduser() if self.profiles else shipped("config/gait_profiles.yaml")
+        )

@@ -1,0 +1,97 @@
+import dataclasses
+import signal
+import sys
+
+import pytest
+import yaml
+from support import ROOT, needs_ros
+
+needs_ros()
+
+import rclpy
+from graph import PATIENCE, until
+from rcl_interfaces.srv import DescribeParameters
+from rclpy.signals import SignalHandlerOptions
+
+from terrain_classifier import InputError
+from terrain_classifier.ros import adapter_settings, classifier_node
+from terrain_classifier.ros.classifier_node import ClassifierNode
+from terrain_classifier.ros.gait_adapter_node import GaitAdapterNode
+from terrain_classifier.ros.simulator_node import SimulatorNode
+
+
+@pytest.fixture
+def init(isolated):
+    """Starts ROS in this process, which costs far less than starting another."""
+    yield lambda *words: rclpy.init(args=["--ros-args", *words], signal_handler_options=SignalHandlerOptions.NO)
+    rclpy.shutdown()
+
+
+@pytest.mark.parametrize(
+    ("node", "rule", "words"),
+    [
+        (ClassifierNode, "hop:=0", "hop must be 1 to"),
+        (ClassifierNode, "hop:=200", "hop must be 1 to 128"),
+        (ClassifierNode, "smoothing:=lots", "smoothing must be a number"),
+        (ClassifierNode, "modle:=mine.npz", "did you mean model"),
+        (ClassifierNode, "mounting_rpy:=[1, 2]", "mounting_rpy must be a list"),
+        (ClassifierNode, "receive:=fast", "receive must be auto or drain"),
+        (SimulatorNode, "script:='lava:3'", "'lava' is not one of"),
+        (GaitAdapterNode, "profiles:=missing.yaml", "missing.yaml"),
+        (GaitAdapterNode, "stamped:=1", "stamped must be auto or true or false"),
+        (GaitAdapterNode, "low_confidence:=1", "must not be above high_confidence"),
+    ],
+)
+def test_a_bad_parameter_is_refused_with_its_cause(init, node, rule, words):
+    init("-p", rule)
+    with pytest.raises(InputError, match=words):
+        node()
+
+
+def test_the_adapter_refuses_to_feed_itself(init):
+    init("-r", "cmd_vel_in:=cmd_vel")
+    with pytest.raises(InputError, match="feed itself"):
+        GaitAdapterNode()
+
+
+def test_nav2_msgs_is_needed_only_for_the_speed_limit(init, monkeypatch):
+    monkeypatch.setitem(sys.modules, "nav2_msgs.msg", None)
+    init()
+    GaitAdapterNode().destroy_node()
+    rclpy.shutdown()
+    init("-p", "nav2_max_speed:=1")
+    with pytest.raises(InputError, match="needs nav2_msgs"):
+        GaitAdapterNode()
+
+
+def test_a_refusal_ends_the_process_with_one_line(ros):
+    process = ros.start("classifier_node", model=ROOT / "LICENSE")
+    assert process.wait(PATIENCE) == 1
+    assert "not an .npz" in process.output() and len(process.output().splitlines()) == 1
+
+
+@pytest.mark.parametrize(("name", "number"), [("classifier_node", signal.SIGINT), ("simulator_node", signal.SIGTERM)])
+def test_signals_end_a_node_cleanly(ros, name, number):
+    process = ros.start(name)
+    until(lambda: len(ros.node.get_node_names()) > 1)
+    process.send_signal(number)
+    assert process.wait(PATIENCE) == 0 and "Traceback" not in process.output()
+
+
+def test_parameters_are_described(ros):
+    process = ros.start("classifier_node", smoothing=2, mounting_rpy="[0, 0, 0]")
+    until(lambda: "listening" in process.output())
+    names = [field.name for field in dataclasses.fields(classifier_node.Settings)]
+    request = DescribeParameters.Request(names=names)
+    descriptors = ros.call("terrain_classifier/describe_parameters", DescribeParameters, request).descriptors
+    assert [each.name for each in descriptors if each.description] == names
+    assert [each.name for each in descriptors if each.read_only] == ["receive"]
+
+
+@pytest.mark.parametrize(("file", "module"), [("classifier", classifier_node), ("gait_adapter", adapter_settings)])
+def test_config_files_hold_the_defaults(file, module):
+    (section,) = yaml.safe_load((ROOT / "config" / f"{file}.yaml").read_text()).values()
+    given = {
+        key: tuple(value) if isinstance(value, list) else value for key, value in section["ros__parameters"].items()
+    }
+    assert given == dataclasses.asdict(module.Settings())

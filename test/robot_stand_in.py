@@ -1,0 +1,68 @@
+"""A test in the places of the classifier, the planner and the motors, around a real gait adapter."""
+
+import itertools
+import json
+
+from geometry_msgs.msg import Twist
+from graph import LATCHED, during, until
+from std_msgs.msg import String
+from vision_msgs.msg import Classification, ObjectHypothesis
+
+from terrain_classifier.ros.messages import to_time
+
+SURFACES = ["asphalt", "flooring", "ice", "sandy_loam", "snow"]
+
+
+def twist(forward, turn=0.0):
+    message = Twist()
+    message.linear.x, message.angular.z = forward, turn
+    return message
+
+
+class Robot:
+    def __init__(self, ros, kind=Twist, topics=("cmd_vel_in", "cmd_vel"), **parameters):
+        self.ros, self.status = ros, ros.status("gait")
+        self.gaits, self.sent = ros.listen("terrain/gait", String, LATCHED), ros.listen(topics[1], kind)
+        self.wishes = ros.node.create_publisher(kind, topics[0], 100)
+        self._estimates = ros.node.create_publisher(Classification, "terrain/classification", 100)
+        self._cards = None
+        # A device's clock, decades from the host's.
+        self._stamps = itertools.count(1000, 0.05)
+        self.adapter = ros.start("gait_adapter_node", f"cmd_vel_in:={topics[0]}", f"cmd_vel:={topics[1]}", **parameters)
+        until(lambda: self.status and self.gaits)
+
+    @property
+    def gait(self):
+        return self.gaits[-1].data
+
+    @property
+    def limit(self):
+        return float(self.status["max_speed"] or "nan")
+
+    def classify(self, stamp=None, **scores):
+        message = Classification(results=[ObjectHypothesis(class_id=name, score=p) for name, p in scores.items()])
+        message.header.stamp = to_time(next(self._stamps) if stamp is None else stamp)
+        self._estimates.publish(message)
+
+    def announce(self, speeds=None, labels=SURFACES, text=None):
+        """Without `speeds` or `text`, only makes it known that an announcement will come."""
+        self._cards = self._cards or self.ros.node.create_publisher(String, "terrain/classification/model", LATCHED)
+        if text or speeds is not None:
+            self._cards.publish(String(data=text or json.dumps({"labels": labels, "speeds": speeds})))
+
+    def drive(self, end, wish=None, **scores):
+        """Classifies and commands until a condition holds, or for some seconds."""
+
+        def turn():
+            if scores:
+                self.classify(**scores)
+            if wish is not None:
+                self.wishes.publish(wish)
+
+        (until if callable(end) else during)(end, turn)
+
+    def moves_at(self, forward):
+        return lambda: bool(self.sent) and abs(self.sent[-1].linear.x - forward) < 1e-6
+
+    def says(self, words):
+        return lambda: words in self.status["message"] and words in self.adapter.output()
