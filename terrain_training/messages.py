@@ -9,6 +9,7 @@ from contextlib import contextmanager
 FEW = 2
 # Seconds. A step that ends sooner shows no bar.
 BAR_DELAY = 0.5
+_FEW_STEPS = 200
 _BAR = "{desc} {percentage:3.0f}%|{bar}| {remaining} left"
 
 
@@ -44,4 +45,7 @@ def progress(description: str, total: float) -> Iterator[Callable[[float], objec
     from tqdm import tqdm  # Slow to load, for a short command in a script.
 
     with tqdm(desc=description, total=total, delay=BAR_DELAY, leave=False, bar_format=_BAR) as bar:
+        if total < _FEW_STEPS:
+            bar.delay = 0  # The first step may itself be long.
+            bar.refresh()
         yield lambda amount: bar.update(min(amount, total - bar.n))

@@ -6,7 +6,8 @@ from typing import Any
 
 from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
-from tqdm import tqdm
+
+from .messages import progress, say
 
 Task = tuple[Callable[..., Any], tuple[Any, ...], dict[str, Any]]
 
@@ -16,10 +17,14 @@ def run_all(tasks: Sequence[Task], jobs: int, description: str) -> list[Any]:
     results = Parallel(n_jobs=jobs, return_as="generator", batch_size=1)(
         delayed(_on_one_thread)(function, *args, **kwargs) for function, args, kwargs in tasks
     )
-    progress = tqdm(results, description, len(tasks), disable=None, leave=False)
-    if progress.disable:
-        tqdm.write(f"{description} ({len(tasks)})", file=sys.stderr)
-    return list(progress)
+    if not sys.stderr.isatty():
+        say(f"{description} ({len(tasks)})")
+    finished = []
+    with progress(description, len(tasks)) as advance:
+        for result in results:
+            finished.append(result)
+            advance(1)
+    return finished
 
 
 def _on_one_thread(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:

@@ -8,12 +8,17 @@ from importlib import import_module
 
 from terrain_classifier.errors import InputError
 
-from .arguments import build_parser
-
-TRAINING_LIBRARIES = ("dateutil", "joblib", "matplotlib", "rosbags", "scipy", "sklearn", "threadpoolctl", "tqdm")
+TRAINING_LIBRARIES = (
+    *("joblib", "matplotlib", "mcap", "pandas", "rosbags", "scipy"),
+    *("sklearn", "threadpoolctl", "tqdm", "xgboost", "yaml", "zstandard"),
+)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    # Our matrices are small, so further BLAS threads only spin. This must be said before NumPy loads.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from .arguments import build_parser
+
     arguments = build_parser().parse_args(argv)
     # SIGTERM unwinds like Ctrl-C, so that workers stop and no partial file stays.
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -24,7 +29,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _fail(str(error))
     except ModuleNotFoundError as error:
         library = str(error.name).partition(".")[0]
-        if library not in (*TRAINING_LIBRARIES, "xgboost"):
+        if library not in TRAINING_LIBRARIES:
             raise
         return _fail(f'this needs {library}: run pip install ".[train]" in a clone of terrain_classifier')
     except BrokenPipeError:

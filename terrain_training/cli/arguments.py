@@ -14,7 +14,7 @@ from terrain_classifier.smoothing import DEFAULT_SMOOTHING
 from ..recordings.recording import ACCELERATION_UNITS, GYRO_UNITS, TIME_UNITS
 
 T = TypeVar("T")
-_DATA = "folders with one subfolder per surface, or recordings with a label column or topic"
+_DATA = "folders with one subfolder per surface, or recordings with --labels, a label column or a label topic"
 _MODEL = "a model file (default: the shipped Husky A200 model)"
 
 
@@ -38,17 +38,20 @@ def build_parser() -> argparse.ArgumentParser:
     evaluate.add_argument("--json", action="store_true")
     _add_training(evaluate)
 
-    classify = command("classify", "Print what the node would publish for a recording, as CSV.")
-    classify.add_argument("recording", type=Path)
+    classify = command("classify", "Print what the node would publish for recordings, as CSV.")
+    classify.add_argument("recordings", type=Path, nargs="+", help="bags, tables, or folders of them")
     classify.add_argument("--model", type=Path, help=_MODEL)
-    classify.add_argument("-o", "--output", type=Path, metavar="OUT.csv")
-    classify.add_argument("--plot", type=Path, metavar="OUT.png", help="draw labels and confidence over the vibration")
+    classify.add_argument("-o", "--output", type=Path, metavar="OUT.csv", help="with several recordings, a folder")
+    classify.add_argument(
+        "--plot", type=Path, metavar="OUT.png", help="draw labels over the vibration; with several, a folder"
+    )
+    classify.add_argument("--roughness", action="store_true", help="add a column of vertical shaking, in m/s²")
     classify.add_argument("--hop", type=int, default=DEFAULT_HOP, help="samples between estimates")
     classify.add_argument("--smoothing", type=float, default=DEFAULT_SMOOTHING, metavar="SECONDS")
     classify.add_argument("--mounting-rpy", type=float, nargs=3, default=(0, 0, 0), metavar=("ROLL", "PITCH", "YAW"))
 
-    inspect = command("inspect", "Describe a model, a recording or a folder of recordings.")
-    inspect.add_argument("path", type=Path)
+    inspect = command("inspect", "Describe a model, or check recordings before training.")
+    inspect.add_argument("paths", type=Path, nargs="+", help="a model file; or bags, tables, or folders of them")
     inspect.add_argument("--json", action="store_true")
 
     replay = command("replay", "Publish a recording's samples on imu/data.")
@@ -61,6 +64,10 @@ def build_parser() -> argparse.ArgumentParser:
         each.add_argument("--force", action="store_true", help="replace a file that is not an earlier output")
     for each in (train, evaluate, classify, inspect, replay):
         _add_reading(each)
+    for each in (train, evaluate, classify, inspect):
+        each.add_argument("--labels", type=Path, metavar="FILE", help="a table of recording,start,end,label")
+    for each in (train, evaluate, inspect):
+        _add_speed(each)
     return parser
 
 
@@ -100,6 +107,12 @@ def _add_reading(parser: argparse.ArgumentParser) -> None:
     add("--label-column", metavar="NAME", help="default: label, surface, terrain, class or truth")
     add("--label-topic", metavar="TOPIC", help="a std_msgs/String topic (default: terrain/truth)")
     add("--label-margin", type=_within(float, 0, 600), metavar="SECONDS", help="trimmed around a change (default: 1)")
+
+
+def _add_speed(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("reading the robot's speed").add_argument
+    add("--odom-topic", metavar="TOPIC", help="a nav_msgs/Odometry topic (default: the only one, or /odom)")
+    add("--speed-column", metavar="NAME", help="in m/s unless its heading names a unit (default: speed)")
 
 
 def _within(kind: Callable[[str], Any], low: float, high: float) -> Callable[[str], Any]:

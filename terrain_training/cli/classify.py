@@ -5,41 +5,116 @@ import io
 import sys
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
 
 from terrain_classifier.classifier import Classifier, Estimate
 from terrain_classifier.errors import InputError
 from terrain_classifier.files import replacing
+from terrain_classifier.labels import known_as
 from terrain_classifier.model import Model
 
-from ..recordings import ReadOptions, read_recording
+from ..messages import progress, say, say_all
+from ..recordings import NotImu, ReadOptions, Recording, read_recording
+from ..recordings.collect import label_table
+from ..recordings.faults import unit_warnings
+from ..recordings.labelling import labelled_spans
+from ..recordings.sources import Source, find_sources
 from .arguments import chosen
-from .outputs import ESTIMATES, PLOT, PLOT_TITLE, check_output
+from .outputs import ESTIMATE_COLUMNS, ESTIMATES, PLOT, PLOT_TITLE, output_for_each
 
-HEADER = ["time", "label", "confidence", "reason"]
+SAMPLES_AT_ONCE = 1 << 16
+# A spreadsheet runs a cell that starts with one of these.
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def run(arguments: Namespace) -> None:
-    check_output(arguments.output, ESTIMATES, [arguments.recording], arguments.force)
-    check_output(arguments.plot, PLOT, [arguments.recording], arguments.force)
-    model = Model.load(arguments.model)
-    classifier = Classifier(model, arguments.hop, arguments.smoothing, arguments.mounting_rpy)
-    recording = read_recording(arguments.recording, chosen(arguments, ReadOptions))
-    estimates = classifier.push(recording.stamps, recording.samples)
+    options = replace(chosen(arguments, ReadOptions), imu_only=True)
+    sources = [source for source in find_sources(arguments.recordings, options.labels) if source.readable]
+    if not sources:
+        raise InputError(f"{', '.join(map(str, arguments.recordings))} holds no bag or table: name a recording")
+    inputs = [arguments.model, options.labels, *(source.path for source in sources)]
+    names = [source.name for source in sources]
+    tables = output_for_each(arguments.output, names, ESTIMATES, inputs, arguments.force)
+    plots = output_for_each(arguments.plot, names, PLOT, inputs, arguments.force)
+    job = _Job(arguments, options, sources)
+    if len(sources) == 1:
+        job.classify(sources[0], tables[0], plots[0])
+        return
+
+    # One bad recording does not cost the user the others.
+    skipped, failed = [], []
+    with progress("recordings", len(sources)) as advance:
+        for source, table, plot in zip(sources, tables, plots, strict=True):
+            try:
+                job.classify(source, table, plot)
+            except NotImu as reason:
+                skipped.append(str(reason))
+            except InputError as error:
+                failed.append(str(error))
+            advance(1)
+    say_all(skipped, "skipped ")
+    say_all(failed)
+    if failed or len(skipped) == len(sources):
+        raise InputError(f"{len(failed or skipped)} of {len(sources)} files could not be classified, as said above")
+
+
+class _Job:
+    """What is the same for every recording."""
+
+    def __init__(self, arguments: Namespace, options: ReadOptions, sources: Sequence[Source]) -> None:
+        self._model, self._options = Model.load(arguments.model), options
+        self._settings = arguments.hop, arguments.smoothing, arguments.mounting_rpy
+        Classifier(self._model, *self._settings)  # Refuses bad settings before anything is read.
+        self._roughness, self._several = arguments.roughness, len(sources) > 1
+        self._header = [*ESTIMATE_COLUMNS, *self._model.labels, *(["roughness"] if self._roughness else [])]
+        self._header_printed = False
+        self._truth = label_table(sources, options)
+        say_all(self._truth.notes if self._truth else [])
+
+    def classify(self, source: Source, table: Path | None, plot: Path | None) -> None:
+        recording = replace(read_recording(source.path, self._options), name=source.name)
+        if self._truth:
+            recording = self._truth.applied(recording)
+        say_all(f"{recording.path}: {note}" for note in (*recording.notes, *unit_warnings(recording)))
+        estimates = estimates_of(recording, Classifier(self._model, *self._settings))
+        rows = as_rows(estimates, self._model.labels, self._roughness)
+        if table:
+            table.parent.mkdir(parents=True, exist_ok=True)
+            with replacing(table) as stream:
+                stream.write(as_csv([self._header, *rows]).encode())
+        else:
+            self._print(source.name, rows)
+        agreement = _agreement(recording, estimates, self._model.labels)
+        say(f"{recording.path}, by {self._model.path}: {summary(estimates)}{agreement}")
+        if plot:
+            from ..report.drive import plot_drive  # Matplotlib is slow to load.
+
+            plot.parent.mkdir(parents=True, exist_ok=True)
+            plot_drive(recording, estimates, self._model.labels, plot, PLOT_TITLE)
+
+    def _print(self, name: str, rows: Iterable[list[str]]) -> None:
+        """Several recordings share one table, with their names in a last column."""
+        if not self._header_printed:
+            sys.stdout.write(as_csv([[*self._header, "recording"] if self._several else self._header]))
+            self._header_printed = True
+        if self._several:
+            cell = f"./{name}" if name.startswith(_FORMULA_STARTS) else name
+            rows = ([*row, cell] for row in rows)
+        sys.stdout.write(as_csv(rows))
+
+
+def estimates_of(recording: Recording, classifier: Classifier) -> list[Estimate]:
+    stamps, samples, estimates = recording.stamps, recording.samples, []
+    with progress(f"classifying {recording.name}", len(stamps)) as advance:
+        for start in range(0, len(stamps), SAMPLES_AT_ONCE):
+            batch = slice(start, start + SAMPLES_AT_ONCE)
+            estimates += classifier.push(stamps[batch], samples[batch])
+            advance(SAMPLES_AT_ONCE)
     if not estimates:
-        raise InputError(f"{recording.path}: {len(recording.stamps)} samples are too few: a window is {model.window}")
-
-    table = as_csv(estimates, model.labels)
-    if arguments.output:
-        with replacing(arguments.output) as stream:
-            stream.write(table.encode())
-    else:
-        sys.stdout.write(table)
-    print(f"{recording.path}, by {model.path}: {summary(estimates)}", file=sys.stderr)
-    if arguments.plot:
-        from ..report.drive import plot_drive  # Matplotlib is part of the `train` extra.
-
-        plot_drive(recording, estimates, model.labels, arguments.plot, PLOT_TITLE)
+        raise InputError(f"{recording.path}: {len(stamps)} samples are too few: a window is {classifier.model.window}")
+    return estimates
 
 
 def summary(estimates: Sequence[Estimate]) -> str:
@@ -50,14 +125,26 @@ def summary(estimates: Sequence[Estimate]) -> str:
     return ", ".join(f"{count / len(estimates):.0%} {label}" for label, count in counts)
 
 
-def as_csv(estimates: Sequence[Estimate], labels: Sequence[str]) -> str:
+def as_rows(estimates: Sequence[Estimate], labels: Sequence[str], with_roughness: bool) -> Iterator[list[str]]:
     """Labels hold letters, their marks, digits and underscores only, so no cell can be a spreadsheet formula."""
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow([*HEADER, *labels])
     for estimate in estimates:
         shares = [f"{estimate.probabilities[label]:.6f}" if estimate.probabilities else "" for label in labels]
-        writer.writerow(
-            [f"{estimate.stamp:.6f}", estimate.label, f"{estimate.confidence:.6f}", estimate.reason, *shares]
-        )
+        row = [f"{estimate.stamp:.6f}", estimate.label, f"{estimate.confidence:.6f}", estimate.reason, *shares]
+        if with_roughness:
+            row.append("" if estimate.roughness is None else f"{estimate.roughness:.6f}")
+        yield row
+
+
+def as_csv(rows: Iterable[Sequence[str]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(rows)
     return text.getvalue()
+
+
+def _agreement(recording: Recording, estimates: Sequence[Estimate], labels: Sequence[str]) -> str:
+    """How many of the estimates that name a surface match --labels."""
+    named, matches = [estimate for estimate in estimates if not estimate.reason], []
+    for label, start, stop in labelled_spans(recording):
+        truth, stamps = known_as(label, labels), recording.stamps[start:stop]
+        matches += [each.label == truth for each in named if len(stamps) and stamps[0] <= each.stamp <= stamps[-1]]
+    return f"; {sum(matches) / len(matches):.0%} of the named surfaces match the labels" if matches else ""

@@ -2,6 +2,7 @@
 
 import json
 from argparse import Namespace
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +11,13 @@ from terrain_classifier.labels import STATIONARY
 from terrain_classifier.model import Model
 
 from ..dataset.rate import model_rate
+from ..messages import condensed, progress
 from ..options import LEAST_WINDOWS, TrainOptions
-from ..recordings import ReadOptions, is_bag, read_recording
-from ..recordings.collect import collect
-from ..recordings.consistency import screened
+from ..recordings import ReadOptions, Recording, read_recording
+from ..recordings.collect import NO_LABEL, label_table, labelled_only, survey
+from ..recordings.formats import holds_one_drive
 from ..recordings.health import health
+from ..recordings.sources import find_sources
 from ..report.table import table
 from .arguments import chosen
 
@@ -30,32 +33,57 @@ _COLUMNS = {
 
 
 def run(arguments: Namespace) -> None:
-    path, reading = arguments.path, chosen(arguments, ReadOptions)
-    if path.suffix.lower() == ".npz":
-        facts, words = Model.load(path).header, _model_text
-    elif path.is_dir() and not is_bag(path):
-        facts, words = _folder(path, reading), _folder_text
+    paths, reading = arguments.paths, chosen(arguments, ReadOptions)
+    if any(path.suffix.lower() == ".npz" for path in paths):
+        if len(paths) > 1:
+            raise InputError("inspect takes one model, or any number of recordings: name the model alone")
+        facts, words = Model.load(paths[0]).header, _model_text
+    elif len(paths) == 1 and holds_one_drive(paths[0]):
+        facts, words = _recording(paths[0], reading), _recording_text
     else:
-        facts, words = health(read_recording(path, reading)), _recording_text
+        facts, words = _several(paths, reading), _several_text
     print(json.dumps(facts, indent=2) if arguments.json else words(facts))
 
 
-def _folder(path: Path, reading: ReadOptions) -> dict[str, Any]:
-    found, rate, problem = collect([path], reading), None, ""
+def _recording(path: Path, reading: ReadOptions) -> dict[str, Any]:
+    labels = label_table(find_sources([path]), reading)
+    recording = read_recording(path, reading)
+    return health(labels.applied(recording) if labels else recording)
+
+
+def _several(paths: Sequence[Path], reading: ReadOptions) -> dict[str, Any]:
+    """Takes training's own steps, as far as they go without cutting windows."""
+    from ..recordings.consistency import screened  # SciPy is slow to load, and one recording needs none of it.
+
+    found, rate, problem = survey(paths, reading), None, ""
+    if not (found.recordings or found.unlabelled):
+        labelled_only(found, paths, reading)
+    labelled, skipped = found.recordings, found.skipped
     try:
-        found = screened(found)
-        rate = model_rate(found.recordings, None)
+        kept = screened(labelled_only(found, paths, reading))
+        labelled, skipped = kept.recordings, kept.skipped
+        rate = model_rate(labelled, None)
     except InputError as error:
-        problem = str(error)
-    recordings, surfaces = [health(recording) for recording in found.recordings], {}
-    for label in sorted({entry["label"] for entry in recordings}):
-        own = [entry for entry in recordings if entry["label"] == label]
+        problem = str(error) if found.recordings or found.unreadable else f"each recording has {NO_LABEL}"
+    entries = _health_of_each([*labelled, *found.unlabelled])
+    surfaces = {}
+    for label in sorted({recording.label for recording in labelled}):
+        own = [entry for entry in entries if entry["label"] == label]
         totals = {key: sum(entry[key] for entry in own) for key in ("minutes", "stationary_seconds")}
         surfaces[label] = {"recordings": len(own), **totals}
-    if rate and not found.recordings[0].ready_cut:
+    if rate and not labelled[0].ready_cut:
         problem = _too_little(surfaces, LEAST_WINDOWS * TrainOptions.window / rate)
-    lists = {"surfaces": surfaces, "recordings": recordings, "skipped": found.skipped}
-    return lists | {"model_rate": rate, "problem": problem}
+    lists = {"surfaces": surfaces, "recordings": entries, "skipped": skipped, "unreadable": found.unreadable}
+    return lists | {"notes": found.label_notes, "model_rate": rate, "problem": problem}
+
+
+def _health_of_each(recordings: Sequence[Recording]) -> list[dict[str, Any]]:
+    entries = []
+    with progress("checking", sum(len(recording.stamps) for recording in recordings)) as advance:
+        for recording in recordings:
+            entries.append(health(recording))
+            advance(len(recording.stamps))
+    return entries
 
 
 def _too_little(totals: dict[str, Any], least: float) -> str:
@@ -68,9 +96,14 @@ def _too_little(totals: dict[str, Any], least: float) -> str:
 
 
 def _health_table(entries: list[dict[str, Any]]) -> list[str]:
+    header = ["recording", *_COLUMNS]
     rows = [[entry["name"], *(cell.format(**entry) for cell in _COLUMNS.values())] for entry in entries]
+    if any(entry["speed_range"] for entry in entries):
+        header.append("m/s")
+        for row, entry in zip(rows, entries, strict=True):
+            row.append("{:.2f} to {:.2f}".format(*entry["speed_range"]) if entry["speed_range"] else "")
     warnings = [f"{entry['name']}: {warning}" for entry in entries for warning in entry["warnings"]]
-    return [table(["recording", *_COLUMNS], rows), *warnings]
+    return [table(header, rows), *condensed(warnings)]
 
 
 def _recording_text(facts: dict[str, Any]) -> str:
@@ -78,21 +111,18 @@ def _recording_text(facts: dict[str, Any]) -> str:
     return "\n".join([*_health_table([facts]), *labels])
 
 
-def _folder_text(facts: dict[str, Any]) -> str:
+def _several_text(facts: dict[str, Any]) -> str:
+    lines = [*_health_table(facts["recordings"]), *condensed(facts["notes"]), *condensed(facts["unreadable"])]
+    lines += [*(f"skipped {line}" for line in condensed(facts["skipped"])), ""]
     rows = [
         [label, entry["recordings"], f"{entry['minutes']:.1f}", f"{entry['stationary_seconds']:.0f}"]
         for label, entry in facts["surfaces"].items()
     ]
-    verdict = f"Training would stop: {facts['problem']}" if facts["problem"] else None
-    return "\n".join(
-        [
-            *_health_table(facts["recordings"]),
-            *(f"skipped {line}" for line in facts["skipped"]),
-            "",
-            table(["surface", "recordings", "minutes", "still s"], rows),
-            verdict or f"These recordings agree, for a model at {facts['model_rate']:g} Hz.",
-        ]
-    )
+    if rows:
+        lines.append(table(["surface", "recordings", "minutes", "still s"], rows))
+    if facts["problem"]:
+        return "\n".join([*lines, f"Training would stop: {facts['problem']}"])
+    return "\n".join([*lines, f"These recordings agree, for a model at {facts['model_rate']:g} Hz."])
 
 
 def _model_text(facts: dict[str, Any]) -> str:

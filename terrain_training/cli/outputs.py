@@ -3,7 +3,8 @@
 import mmap
 import os
 import zipfile
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,7 +35,7 @@ def _is_model(path: Path) -> bool:
 
 def _is_estimates(path: Path) -> bool:
     with path.open("rb") as stream:
-        return stream.read(_HEAD_BYTES).startswith(",".join(ESTIMATE_COLUMNS).encode())
+        return stream.read(_HEAD_BYTES).startswith(f"{','.join(ESTIMATE_COLUMNS)},".encode())
 
 
 def _holding(mark: str) -> Callable[[Path], bool]:
@@ -68,23 +69,50 @@ def check_output(path: Path | None, kind: Kind, inputs: Iterable[Path | None], f
         raise InputError(f"{path} exists and is not {kind.name}: choose another name, or replace it with --force")
 
 
-def check_output_folder(
-    folder: Path, files: Iterable[Path], kind: Kind, inputs: Iterable[Path | None], force: bool
-) -> None:
-    """As `check_output`, for files within a folder that is made if it is missing."""
-    inputs = list(inputs)
-    for path in (folder / file for file in files):
-        nearest = next(parent for parent in path.absolute().parents if os.path.lexists(parent))
-        if not nearest.is_dir():
-            raise InputError(f"{nearest} is a file: name a folder")
-        _check_writable(nearest)
-        if path.exists():
-            check_output(path, kind, inputs, force)
+def output_for_each(
+    target: Path | None, names: Sequence[str], kind: Kind, inputs: Sequence[Path | None], force: bool
+) -> Sequence[Path | None]:
+    """A checked path for each named recording: `target` itself for one, and files within it for several."""
+    if target is None:
+        return [None] * len(names)
+    if len(names) == 1 and target.suffix and not target.is_dir():
+        check_output(target, kind, inputs, force)
+        return [target]
+    if target.suffix.lower() in kind.suffixes and not target.is_dir():
+        raise InputError(f"{target}: there are {len(names)} recordings, so name a folder")
+    paths = [target / file for file in _file_names(names, kind.suffixes[0])]
+    for path in paths:
+        _check_within_new_folders(path, kind, inputs, force)
+    return paths
 
 
 def check_report(folder: Path | None, force: bool) -> None:
     if folder is not None:
-        check_output_folder(folder, [Path(REPORT_FILE)], REPORT, [], force)
+        _check_within_new_folders(folder / REPORT_FILE, REPORT, [], force)
+
+
+def _file_names(names: Sequence[str], suffix: str) -> list[Path]:
+    """run.mcap gives run.csv, or run.mcap.csv if there is also a run.bag. None leads out of its folder."""
+    wholes = [Path(*(part for part in Path(name).parts if part not in ("/", ".."))) for name in names]
+    stems = Counter(str(whole.with_suffix("")).lower() for whole in wholes)
+    files = [
+        whole.with_suffix(suffix) if stems[str(whole.with_suffix("")).lower()] == 1 else Path(f"{whole}{suffix}")
+        for whole in wholes
+    ]
+    shared, count = Counter(files).most_common(1)[0]
+    if count > 1:
+        raise InputError(f"two recordings would both be written to {shared}: rename one, or take them one at a time")
+    return files
+
+
+def _check_within_new_folders(path: Path, kind: Kind, inputs: Sequence[Path | None], force: bool) -> None:
+    """As `check_output`, for a file whose folders are made if they are missing."""
+    nearest = next(parent for parent in path.absolute().parents if os.path.lexists(parent))
+    if not nearest.is_dir():
+        raise InputError(f"{nearest} is a file: name a folder")
+    _check_writable(nearest)
+    if path.exists():
+        check_output(path, kind, inputs, force)
 
 
 def _check_writable(folder: Path) -> None:

@@ -3,6 +3,7 @@
 import itertools
 from argparse import Namespace
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from terrain_classifier.errors import InputError
 from terrain_classifier.imu import Array
 from terrain_classifier.ros import main as ros
 
+from ..messages import say_all
 from ..recordings import ReadOptions, Recording, read_recording
 from .arguments import chosen
 
@@ -17,7 +19,8 @@ LONGEST_PAUSE = 2.0
 
 
 def run(arguments: Namespace) -> None:
-    recording = read_recording(arguments.recording, chosen(arguments, ReadOptions))
+    recording = read_recording(arguments.recording, replace(chosen(arguments, ReadOptions), imu_only=True))
+    say_all(f"{recording.name}: {note}" for note in recording.notes)
     if not recording.rate:
         raise InputError(f"{recording.path}: its stamps are zero or do not advance: give its rate with --input-rate")
 

@@ -1,20 +1,26 @@
-"""Walks the user's folders and turns what is there into labelled recordings."""
+"""Turns what is in the user's folders into labelled recordings."""
 
-import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from terrain_classifier.errors import InputError
-from terrain_classifier.labels import NO_DATA, UNKNOWN, normalise
 
-from . import NotImu, ReadOptions, Recording, is_bag, read_recording
-from .tampere import is_tampere, read_tampere
+from ..messages import progress, say_all
+from .formats import count_samples, read_all
+from .labelling import labelled_spans, stretches, with_final_labels
+from .recording import NotImu, ReadOptions, Recording
+from .sources import Source, find_sources, refuse_two_readings
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
+if TYPE_CHECKING:
+    from .label_table import LabelTable
+
 MAX_TOTAL_SAMPLES = 40_000_000
-MAX_FILES = 20_000
+# No format stores a sample in fewer, so smaller data need not be counted first.
+_LEAST_SAMPLE_BYTES = 12
+NO_LABEL = "no label; put it in a surface's folder, list it in --labels, or give it a label column or topic"
 
 
 @dataclass
@@ -22,93 +28,116 @@ class Collection:
     recordings: list[Recording] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     """One line for each file or stretch that was left out, with the reason."""
+
+
+@dataclass
+class Survey(Collection):
+    """Everything that was found, also what training would leave out or stop on."""
+
+    unlabelled: list[Recording] = field(default_factory=list)
+    unreadable: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    label_notes: list[str] = field(default_factory=list)
+    """On the lines of --labels that were not used."""
     labelled_inside: bool = False
 
 
 def collect(roots: Sequence[Path], options: ReadOptions) -> Collection:
-    """Labels inside a file win over the name of the folder that it is in."""
-    found, total = Collection(), 0
-    for root in roots:
-        if not root.exists():
-            raise InputError(f"{root}: no such file or folder")
-        # Given one of several folders of recordings, as in `terrain train ice/ snow/`, its name is the surface.
-        prefix = Path(root.resolve().name) if len(roots) > 1 and root.is_dir() and not is_bag(root) else Path()
-        paths = list(_candidates(root, set()))
-        if len(paths) > MAX_FILES:
-            raise InputError(f"{root} holds over {MAX_FILES:,} files, the limit: name the folder of recordings")
-        insides = [path.relative_to(root) if path != root else Path(path.name) for path in paths]
-        if options.label_folder is None:
-            _refuse_two_readings(root, insides)
-        for path, inside in zip(paths, insides, strict=True):
-            folders = inside.parts[:-1] or (prefix.name,)
-            folder = folders[-1] if options.label_folder == "inner" else folders[0]
-            recordings = _read(path, (prefix / inside).as_posix(), folder, options, found)
-            found.recordings += [_with_checked_label(recording) for recording in recordings]
-            total += sum(len(recording.stamps) for recording in recordings)
-            if total > MAX_TOTAL_SAMPLES:
-                raise InputError(f"{root}: over {MAX_TOTAL_SAMPLES:,} samples, the limit for one run: use fewer")
-    if (named := options.label_column or options.label_topic) and not found.labelled_inside:
-        raise InputError(f"no recording has labels in {named!r}: check --label-column or --label-topic")
-    if not found.recordings:
-        reasons = "".join(f". Skipped {line}" for line in found.skipped[:3])
-        raise InputError(
-            f"no labelled recordings in {', '.join(map(str, roots))}: put them in one subfolder per surface, "
-            f"as in grass/run1, or add a label column or topic{reasons}"
-        )
+    """A table of labels wins over labels inside a file, and those over the name of the folder that it is in."""
+    found = survey(roots, options, stop_on_unreadable=True)
+    say_all(found.label_notes + found.notes)
+    return labelled_only(found, roots, options)
+
+
+def survey(roots: Sequence[Path], options: ReadOptions, stop_on_unreadable: bool = False) -> Survey:
+    found = Survey()
+    sources = find_sources(roots, options.labels)
+    readable = [source for source in sources if source.readable]
+    table = label_table(readable, options)
+    if table:
+        readable = table.without_false_surfaces(readable)
+        found.label_notes = table.notes
+    if options.label_folder is None:
+        for root in roots:
+            refuse_two_readings([source for source in readable if source.path.is_relative_to(root)])
+    sizes = [_bytes_in(source.path) for source in readable]
+    if sum(sizes) > _LEAST_SAMPLE_BYTES * MAX_TOTAL_SAMPLES:
+        _refuse_too_many(sum(_count(source, options) for source in readable))
+
+    left_out = {source.path: f"{source.path}: neither a bag nor a table" for source in sources if not source.readable}
+    total, companions = 0, set()
+    with progress("reading", sum(sizes)) as advance:
+        for source, size in zip(readable, sizes, strict=True):
+            recordings = []
+            try:
+                recordings = read_all(source.path, options)
+            except NotImu as reason:
+                left_out[source.path] = str(reason)
+            except InputError as error:
+                if stop_on_unreadable:
+                    raise
+                found.unreadable.append(str(error))
+            for recording in recordings:
+                named = recording if recording.label else replace(recording, name=source.name)
+                _add(table.applied(named) if table else named, source, options, found)
+                companions.add(recording.companion)
+                _refuse_too_many(total := total + len(recording.stamps))
+            advance(size)
+    found.skipped += [line for path, line in sorted(left_out.items()) if path not in companions]
+    found.recordings = with_final_labels(found.recordings)
     return found
 
 
-def _refuse_two_readings(root: Path, insides: list[Path]) -> None:
-    """monday/grass and grass/slow have the same shape. Numbered folders, such as day1, are never surfaces."""
-    pairs = {(inside.parts[0], normalise(inside.parts[-2])) for inside in insides if len(inside.parts) > 2}
-    counts = Counter(inner for _, inner in pairs if not re.search(r"\d", inner))
-    if len(recurring := sorted(name for name, count in counts.items() if count > 1)) > 1:
-        outer = ", ".join(sorted({outer for outer, _ in pairs})[:3])
+def labelled_only(found: Survey, roots: Sequence[Path], options: ReadOptions) -> Collection:
+    """What training takes of a survey."""
+    skipped = found.skipped + [f"{recording.path}: {NO_LABEL}" for recording in found.unlabelled]
+    if found.unreadable:
+        raise InputError(found.unreadable[0])
+    if (named := options.label_column or options.label_topic) and not found.labelled_inside:
+        raise InputError(f"no recording has labels in {named!r}: check --label-column or --label-topic")
+    if not found.recordings:
+        reasons = "".join(f". Skipped {line}" for line in skipped[:3])
         raise InputError(
-            f"{root}: are the surfaces the outer folders ({outer}) or the inner ones ({', '.join(recurring[:3])})? "
-            "Say with --label-folder outer or inner"
+            f"no labelled recordings in {', '.join(map(str, roots))}: put them in one subfolder per surface, "
+            f"as in grass/run1, or give --labels, or add a label column or topic{reasons}"
         )
+    if (named := options.speed_column or options.odom_topic) and all(r.speeds is None for r in found.recordings):
+        raise InputError(f"no recording has a usable speed in {named!r}: check --speed-column or --odom-topic")
+    return Collection(found.recordings, skipped)
 
 
-def _candidates(path: Path, seen: set[Path]) -> Iterator[Path]:
-    if not path.is_dir() or is_bag(path) or is_tampere(path):
-        yield path
-    elif path.resolve() not in seen:
-        for child in sorted(path.iterdir()):
-            if not child.name.startswith((".", "__MACOSX", "~$")):
-                yield from _candidates(child, seen | {path.resolve()})
+def label_table(sources: Sequence[Source], options: ReadOptions) -> "LabelTable | None":
+    if options.labels is None:
+        return None
+    from .label_table import LabelTable  # pandas is slow to load.
+
+    return LabelTable(options.labels, [source.path for source in sources])
 
 
-def _read(path: Path, name: str, folder: str, options: ReadOptions, found: Collection) -> list[Recording]:
-    if is_tampere(path):
-        return read_tampere(path, options.input_rate)
-    if not is_bag(path) and path.suffix.lower() not in TABLE_SUFFIXES:
-        found.skipped.append(f"{path}: neither a bag nor a table")
-        return []
-    try:
-        recording = read_recording(path, options)
-    except NotImu as reason:
-        found.skipped.append(str(reason))
-        return []
-    labelled = [span for span in recording.spans if normalise(span.label)]
-    if not labelled:
-        # A label column that is empty throughout says "unlabelled", whatever the folder is called.
-        if folder and not recording.spans:
-            return [replace(recording, name=name, label=folder)]
-        found.skipped.append(f"{path}: no label; put it in a surface's folder, or give it a label column or topic")
-        return []
-
-    found.labelled_inside = True
-    margin, length = round(options.label_margin * recording.rate), len(recording.stamps)
-    parts = []
-    for number, (label, start, stop) in enumerate(labelled, 1):
-        start, stop = start + margin * (start > 0), stop - margin * (stop < length)
-        parts.append(recording.part(start, max(start, stop), f"{name}#{number}" if len(labelled) > 1 else name, label))
-    return parts
+def _add(recording: Recording, source: Source, options: ReadOptions, found: Survey) -> None:
+    found.notes += [f"{recording.name}: {note}" for note in recording.notes]
+    if recording.label:
+        found.recordings.append(recording)
+    elif labelled_spans(recording):
+        found.labelled_inside = True
+        found.recordings += stretches(recording, options.label_margin)
+    # A label column that is empty throughout says "unlabelled", whatever the folder is called.
+    elif source.folders and not recording.spans:
+        found.recordings.append(replace(recording, label=source.folders[-1 if options.label_folder == "inner" else 0]))
+    else:
+        found.unlabelled.append(recording)
 
 
-def _with_checked_label(recording: Recording) -> Recording:
-    label = normalise(recording.label)
-    if label in ("", UNKNOWN, NO_DATA):
-        raise InputError(f"{recording.path}: {recording.label!r} is reserved or empty and cannot be a label: rename it")
-    return replace(recording, label=label)
+def _bytes_in(path: Path) -> int:
+    return sum(file.stat().st_size for file in (path.iterdir() if path.is_dir() else [path]) if file.is_file())
+
+
+def _count(source: Source, options: ReadOptions) -> int:
+    with suppress(InputError):  # Reading it will say what is wrong.
+        return count_samples(source.path, options)
+    return 0
+
+
+def _refuse_too_many(count: int) -> None:
+    if count > MAX_TOTAL_SAMPLES:
+        raise InputError(f"the recordings hold over {MAX_TOTAL_SAMPLES:,} samples, the limit for one run: use fewer")

@@ -8,19 +8,12 @@ from terrain_classifier import units
 from terrain_classifier.errors import InputError
 from terrain_classifier.imu import angle_between, nearest_axis
 from terrain_classifier.labels import STATIONARY
-from terrain_classifier.reasons import Fault, Reason
+from terrain_classifier.reasons import Reason
 
 from .collect import Collection
 from .duplicates import without_repeats
+from .faults import SHORTEST_SAMPLES, for_files, why_unusable
 from .recording import Recording
-
-SHORTEST_SAMPLES = 64
-FILE_REMEDIES = {
-    Reason.IN_G: "convert it, or give --accel-unit g",
-    Reason.OTHER_UNIT: "check its units and --accel-unit",
-    Reason.NO_GRAVITY: "record raw acceleration",
-    Reason.IN_DEGREES: "convert it, or give --gyro-unit deg/s if every recording is",
-}
 
 
 def screened(found: Collection) -> Collection:
@@ -30,19 +23,13 @@ def screened(found: Collection) -> Collection:
     if not recordings:
         raise InputError("every recording is too short: record at least a minute on each surface")
     for recording in recordings:
-        if not recording.rate:
-            state = "all zero" if not recording.stamps.any() else "not advancing"
-            raise InputError(f"{recording.path}: its stamps are {state}: fix the driver, or give --input-rate")
+        if problem := why_unusable(recording):
+            raise InputError(f"{recording.path}: {problem}")
     recordings, repeated = without_repeats(recordings, SHORTEST_SAMPLES)
     skipped += repeated
     _check_gravity(recordings)
     _check_gyro([recording for recording in recordings if recording.label != STATIONARY])
     return Collection(recordings, skipped)
-
-
-def for_files(fault: Fault) -> str:
-    """A fault of units, with the remedy for a file rather than for a driver."""
-    return f"{fault.text}: {FILE_REMEDIES[fault.reason]}"
 
 
 def _check_gravity(recordings: Sequence[Recording]) -> None:

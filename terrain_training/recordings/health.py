@@ -1,79 +1,137 @@
 """What `terrain inspect` says of one recording."""
 
 from collections import Counter
+from collections.abc import Iterator
+from itertools import groupby
 from typing import Any
 
 import numpy as np
 
-from terrain_classifier import units
 from terrain_classifier.imu import CHANNELS, Array, nearest_axis
 from terrain_classifier.labels import normalise
 from terrain_classifier.stillness import Motion, motion_states
 from terrain_classifier.stream import LARGEST_VALUE, broken_channel, clock
 
-from . import Recording
-from .consistency import for_files
+from .doubles import repeated
+from .faults import SHORTEST_SAMPLES, unit_warnings, why_unusable
+from .recording import Recording
 
 STILL_SECONDS = 1.28
+# The rate is counted over this many seconds, which bursts do not disturb, and has dropped if it is below this share.
+RATE_SECONDS, DROPPED_SHARE = 2.0, 0.8
+PLACES_NAMED = 3
 # Below the smallest ranges that IMUs are sold with, in rad/s and m/s², a repeated peak is chance.
 _LEAST_RANGES = np.array([2.0] * 3 + [19.0] * 3)
+_WINDOWS_AT_ONCE, _GAP_PIECE = 64, 256
 
 
 def health(recording: Recording) -> dict[str, Any]:
+    """Times are seconds from the recording's start."""
     rate, samples = recording.rate, recording.samples
-    gaps, lost = _gaps(recording.stamps) if rate else (0, 0)
-    length = max(8, round(STILL_SECONDS * rate))
-    windows = samples[: len(samples) // length * length].reshape(-1, length, len(CHANNELS))
-    sound = np.abs(windows).max(axis=(1, 2)) < LARGEST_VALUE
-    still = int((motion_states(windows[sound]) != Motion.MOVING).sum())
+    gap_times, lost = _gaps(recording.stamps, rate) if rate else ([], 0)
+    drops = _rate_drops(recording.stamps, rate) if rate else []
     labels: Counter[str] = Counter()
     for label, start, stop in recording.spans:
         labels[normalise(label)] += stop - start
     return {
         "name": recording.name,
         "label": recording.label,
-        "samples": len(samples),
+        "samples": len(samples) - int(repeated(recording.stamps, samples).sum() if rate else 0),
         "minutes": recording.seconds / 60,
         "rate": rate,
-        "gaps": gaps,
+        "rate_drops": drops,
+        "gaps": len(gap_times),
+        "gap_times": gap_times,
         "lost_samples": lost,
-        "stationary_seconds": still * length / rate if rate else 0.0,
+        "stationary_seconds": _still_samples(samples, max(8, round(STILL_SECONDS * rate))) / rate if rate else 0.0,
         "clipped_samples": _clipped(samples),
         "gravity": float(np.linalg.norm(recording.gravity)),
         "gravity_axis": nearest_axis(recording.gravity),
+        "speed_range": _speed_range(recording.speeds),
         "labels": {label: count / rate for label, count in labels.items() if label and rate},
-        "warnings": _warnings(recording),
+        "warnings": [*recording.notes, *_warnings(recording), *_timing_warnings(drops, gap_times)],
     }
 
 
-def _gaps(stamps: Array) -> tuple[int, int]:
-    """Interruptions too long to bridge, and samples lost in the shorter ones too."""
-    runs = np.split(stamps, clock.jumps(stamps))
-    gaps, lost = len(runs) - 1, 0
-    for piece in (run[start : start + 257] for run in runs for start in range(0, len(run), 256)):
-        if len(piece) > 8 and piece[-1] > piece[0]:
-            rate, steps, _ = clock.measure(piece)
-            if steps is not None:
-                lost += int((steps - 1).sum())
-                gaps += int((((steps - 1) / rate > clock.LONGEST_BRIDGED_GAP) & (steps > 2)).sum())
-    return gaps, lost
+def _warnings(recording: Recording) -> list[str]:
+    if len(recording.stamps) < SHORTEST_SAMPLES:
+        return ["too short"]
+    problem = why_unusable(recording)
+    if problem is None and not np.isfinite(recording.samples.sum()):
+        problem = f"in some samples, {broken_channel(recording.samples)}"
+    return [*([problem] if problem else []), *unit_warnings(recording)]
+
+
+def _timing_warnings(drops: list[dict[str, float]], gap_times: list[float]) -> Iterator[str]:
+    def some(places: list[str]) -> str:
+        more = len(places) - PLACES_NAMED
+        return ", ".join(places[:PLACES_NAMED]) + (f" and {more} more times" if more > 0 else "")
+
+    if drops:
+        places = [f"to {each['rate']:.0f} Hz from {each['start']:.0f} s to {each['end']:.0f} s" for each in drops]
+        yield f"the rate drops {some(places)}: check the cable and the CPU load"
+    if gap_times:
+        yield f"samples are missing, or the clock jumps, at {some([f'{time:.1f} s' for time in gap_times])}"
+
+
+def _gaps(stamps: Array, rate: float) -> tuple[list[float], int]:
+    """When interruptions too long to bridge begin, and the samples lost in the shorter ones too."""
+    jumps = clock.jumps(stamps)
+    times, lost = stamps[jumps - 1].tolist(), 0
+    for run in np.split(stamps, jumps):
+        late = np.flatnonzero(np.diff(run) > 1.4 / rate)
+        for start in np.unique(late // _GAP_PIECE) * _GAP_PIECE:
+            piece = run[start : start + _GAP_PIECE + 1]
+            if len(piece) > 8 and piece[-1] > piece[0] and (timing := clock.measure(piece)).steps is not None:
+                missing = timing.steps - 1
+                lost += int(missing.sum())
+                times += piece[:-1][(missing / timing.rate > clock.LONGEST_BRIDGED_GAP) & (missing > 1)].tolist()
+    return sorted(time - float(stamps[0]) for time in times), lost
+
+
+def _rate_drops(stamps: Array, rate: float) -> list[dict[str, float]]:
+    """Where the rate stays well below what the recording reaches elsewhere."""
+    seconds = max(RATE_SECONDS, 20 / rate)
+    counted = []
+    for run in np.split(stamps, clock.jumps(stamps)):
+        edges = run[0] + seconds * np.arange(min((run[-1] - run[0]) // seconds, len(run)) + 1)
+        counted.append((edges - stamps[0], np.diff(np.maximum.accumulate(run).searchsorted(edges)) / seconds))
+    every_rate = np.concatenate([rates for _, rates in counted])
+    least = DROPPED_SHARE * max(rate, np.quantile(every_rate, 0.9, method="lower") if len(every_rate) else 0)
+    drops = []
+    for edges, rates in counted:
+        for is_low, group in groupby(range(len(rates)), (rates < least).__getitem__):
+            if is_low:
+                low = list(group)
+                start, end = edges[[low[0], low[-1] + 1]].tolist()
+                drops.append({"start": start, "end": end, "rate": float(np.median(rates[low]))})
+    return drops
+
+
+def _still_samples(samples: Array, length: int) -> int:
+    windows = samples[: len(samples) // length * length].reshape(-1, length, len(CHANNELS))
+    still = 0
+    for start in range(0, len(windows), _WINDOWS_AT_ONCE):
+        batch = windows[start : start + _WINDOWS_AT_ONCE]
+        sound = np.abs(batch).reshape(len(batch), -1).max(axis=1) < LARGEST_VALUE
+        still += int((motion_states(batch if sound.all() else batch[sound]) != Motion.MOVING).sum())
+    return still * length
 
 
 def _clipped(samples: Array) -> int:
     """Samples at a channel's ceiling: a large peak that is reached again and again."""
-    size = np.abs(np.nan_to_num(samples))
-    peak = size.max(axis=0, initial=0)
-    at_peak = (size >= 0.9995 * peak) & (peak > _LEAST_RANGES)
-    visits = (at_peak[1:] & ~at_peak[:-1]).sum(axis=0)
-    return int(at_peak[:, visits >= 3].any(axis=1).sum())
+    clipped = np.zeros(len(samples), dtype=bool)
+    for channel, least_range in zip(samples.T, _LEAST_RANGES, strict=True):
+        size = np.abs(channel)
+        if (peak := np.fmax.reduce(size, initial=0)) > least_range:
+            at_peak = size >= 0.9995 * peak
+            if (at_peak[1:] & ~at_peak[:-1]).sum() >= 3:
+                clipped |= at_peak
+    return int(clipped.sum())
 
 
-def _warnings(recording: Recording) -> list[str]:
-    if len(recording.stamps) < 8:
-        return ["too short"]
-    warnings = [str(broken_channel(recording.samples) or "")]
-    if not recording.rate:
-        warnings.append(f"stamps {'do not advance' if recording.stamps.any() else 'are all zero'}: fix the driver")
-    faults = units.gravity_fault(float(np.linalg.norm(recording.gravity))), units.gyro_fault(recording.samples)
-    warnings += [for_files(fault) for fault in faults if fault]
-    return [warning for warning in warnings if warning]
+def _speed_range(speeds: Array | None) -> list[float] | None:
+    """In m/s, without the rarest 5% at each end."""
+    if speeds is None or np.isnan(speeds).all():
+        return None
+    return np.nanquantile(speeds, [0.05, 0.95]).tolist()

@@ -8,15 +8,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from terrain_classifier.errors import InputError
-from terrain_classifier.imu import GRAVITY, Array
+from terrain_classifier.imu import ACCELERATION, GRAVITY, Array
 from terrain_classifier.stream import clock
 
 MAX_SAMPLES = 10_000_000
 GYRO_UNITS = {"rad/s": 1.0, "deg/s": math.pi / 180}
 ACCELERATION_UNITS = {"m/s2": 1.0, "g": GRAVITY, "mg": GRAVITY / 1000}
 TIME_UNITS = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
+# Hz. No IMU is logged more slowly or faster, so times that say so are misread.
+LEAST_RATE, MOST_RATE = 1.5, 9000.0
 
 
 class NotImu(InputError):
@@ -38,6 +41,10 @@ class ReadOptions:
     accel_unit: str | None = None
     odom_topic: str | None = None
     speed_column: str | None = None
+    labels: Path | None = None
+    """A table of recording,start,end,label."""
+    imu_only: bool = False
+    """Leaves the labels and speeds inside a file unread."""
 
 
 class Span(NamedTuple):
@@ -68,6 +75,12 @@ class Recording:
     """How many samples of `path` come before the first one here."""
     copies: frozenset[Path] = frozenset()
     """Files that were cut or left out because they repeat some of these samples."""
+    logged_at: float | None = None
+    """When a bag received the file's first sample, by the recorder's clock, which the stamps need not follow."""
+    companion: Path | None = None
+    """The table that the speeds came from, if that is another file."""
+    notes: tuple[str, ...] = ()
+    """What the reader had to leave out or decide, for the user."""
 
     def part(self, start: int, stop: int, name: str, label: str) -> "Recording":
         return replace(
@@ -83,12 +96,7 @@ class Recording:
 
     @cached_property
     def rate(self) -> float:
-        """Hz: the median over short pieces, which gaps and bursts do not move. 0 if the stamps give none."""
-        runs = np.split(self.stamps, clock.jumps(self.stamps))
-        pieces = [piece for run in runs for piece in np.array_split(run, max(1, len(run) // 1000))]
-        timed = [piece for piece in pieces if len(piece) > 2 and 0 < piece[-1] - piece[0] < math.inf]
-        rates = [clock.measure(piece).rate for piece in timed]
-        return float(np.median(np.repeat(rates, [len(piece) for piece in timed]))) if timed else 0.0
+        return rate_of(self.stamps)
 
     @property
     def seconds(self) -> float:
@@ -97,18 +105,60 @@ class Recording:
     @cached_property
     def gravity(self) -> Array:
         """(3,) mean acceleration."""
-        acceleration = self.samples[np.isfinite(self.samples[:, 3:]).all(axis=1), 3:]
-        return acceleration.mean(axis=0) if len(acceleration) else np.zeros(3)
+        return mean_of_finite(self.samples[:, ACCELERATION])
 
     @cached_property
     def digest(self) -> str:
-        return hashlib.sha256(np.ascontiguousarray(self.samples, dtype="<f8").tobytes()).hexdigest()[:16]
+        return hashlib.sha256(np.ascontiguousarray(self.samples, dtype="<f8").data).hexdigest()[:16]
 
 
-def in_si_units(samples: Array, gyro_unit: str | None, accel_unit: str | None) -> Array:
-    return samples * np.repeat([GYRO_UNITS[gyro_unit or "rad/s"], ACCELERATION_UNITS[accel_unit or "m/s2"]], 3)
+class Growing:
+    """An array that is read piece by piece, and is never in memory twice."""
+
+    def __init__(self, *row_shape: int) -> None:
+        self._bytes, self._row_shape, self.count = bytearray(), row_shape, 0
+
+    def extend(self, rows: ArrayLike) -> None:
+        rows = np.asarray(rows, dtype=float)
+        self._bytes += rows.tobytes()
+        self.count += len(rows)
+
+    def finished(self) -> Array:
+        return np.frombuffer(self._bytes, dtype=float).reshape(-1, *self._row_shape)
+
+
+def rate_of(stamps: Array) -> float:
+    """Hz: the median over short pieces, which gaps and bursts do not move. 0 if the stamps give none."""
+    runs = np.split(stamps, clock.jumps(stamps))
+    pieces = [piece for run in runs for piece in np.array_split(run, max(1, len(run) // 1000))]
+    timed = [piece for piece in pieces if len(piece) > 2 and 0 < piece[-1] - piece[0] < math.inf]
+    rates = [clock.measure(piece).rate for piece in timed]
+    return float(np.median(np.repeat(rates, [len(piece) for piece in timed]))) if timed else 0.0
+
+
+def mean_of_finite(rows: Array) -> Array:
+    """The mean of the rows that hold numbers only; zeros if none does."""
+    if not np.isfinite(total := np.einsum("ij->j", rows)).all():
+        rows = rows[np.isfinite(rows).all(axis=1)]
+        total = rows.sum(axis=0)
+    return total / max(len(rows), 1)
+
+
+def si_factors(gyro_unit: str | None, accel_unit: str | None) -> Array:
+    """(6,) what samples in these units are multiplied by."""
+    return np.repeat([GYRO_UNITS[gyro_unit or "rad/s"], ACCELERATION_UNITS[accel_unit or "m/s2"]], 3)
 
 
 def refuse_too_long(count: int) -> None:
     if count > MAX_SAMPLES:
         raise InputError(f"it has over {MAX_SAMPLES:,} samples, the limit for one recording: split it")
+
+
+def absence_notes(marked: Array, total: int) -> list[str]:
+    """For the gyro's and the accelerometer's counts of samples that the driver marked as not measured."""
+    return [
+        f"{field}_covariance[0] is -1 in {count} of {total} samples, which marks them as not measured: "
+        "have the driver set it to 0, which means unknown"
+        for field, count in zip(("angular_velocity", "linear_acceleration"), marked, strict=True)
+        if count
+    ]

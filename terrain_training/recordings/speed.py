@@ -1,6 +1,4 @@
-"""Ground speed for each IMU sample, from odometry that has its own times."""
-
-from pathlib import Path
+"""Ground speed for each IMU sample, from readings that have their own times."""
 
 import numpy as np
 
@@ -8,22 +6,30 @@ from terrain_classifier.imu import Array
 
 # Seconds. Odometry says nothing about a sample that is further than this from any of its readings.
 REACH = 0.5
+# m/s. No ground robot keeps up more, so such readings are in another unit.
+IMPLAUSIBLE_SPEED = 40.0
 
 
-def at_samples(sample_times: Array, times: Array, speeds: Array) -> Array | None:
-    """(n,) float32 magnitudes, NaN where no reading is near; None if that is everywhere."""
+class NoSpeed(Exception):
+    """Why a recording's speed is unused. It is a note and never an error, because the IMU is enough to train on."""
+
+    @property
+    def note(self) -> str:
+        return f"its speed is unused, because {self}"
+
+
+def at_samples(sample_times: Array, times: Array, speeds: Array) -> Array:
+    """(n,) float32 magnitudes, NaN where no reading is near."""
     usable = np.isfinite(times) & np.isfinite(speeds)
     order = np.argsort(times[usable], kind="stable")
     times, speeds = times[usable][order], np.abs(speeds[usable][order])
-    if not len(times):
-        return None
+    if not len(speeds):
+        raise NoSpeed("it has no readings")
+    if (fast := float(np.quantile(speeds, 0.95))) > IMPLAUSIBLE_SPEED:
+        raise NoSpeed(f"{fast:.0f} cannot be m/s: convert it, or name the unit as in 'speed (mm/s)'")
     aligned = np.interp(sample_times, times, speeds).astype(np.float32)
     nearest = np.searchsorted((times[1:] + times[:-1]) / 2, sample_times)
     aligned[np.abs(times[nearest] - sample_times) > REACH] = np.nan
-    return aligned if np.isfinite(aligned).any() else None
-
-
-def companion_of(path: Path) -> Path | None:
-    """The wheel table that belongs to an IMU table, as pro_07.csv does to imu_07.csv."""
-    companion = path.with_name(path.name.replace("imu", "pro", 1))
-    return companion if companion != path and companion.is_file() else None
+    if np.isnan(aligned).all():
+        raise NoSpeed("its times lie outside the IMU's")
+    return aligned

@@ -16,7 +16,13 @@ from support import BIN, ROOT, needs_ros, vibration, write_csv
 import terrain_classifier
 from tools import make_env
 
-TRAINING = ("scipy", "sklearn", "xgboost", "joblib", "pandas", "matplotlib", "rosbags")
+TRAINING = ("scipy", "sklearn", "xgboost", "joblib", "pandas", "matplotlib", "rosbags", "mcap")
+CLASSIFY = """
+import sys, numpy
+from terrain_classifier import Classifier, Model
+table = numpy.loadtxt(sys.argv[1], delimiter=",", skiprows=1)
+print(Classifier(Model.load()).push(table[:, 0], table[:, 1:])[-1].label)
+"""
 
 
 def run(*command, **options):
@@ -37,7 +43,7 @@ def source(tmp_path):
 
 
 @pytest.mark.parametrize("way", ["wheel", "git"])
-def test_classify_runs_with_numpy_alone(source, tmp_path, shipped, way):
+def test_the_robot_side_runs_with_numpy_alone(source, tmp_path, shipped, way):
     pip, prefix = (sys.executable, "-m", "pip"), tmp_path / "venv"
     wanted = source if way == "wheel" else f"git+{source.as_uri()}"
     run(*pip, "wheel", "--no-deps", "--no-build-isolation", "-w", tmp_path, wanted)
@@ -48,9 +54,11 @@ def test_classify_runs_with_numpy_alone(source, tmp_path, shipped, way):
     shutil.rmtree(source)
 
     recording = write_csv(tmp_path / "run.csv", vibration(shipped, "ice", 300))
-    assert ",ice,0." in run(prefix / "bin/terrain", "classify", recording, cwd=tmp_path)
-    training = subprocess.run([prefix / "bin/terrain", "train", ".", "-o", "m.npz"], capture_output=True, cwd=tmp_path)
-    assert training.returncode == 1 and b'pip install ".[train]"' in training.stderr
+    assert run(prefix / "bin/python", "-c", CLASSIFY, recording, cwd=tmp_path) == "ice\n"
+    assert "surfaces: " in run(prefix / "bin/terrain", "inspect", shipped.path, cwd=tmp_path)
+    for command in (["classify", recording], ["train", ".", "-o", "m.npz"]):
+        refused = subprocess.run([prefix / "bin/terrain", *command], capture_output=True, cwd=tmp_path)
+        assert refused.returncode == 1 and b'pip install ".[train]"' in refused.stderr
 
 
 @pytest.mark.skipif(not find_spec("colcon_ros"), reason="needs colcon")

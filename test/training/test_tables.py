@@ -111,7 +111,7 @@ def test_a_missing_value_and_an_absent_sensor_are_nan(tmp_path):
         (table().partition("\n")[2], "no header"),
         (table(HEADER[5:], None), "--input-rate"),
         (table(time=lambda t: str(round(100 * t))), "--time-unit"),
-        (table().replace("\n0.50", "\n"), "line 52 has no time"),
+        (table(time=lambda t: "" if t % 1 else str(t)), "no time in many rows"),
         (table().replace(",az", ",height"), "no column for acceleration z"),
         (table().replace("az", "az (ft/s2)"), "--accel-unit"),
         (table().replace("\n0.50,", "\n0.50,x"), "line 52: wx is 'x"),

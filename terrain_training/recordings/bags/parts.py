@@ -1,0 +1,131 @@
+"""Which files make up one bag, and opening them. metadata.yaml is a help, but a killed recorder writes none."""
+
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from importlib import import_module
+from itertools import pairwise
+from pathlib import Path, PurePath
+from tempfile import TemporaryDirectory
+
+from terrain_classifier.errors import InputError
+
+from ..recording import NotImu
+from .storage import Storage
+
+METADATA = "metadata.yaml"
+# Module and class for each suffix. Their libraries are loaded only when needed.
+STORAGES = {
+    ".db3": ("sqlite_file", "SqliteFile"),
+    ".mcap": ("mcap_file", "McapFile"),
+    ".bag": ("ros1_file", "Ros1File"),
+}
+COMPRESSED = ".zstd"
+UNFINISHED_ROS1 = ".bag.active"
+# Nanoseconds from the end of one part to the start of the next. Separate recordings lie further apart.
+_LEAST_STEP, _MOST_STEP = -1e9, 5e9
+_BESIDE_PARTS = ("-wal", "-shm", "-journal")
+
+
+def is_bag(path: Path) -> bool:
+    if not path.is_dir():
+        return _is_part(path) or path.name.endswith(UNFINISHED_ROS1) or (path.name == METADATA and is_bag(path.parent))
+    if (path / METADATA).is_file():
+        return any(map(_is_part, path.iterdir()))
+    return is_plain_folder_of_parts(path) and _continue_each_other(_parts_in(path))
+
+
+def is_plain_folder_of_parts(path: Path) -> bool:
+    """Whether it has no metadata, and holds only files that a recorder numbered as the parts of one recording."""
+    if not path.is_dir() or (path / METADATA).exists():
+        return False
+    files = [file for file in path.iterdir() if not file.name.startswith(".") and not file.name.endswith(_BESIDE_PARTS)]
+    series = {_series(file) for file in files}
+    return len(series) == 1 and None not in series
+
+
+def parts_of(path: Path) -> tuple[list[Path], list[str]]:
+    """The bag's files in order, and the names of those that its metadata lists in vain."""
+    path.stat()
+    if path.name.endswith(UNFINISHED_ROS1):
+        raise NotImu("its recorder never finished it: run `rosbag reindex` on it, and rename it to end in .bag")
+    if path.name == METADATA:
+        path = path.parent
+    if not path.is_dir():
+        return [path], []
+    listed = [path / name for name in _listed_in(path / METADATA)]
+    if present := [file for file in listed if file.is_file()]:
+        return present, [file.name for file in listed if file not in present]
+    return _parts_in(path), []
+
+
+@contextmanager
+def opened(parts: list[Path]) -> Iterator[list[Storage]]:
+    try:
+        with ExitStack() as stack:
+            # A recorder that is killed just as it splits leaves an empty last part.
+            yield [_open(part, stack) for part in parts if part.stat().st_size or len(parts) == 1]
+    except (InputError, ImportError, PermissionError):
+        raise
+    except Exception as error:  # Each storage and compression library has its own errors for bad bytes.
+        raise unreadable(parts[0], str(error) or type(error).__name__) from error
+
+
+def unreadable(part: Path, cause: str) -> InputError:
+    remedy = "rosbag reindex" if part.suffix.lower() == ".bag" else "ros2 bag reindex` or `mcap recover"
+    return InputError(f"the bag cannot be read ({cause}): if recording was cut short, try `{remedy}`")
+
+
+def _open(part: Path, stack: ExitStack) -> Storage:
+    if part.suffix.lower() == COMPRESSED:
+        import zstandard
+
+        unpacked = Path(stack.enter_context(TemporaryDirectory()), part.stem)
+        with part.open("rb") as source, unpacked.open("wb") as target:
+            zstandard.ZstdDecompressor().copy_stream(source, target)
+        part = unpacked
+    module, name = STORAGES[part.suffix.lower()]
+    return getattr(import_module(f".{module}", __package__), name)(part, stack)
+
+
+def _uncompressed(path: Path) -> Path:
+    return path.with_suffix("") if path.suffix.lower() == COMPRESSED else path
+
+
+def _is_part(path: Path) -> bool:
+    return _uncompressed(path).suffix.lower() in STORAGES and not path.name.startswith(".") and not path.is_dir()
+
+
+def _series(file: Path) -> str | None:
+    """What the parts of one recording share: run for run_7.db3, and for 7_run_2026_01_31-12_00_00.mcap."""
+    stem = _uncompressed(file).stem
+    match = re.fullmatch(r"\d+_(.+)_\d{4}(?:[-_]\d\d){5}", stem) or re.fullmatch(r"(.+)_\d+", stem)
+    return match[1] if match and _is_part(file) else None
+
+
+def _parts_in(folder: Path) -> list[Path]:
+    """By number, so that run_10 follows run_9. A part that was still being compressed counts once."""
+    parts = {_uncompressed(file): file for file in sorted(folder.iterdir(), reverse=True) if _is_part(file)}
+    return sorted(parts.values(), key=lambda file: re.sub(r"\d+", lambda digits: digits[0].zfill(12), file.name))
+
+
+def _listed_in(metadata: Path) -> list[str]:
+    import yaml
+
+    # Without a usable list, the folder's own files are the parts.
+    with suppress(OSError, yaml.YAMLError, KeyError, TypeError):
+        content = yaml.load(metadata.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+        return [PurePath(name).name for name in content["rosbag2_bagfile_information"]["relative_file_paths"]]
+    return []
+
+
+def _continue_each_other(parts: list[Path]) -> bool:
+    """People also number separate drives run_1, run_2. Only a recorder compresses parts."""
+    if len(parts) == 1 or any(part.suffix.lower() == COMPRESSED for part in parts):
+        return True
+    try:
+        with opened(parts) as storages:
+            times = [storage.times() for storage in storages if storage.counts.total()]
+    except InputError:
+        return False
+    return all(_LEAST_STEP <= start - end <= _MOST_STEP for (_, end), (start, _) in pairwise(times))

@@ -1,0 +1,151 @@
+"""Finds the header of a text table, whatever stands above it, and has pandas read the rows below."""
+
+import csv
+import itertools
+import re
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from terrain_classifier.errors import InputError
+from terrain_classifier.imu import Array
+from terrain_classifier.labels import words_only
+
+from ..messages import progress
+
+MAX_BYTES = 2 * 2**30
+HEADER_WITHIN = 100
+SEPARATORS = (",", ";", "\t", "|", " ")
+CELLS_AT_ONCE = 200_000
+# pandas' exact parser takes three times as long. Its quick one can miss a number's 17th digit.
+EXACT_UP_TO_BYTES = 32 * 2**20
+_MISSING = ["", "nan", "NaN", "NAN", "-nan", "na", "NA", "n/a", "N/A", "#N/A"]
+_NO_NUMBER = ("", "nan", "na", "n/a", "#n/a", "null", "none")
+_COMMENT = ("# ", "//")
+
+T = TypeVar("T")
+
+
+class Head(NamedTuple):
+    separator: str
+    line: int
+    """Counted from 1."""
+    cells: list[str]
+
+
+def first_lines(path: Path) -> list[str]:
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"it is over {MAX_BYTES >> 30} GiB, the limit for a table: split it")
+    with path.open(encoding="utf-8-sig", errors="replace") as stream:
+        lines = [stream.readline(1 << 16) for _ in range(HEADER_WITHIN)]
+    if "\0" in "".join(lines).rstrip("\0"):
+        raise InputError("it is not UTF-8 text, but binary or UTF-16: save it as a UTF-8 CSV")
+    return lines
+
+
+def cells_of(line: str, separator: str) -> list[str]:
+    cells = next(csv.reader([line.strip("\r\n\0")], delimiter=separator, skipinitialspace=True), [])
+    return [cell.strip() for cell in cells]
+
+
+def heads(lines: list[str]) -> Iterator[Head]:
+    """Every way to read each line as a header."""
+    for (number, line), separator in itertools.product(enumerate(lines, 1), SEPARATORS):
+        if separator in line and len(cells := cells_of(line, separator)) > 1:
+            yield Head(separator, number, cells)
+
+
+def find_header(lines: list[str], understand: Callable[[list[str]], T | None]) -> tuple[Head, T] | None:
+    worded = (head for head in heads(lines) if re.search(r"[^\d\seE,.;|+-]", "".join(head.cells)))
+    return next(((head, found) for head in worded if (found := understand(head.cells)) is not None), None)
+
+
+def frames(path: Path, head: Head, types: Mapping[int, str] | str | None = None) -> Iterator[pd.DataFrame]:
+    """The rows below the header, but for comments. Columns go by position, and rows by line number."""
+    size, below = path.stat().st_size, first_lines(path)[head.line :]
+    # The spare columns take a separator at the end of a row, and show values that have no heading.
+    width = max([len(head.cells), *(len(cells_of(line, head.separator)) for line in below)]) + 1
+    with path.open("rb") as stream, progress(f"reading {path.name}", size) as advance, warnings.catch_warnings():
+        warnings.simplefilter("ignore", pd.errors.ParserWarning)
+        done = 0
+        try:
+            for frame in pd.read_csv(
+                stream,
+                sep=head.separator,
+                decimal="," if head.separator != "," and re.search(r"\d,\d", "".join(below)) else ".",
+                skiprows=head.line,
+                names=range(width),
+                index_col=False,
+                dtype=types,
+                na_values=_MISSING,
+                keep_default_na=False,
+                skipinitialspace=True,
+                skip_blank_lines=False,
+                encoding_errors="replace",
+                float_precision="round_trip" if size <= EXACT_UP_TO_BYTES else None,
+                chunksize=max(1, CELLS_AT_ONCE // width),
+                low_memory=False,
+            ):
+                frame.index += head.line + 1
+                yield _checked(frame, len(head.cells))
+                advance(stream.tell() - done)
+                done = stream.tell()
+        except pd.errors.ParserError as error:
+            raise InputError(f"its rows cannot be told apart ({str(error).strip()}): check its quotes") from error
+
+
+def _checked(frame: pd.DataFrame, width: int) -> pd.DataFrame:
+    if is_text(frame[0]):
+        frame = frame[~frame[0].astype(str).str.startswith(_COMMENT, na=False)]
+    for column in frame.columns[width:]:
+        if len(beyond := texts(frame[column].dropna()).loc[lambda cells: cells != ""]):
+            line = beyond.index[0]
+            raise InputError(f"line {line} has more values than the header: if commas are decimal, separate with ';'")
+    return frame
+
+
+def is_text(cells: pd.Series) -> bool:
+    return cells.dtype.kind not in "fiu"
+
+
+def texts(cells: pd.Series) -> pd.Series:
+    """Without spaces around them. A missing cell is empty."""
+    return cells.astype(object).where(cells.notna(), "").astype(str).str.strip()
+
+
+def numbers(cells: pd.Series) -> Array:
+    """NaN for a cell that is empty or no number."""
+    if is_text(cells):
+        cells = pd.to_numeric(texts(cells).str.replace(",", ".").str.replace("\N{MINUS SIGN}", "-"), errors="coerce")
+    return cells.to_numpy(dtype=float, na_value=np.nan)
+
+
+def is_word(cells: pd.Series) -> Array:
+    """Which cells hold something that is neither a number nor a way to say that there is none."""
+    if not is_text(cells):
+        return np.zeros(len(cells), dtype=bool)
+    return np.isnan(numbers(cells)) & ~texts(cells).str.lower().isin(_NO_NUMBER).to_numpy()
+
+
+def named_columns(path: Path, names: Sequence[tuple[str, ...]]) -> pd.DataFrame:
+    """The text of each wanted column under the first of the names that it may go by, with rows by line number."""
+
+    def positions(cells: list[str]) -> list[int] | None:
+        headings = [words_only(re.sub(r"[(\[].*", "", cell)) for cell in cells]
+        found = [[headings.index(name) for name in spellings if name in headings] for spellings in names]
+        return [columns[0] for columns in found] if all(found) else None
+
+    found = find_header(first_lines(path), positions)
+    if found is None:
+        raise InputError(f"it needs a header with {', '.join(spellings[0] for spellings in names)}")
+    head, wanted = found
+    rows = pd.concat(frames(path, head, "str"))
+    table = pd.DataFrame({spellings[0]: texts(rows[at]) for spellings, at in zip(names, wanted, strict=True)})
+    repeats_header = (table == [head.cells[at] for at in wanted]).all(axis=1)
+    table = table[(table != "").any(axis=1) & ~repeats_header]
+    table.attrs["headings"] = {spellings[0]: head.cells[at] for spellings, at in zip(names, wanted, strict=True)}
+    return table
