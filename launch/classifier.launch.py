@@ -7,6 +7,7 @@ from typing import Any
 from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import Parameter, ParameterValue
 
 from terrain_classifier.ros.launching import as_text, fail, node
 
@@ -44,10 +45,14 @@ def _actions(context: LaunchContext) -> list[Any]:
     remappings = [("imu/data", given["imu_topic"])]
 
     def parameters(**paths: str) -> list[Any]:
-        overrides: dict[str, Any] = {name: as_text(path) for name, path in paths.items() if path}
+        overrides: dict[str, Any] = {name: path for name, path in paths.items() if path}
         if sim_time:
             overrides["use_sim_time"] = True
-        return [source for source in (given["params_file"], overrides) if source]
+        # Sections apply in the order in which their names first appear, so one that the file also has can lose to a
+        # later one. The overrides therefore go both under the node's name and, as rules, under `/**`.
+        named = {name: ParameterValue(value, value_type=type(value)) for name, value in overrides.items()}
+        rules = [Parameter(name, value, value_type=type(value)) for name, value in overrides.items()]
+        return [source for source in (given["params_file"], named, *rules) if source]
 
     actions = [node("classifier_node", namespace, parameters(model=given["model"]), remappings=remappings)]
     if given["gait_profiles"]:
