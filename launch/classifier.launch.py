@@ -18,6 +18,8 @@ ARGUMENTS = {
     "namespace": ("", "The namespace of the nodes and their topics"),
     "use_sim_time": ("false", "Follow /clock; with bag:=, the bag publishes it"),
     "gait_profiles": ("", "A YAML file of gait profiles; also starts the gait adapter"),
+    "cmd_vel_in_topic": ("cmd_vel_in", "The commands that the gait adapter limits"),
+    "cmd_vel_out_topic": ("cmd_vel", "Where the gait adapter sends them"),
     "bag": ("", "A ROS 2 bag whose IMU topic, and nothing else, is played if no IMU publishes"),
     "bag_topic": ("", "The IMU topic's name in the bag; empty for imu_topic"),
 }
@@ -56,7 +58,9 @@ def _actions(context: LaunchContext) -> list[Any]:
 
     actions = [node("classifier_node", namespace, parameters(model=given["model"]), remappings=remappings)]
     if given["gait_profiles"]:
-        actions.append(node("gait_adapter_node", namespace, parameters(profiles=given["gait_profiles"])))
+        topics = {"cmd_vel_in": given["cmd_vel_in_topic"], "cmd_vel": given["cmd_vel_out_topic"]}
+        profiles = parameters(profiles=given["gait_profiles"])
+        actions.append(node("gait_adapter_node", namespace, profiles, remappings=list(topics.items())))
     if given["bag"]:
         bag = {"bag": as_text(given["bag"]), "bag_topic": as_text(given["bag_topic"] or given["imu_topic"])}
         actions.append(_bag_player(namespace, remappings, bag | {"clock": sim_time}))

@@ -38,11 +38,13 @@ def test_the_classifier_takes_its_arguments(ros, launch, tmp_path):
     gaits = ros.listen("/robot/terrain/gait", String, LATCHED)
     profiles = ROOT / "config/gait_profiles.yaml"
     arguments = {"model": model, "params_file": params, "gait_profiles": profiles, "use_sim_time": "true"}
+    arguments |= {"cmd_vel_in_topic": "cmd_vel", "cmd_vel_out_topic": "/motors"}
     process = launch("classifier.launch.py", namespace="robot", imu_topic="/xsens", **arguments)
     ros.start("simulator_node", "imu/data:=/xsens", script="'snow:60'")
     until(lambda: len(named(heard)) > 3 and gaits)
     assert named(heard)[-1][0] - named(heard)[-2][0] == pytest.approx(0.64, abs=0.01)
     assert str(model) in process.output()
+    until(lambda: ros.node.count_subscribers("/robot/cmd_vel") == ros.node.count_publishers("/motors") == 1)
     os.killpg(process.pid, signal.SIGINT)
     assert process.wait(PATIENCE) == 0
 
