@@ -126,6 +126,13 @@ def test_a_second_imu_that_feels_the_same_ground_is_known_by_its_bias():
     assert_second_imu(windows(stamps, samples)[0])
 
 
+@pytest.mark.parametrize(("rate", "phase", "bias"), [(100, 0.0013, 0), (50, 0, 3)])
+def test_a_second_imu_that_reads_only_noise_is_known_by_its_stamps_or_bias(random, rate, phase, bias):
+    first = imu(100)[0], random.standard_normal((1000, 6))
+    second = imu(rate)[0] + phase, random.standard_normal((10 * rate, 6)) + [0, 0, 0, bias, 0, 0]
+    assert_second_imu(windows(*on_one_topic(first, second))[0])
+
+
 def test_a_second_imu_is_noticed_when_two_parked_ones_begin_to_move(random):
     stamps, samples = on_one_topic(imu(100, 20), imu(100, 20, seed=1, start=1000.005))
     samples[:2000] = random.normal([0, 0, 0, 0, 0, 9.81], 0.002, (2000, 6))
@@ -135,7 +142,7 @@ def test_a_second_imu_is_noticed_when_two_parked_ones_begin_to_move(random):
 @pytest.mark.parametrize("phase", [0.003, 0.005])
 def test_a_second_imu_that_comes_and_goes(phase):
     cut, _ = windows(*on_one_topic(imu(100, 25), imu(100, 8, seed=1, start=1006 + phase)))
-    assert_second_imu([window for window in cut if 1006.03 < window.stamp < 1015])
+    assert_second_imu([window for window in cut if 1006.03 < window.stamp < 1017])
     assert reasons(window for window in cut if 1002 < window.stamp < 1006 or window.stamp > 1020) == {None}
 
 
