@@ -10,8 +10,11 @@ from typing import Any
 from ..errors import InputError
 
 Running = Callable[[], bool]
-# What would end the process unasked, and can be caught. SIGHUP comes when an ssh connection drops.
-OTHER_ENDINGS = ("SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2", "SIGALRM", "SIGVTALRM", "SIGPROF", "SIGXCPU", "SIGPWR")
+# Every other signal would end the process unasked, as SIGHUP does when an ssh connection drops.
+UNCATCHABLE = {signal.SIGKILL, signal.SIGSTOP}
+HARMLESS = {signal.SIGCHLD, signal.SIGCONT, signal.SIGURG, signal.SIGWINCH}
+SUSPENDING = {signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU}
+CRASHES = {signal.SIGSEGV, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGTRAP, signal.SIGSYS}
 
 
 def run(start: Callable[[Running], None], args: Sequence[str] | None = None) -> None:
@@ -38,8 +41,8 @@ def run(start: Callable[[Running], None], args: Sequence[str] | None = None) -> 
             signal.signal(number, signal.SIG_IGN)
 
 
-def _endings() -> list[signal.Signals]:
-    others = [number for number in signal.Signals if number.name in OTHER_ENDINGS]
+def _endings() -> list[int]:
+    others = signal.valid_signals() - UNCATCHABLE - HARMLESS - SUSPENDING - CRASHES
     # One that is ignored, as SIGHUP is under nohup, ends nothing.
     return [signal.SIGINT, signal.SIGTERM, *(each for each in others if signal.getsignal(each) == signal.SIG_DFL)]
 

@@ -87,6 +87,19 @@ def test_a_trickle_does_not_leave_the_last_surface_standing(ros, drive):
     assert next(count) < 320 + 64
 
 
+def test_a_slow_simulation_is_no_trickle(ros, drive):
+    heard = ros.listen()
+    node, send = ros.start("classifier_node", use_sim_time="true"), ros.imu()
+    send(drive[:320])
+    until(lambda: named(heard))
+    for index in range(320, 352):
+        send(drive[index : index + 1], start=1000 + index / 100)
+        time.sleep(0.07)
+    until(lambda: named(heard)[-1][0] == 1003.51 and label_of(heard[-1]) == "no_data")
+    # Between estimates, nothing but true silence; and that is stamped in the simulation's time.
+    assert "trickle" not in node.output() and seconds_of(heard[-1]) == pytest.approx(1003.51)
+
+
 def test_silence_is_reported_within_half_a_second(ros, drive):
     heard = ros.listen()
     ros.start("classifier_node")

@@ -2,6 +2,7 @@
 
 import itertools
 import signal
+import sys
 import time
 
 import pytest
@@ -19,7 +20,7 @@ from terrain_classifier.ros.messages import to_time
 EXAMPLE = ROOT / "config/gait_profiles.yaml"
 
 
-@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGTSTP"])
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP", "SIGUSR2", "SIGTSTP"])
 def test_every_catchable_end_sends_the_zero(ros, name):
     robot = Robot(ros, command_timeout=600)
     robot.drive(robot.moves_at(0.02), twist(0.02))
@@ -31,6 +32,20 @@ def test_every_catchable_end_sends_the_zero(ros, name):
             lambda: [robot.adapter.send_signal(s) for s in (signal.SIGCONT, signal.SIGTERM)],
         )
     assert robot.adapter.wait(PATIENCE) == 0 and "Traceback" not in robot.adapter.output()
+
+
+def test_an_internal_error_sends_the_zero(ros):
+    program = (
+        "import signal; from terrain_classifier.ros.main import gait_adapter_node;"
+        "signal.signal(signal.SIGUSR1, lambda *_: 1 / 0); gait_adapter_node()"
+    )
+    sent = ros.listen("cmd_vel", Twist)
+    adapter = ros.run(sys.executable, "-c", program, "--ros-args", "-p", "command_timeout:=600")
+    wishes = ros.publisher("cmd_vel_in", Twist)
+    until(lambda: sent, lambda: wishes.publish(twist(0.02)))
+    adapter.send_signal(signal.SIGUSR1)
+    until(lambda: sent[-1] == Twist())
+    assert adapter.wait(PATIENCE) == 1 and "ZeroDivisionError" in adapter.output()
 
 
 def test_a_repeated_stamp_is_silence_and_silence_raises_no_limit(ros, tmp_path):
