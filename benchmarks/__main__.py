@@ -7,7 +7,7 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-PRODUCT = ("accuracy", "trust", "cost", "node", "scale", "soak")
+PRODUCT = ("accuracy", "trust", "cost", "node", "offline", "scale", "soak")
 PAPERS = ("searches", "discretizers", "presets")
 
 
