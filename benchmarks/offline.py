@@ -4,6 +4,7 @@ Each is compared with the least that any program must do with the same file. The
 """
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -12,7 +13,7 @@ from typing import NamedTuple
 
 from terrain_classifier import Model
 
-from .common import show
+from .common import ROOT, show
 from .offline_files import FORMATS, RATE, write_recording
 
 MINUTE, TENTH, HOUR = 60, 360, 3600
@@ -65,9 +66,13 @@ def run(data: Path) -> None:
                 seconds: write_recording(Path(scratch, f"drive{seconds}"), kind, model, model.labels[0], seconds)
                 for seconds in (IDLE, MINUTE, TENTH, HOUR)
             }
+            bare_read = sys.executable, "-c", PANDAS if kind == "csv" else ROSBAGS
+            # A first run writes the byte code.
+            measure(*bare_read, paths[IDLE])
+            _reading_costs(paths[IDLE])
             costs = {seconds: _reading_costs(path) for seconds, path in paths.items()}
             for seconds in (MINUTE, HOUR):
-                baseline = measure(sys.executable, "-c", PANDAS if kind == "csv" else ROSBAGS, paths[seconds])
+                baseline = measure(*bare_read, paths[seconds])
                 times += [_time_row(name, kind, seconds, cost, baseline) for name, cost in costs[seconds].items()]
             growth += [_growth_row(name, kind, costs) for name in costs[HOUR]]
             training.append([kind, *_training_seconds(Path(scratch), kind, model)])
@@ -79,7 +84,10 @@ def run(data: Path) -> None:
 
 
 def measure(*command: object) -> Cost:
-    done = subprocess.run([sys.executable, "-c", LAUNCHER, *map(str, command)], capture_output=True, text=True)
+    # With byte code, as pip installs it. Compiling pandas at each start would flatter every ratio.
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(ROOT / ".cache" / "bytecode")}
+    launch = [sys.executable, "-c", LAUNCHER, *map(str, command)]
+    done = subprocess.run(launch, capture_output=True, text=True, env=environment)
     if done.returncode:
         raise RuntimeError(done.stderr)
     return Cost(*json.loads(done.stdout))

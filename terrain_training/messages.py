@@ -14,7 +14,10 @@ _BAR = "{desc} {percentage:3.0f}%|{bar}| {remaining} left"
 
 
 def say(message: str) -> None:
-    print(message, file=sys.stderr)
+    if sys.stderr.isatty() and (bars := sys.modules.get("tqdm")):
+        bars.tqdm.write(message, file=sys.stderr)  # Above the bars, not through them.
+    else:
+        print(message, file=sys.stderr)
 
 
 def say_all(lines: Iterable[str], prefix: str = "") -> None:

@@ -1,5 +1,6 @@
 """The `terrain` command. Each subcommand is a module here, imported only when it runs."""
 
+import io
 import os
 import signal
 import sys
@@ -20,6 +21,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     from .arguments import build_parser
 
     arguments = build_parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A label may be in a script that the terminal lacks.
     # SIGTERM unwinds like Ctrl-C, so that workers stop and no partial file stays.
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

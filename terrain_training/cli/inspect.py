@@ -10,7 +10,7 @@ from terrain_classifier.errors import InputError
 from terrain_classifier.labels import STATIONARY
 from terrain_classifier.model import Model
 
-from ..dataset.rate import model_rate
+from ..dataset.rate import LEAST_RATE, model_rate
 from ..messages import condensed, progress
 from ..options import LEAST_WINDOWS, TrainOptions
 from ..recordings import ReadOptions, Recording, read_recording
@@ -48,7 +48,10 @@ def run(arguments: Namespace) -> None:
 def _recording(path: Path, reading: ReadOptions) -> dict[str, Any]:
     labels = label_table(find_sources([path]), reading)
     recording = read_recording(path, reading)
-    return health(labels.applied(recording) if labels else recording)
+    facts = health(labels.applied(recording) if labels else recording)
+    if 0 < recording.rate < LEAST_RATE:
+        facts["warnings"].append(f"under {LEAST_RATE:g} Hz is too slow to train on: record at 100 Hz or more")
+    return facts
 
 
 def _several(paths: Sequence[Path], reading: ReadOptions) -> dict[str, Any]:

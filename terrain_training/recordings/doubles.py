@@ -1,11 +1,12 @@
 """Drops messages that were sent twice, and rows that a polling logger wrote again."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
 from terrain_classifier.imu import Array
-from terrain_classifier.stream.order import first_copies
+from terrain_classifier.stream.order import LONGEST_DELAY, first_copies
 
 from .recording import Recording, Span
 
@@ -17,9 +18,12 @@ _BLOCK, _OVERLAP = 1 << 15, 1 << 10
 def repeated(stamps: Array, samples: Array) -> Array:
     """A (n,) mask of exact repeats, by the stream's own rule. It goes block by block, to need little memory."""
     mask = np.zeros(len(stamps), dtype=bool)
-    for start in range(0, len(stamps), _BLOCK):
-        block = slice(max(0, start - _OVERLAP), start + _BLOCK)
-        mask[block] |= ~first_copies(stamps[block], samples[block])
+    # After a clock starts over, as when a bag loops, the same samples are a new lap.
+    lap_starts = np.flatnonzero(stamps[1:] < stamps[:-1] - LONGEST_DELAY) + 1
+    for first, last in pairwise([0, *lap_starts.tolist(), len(stamps)]):
+        for start in range(first, last, _BLOCK):
+            block = slice(max(first, start - _OVERLAP), min(last, start + _BLOCK))
+            mask[block] |= ~first_copies(stamps[block], samples[block])
     return mask
 
 

@@ -11,7 +11,7 @@ from terrain_classifier.errors import InputError
 from terrain_classifier.stream.clock import RATE_TOLERANCE
 
 from .bags.parts import is_bag
-from .recording import ReadOptions, Recording
+from .recording import TABLE_SUFFIXES, ReadOptions, Recording
 
 
 class Format(NamedTuple):
@@ -23,7 +23,7 @@ class Format(NamedTuple):
 
 
 _TAMPERE_FILES = ("X_train.csv", "X_data.npy", "groups.npy")
-TABLE = Format("tables.reader", lambda path: path.suffix.lower() in (".csv", ".tsv", ".txt") and not path.is_dir())
+TABLE = Format("tables.reader", lambda path: path.suffix.lower() in TABLE_SUFFIXES and not path.is_dir())
 FORMATS = (
     Format(
         "tampere",

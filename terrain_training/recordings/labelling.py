@@ -24,7 +24,7 @@ def spelling(label: str) -> tuple[str, str]:
 
 def spans_from_marks(marks: Sequence[tuple[int, str]], length: int) -> list[Span]:
     """Each (first sample, label) holds until the next one that differs."""
-    spellings = {text: spelling(text) for text in {text for _, text in marks}}
+    spellings = {text: text and spelling(text) for text in {text for _, text in marks}}
     changes = [mark for i, mark in enumerate(marks) if i == 0 or spellings[mark[1]] != spellings[marks[i - 1][1]]]
     stops = [*(start for start, _ in changes[1:]), length]
     return [Span(text, start, stop) for (start, text), stop in zip(changes, stops, strict=False)]

@@ -15,6 +15,7 @@ from terrain_classifier.imu import ACCELERATION, GRAVITY, Array
 from terrain_classifier.stream import clock
 
 MAX_SAMPLES = 10_000_000
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 GYRO_UNITS = {"rad/s": 1.0, "deg/s": math.pi / 180}
 ACCELERATION_UNITS = {"m/s2": 1.0, "g": GRAVITY, "mg": GRAVITY / 1000}
 TIME_UNITS = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}

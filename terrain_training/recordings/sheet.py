@@ -102,14 +102,18 @@ def _checked(frame: pd.DataFrame, width: int) -> pd.DataFrame:
     if is_text(frame[0]):
         frame = frame[~frame[0].astype(str).str.startswith(_COMMENT, na=False)]
     for column in frame.columns[width:]:
-        if len(beyond := texts(frame[column].dropna()).loc[lambda cells: cells != ""]):
-            line = beyond.index[0]
+        if is_filled(frame[column]).any() and (beyond := texts(frame[column]) != "").any():
+            line = beyond.idxmax()
             raise InputError(f"line {line} has more values than the header: if commas are decimal, separate with ';'")
     return frame
 
 
 def is_text(cells: pd.Series) -> bool:
     return cells.dtype.kind not in "fiu"
+
+
+def is_filled(cells: pd.Series) -> Array:
+    return pd.notna(cells.to_numpy())
 
 
 def texts(cells: pd.Series) -> pd.Series:
@@ -121,7 +125,7 @@ def numbers(cells: pd.Series) -> Array:
     """NaN for a cell that is empty or no number."""
     if is_text(cells):
         cells = pd.to_numeric(texts(cells).str.replace(",", ".").str.replace("\N{MINUS SIGN}", "-"), errors="coerce")
-    return cells.to_numpy(dtype=float, na_value=np.nan)
+    return cells.to_numpy(dtype=float)
 
 
 def is_word(cells: pd.Series) -> Array:

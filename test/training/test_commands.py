@@ -3,7 +3,7 @@ import json
 
 import numpy as np
 import pytest
-from support import classify, rumble, vibration, write_csv
+from support import classify, rumble, vibration, write_csv, write_dataset
 
 from terrain_classifier import Estimate
 from terrain_training.dataset.splicing import Drive
@@ -57,3 +57,51 @@ def test_drive_scores_on_a_drive_counted_by_eye():
 def test_a_cap_thins_large_classes_and_keeps_small_ones():
     y = np.repeat([0, 1, 2], [5000, 10, 900])
     assert list(np.bincount(y[capped(y, 1000)])) == [495, 10, 495]
+
+
+@pytest.fixture
+def unlabelled(shipped, tmp_path):
+    for name, label in {"=a.csv": "ice", "sub/b.csv": "snow"}.items():
+        write_csv(tmp_path / "drives" / name, vibration(shipped, label, 400))
+    (tmp_path / "drives" / "wheels.csv").write_text("time,left\n0,1\n")
+    return tmp_path / "drives"
+
+
+def test_classify_takes_a_folder_and_gives_each_recording_what_it_gets_alone(terrain, unlabelled, tmp_path):
+    status, _, err = terrain("classify", unlabelled, "-o", tmp_path / "out", "--roughness")
+    assert status == 0 and "skipped" in err
+    alone = terrain("classify", unlabelled / "sub/b.csv", "--roughness")[1]
+    assert (tmp_path / "out/sub/b.csv").read_text() == alone
+    rows = list(csv.DictReader(alone.splitlines()))
+    assert rows[0]["roughness"] == "" and float(rows[-1]["roughness"]) > 0
+    together = csv.DictReader(terrain("classify", unlabelled)[1].splitlines())
+    assert {row["recording"] for row in together} == {"./=a.csv", "sub/b.csv"}
+
+
+def test_one_bad_recording_costs_no_other_and_equal_names_no_output(terrain, unlabelled, tmp_path):
+    (bad := tmp_path / "bad.csv").write_text("")
+    twin = write_csv(tmp_path / "b.csv", rumble(0, 3, 0))
+    status, _, err = terrain("classify", bad, twin, unlabelled / "sub/b.csv", "-o", tmp_path / "out")
+    assert status == 1 and "bad.csv: it is empty" in err and len(list((tmp_path / "out").rglob("b.csv"))) == 2
+
+
+def test_inspect_takes_recordings_without_labels_and_names_only_real_options(terrain, unlabelled):
+    write_csv(unlabelled / "units.csv", rumble(0, 3, 0) * ([600] * 3 + [0.1] * 3))
+    status, out, _ = terrain("inspect", unlabelled / "=a.csv", unlabelled / "units.csv")
+    assert status == 0 and "=a.csv" in out and "Training would stop: each recording has no label" in out
+    assert "--accel-unit g" in out and "--gyro-unit deg/s" in out
+    fixed = terrain("inspect", unlabelled / "units.csv", "--accel-unit", "g", "--gyro-unit", "deg/s", "--json")[1]
+    assert json.loads(fixed)["warnings"] == []
+
+
+def test_inspect_shows_where_the_rate_drops(terrain, tmp_path):
+    lines = write_csv(path := tmp_path / "run.csv", rumble(0, 60, 0)).read_text().splitlines()
+    path.write_text("\n".join(lines[:1001] + lines[1001:5001:2] + lines[5001:]))
+    assert "the rate drops to 50 Hz from 10 s to 50 s" in terrain("inspect", path)[1]
+
+
+@pytest.mark.parametrize("scale", [[0, 1, 1, 1, 1, 1], [1, 1, 1, 0.1, 0.1, 0.1], [np.nan] * 3 + [1] * 3])
+def test_inspect_foretells_what_stops_training(terrain, tmp_path, scale):
+    write_csv(write_dataset(tmp_path, {"ice": 1, "mud": 1}) / "mud/bad.csv", rumble(1, 9, 5) * scale)
+    problem = json.loads(terrain("inspect", tmp_path, "--json")[1])["problem"]
+    assert "bad.csv" in problem and terrain("evaluate", tmp_path)[2].endswith(f"{problem}\n")

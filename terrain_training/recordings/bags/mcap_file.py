@@ -13,11 +13,13 @@ from mcap.reader import SeekingReader
 from mcap.records import Channel, Chunk, McapRecord, Schema
 from mcap.stream_reader import MAGIC_SIZE, get_chunk_data_stream
 
+from ...messages import progress
 from .storage import Message, Topic, topic
 
 # Opcode and length; then a message's channel, sequence number, log time and publish time.
 _RECORD = struct.Struct("<BQ")
 _MESSAGE = struct.Struct("<H4xQ8x")
+_MESSAGES_PER_STEP = 1000
 _WITH_CONTENT = (Opcode.SCHEMA, Opcode.CHANNEL, Opcode.MESSAGE)
 
 
@@ -74,10 +76,14 @@ class McapFile:
             )
 
     def _count_by_reading(self) -> None:
-        first = last = 0
-        for each, last, _ in self.messages(None):
-            self.counts[each] += 1
-            first = first or last
+        first = last = done = 0
+        with progress("looking through the bag", self._size) as advance:
+            for number, (each, last, _) in enumerate(self.messages(None)):
+                self.counts[each] += 1
+                first = first or last
+                if number % _MESSAGES_PER_STEP == 0:
+                    advance(self._stream.tell() - done)
+                    done = self._stream.tell()
         self._times = first, last
 
     def _runs_of_records(self) -> Iterator[bytes]:

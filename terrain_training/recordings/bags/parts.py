@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 from terrain_classifier.errors import InputError
 
-from ..recording import NotImu
+from ..recording import TABLE_SUFFIXES, NotImu
 from .storage import Storage
 
 METADATA = "metadata.yaml"
@@ -24,7 +24,6 @@ COMPRESSED = ".zstd"
 UNFINISHED_ROS1 = ".bag.active"
 # Nanoseconds from the end of one part to the start of the next. Separate recordings lie further apart.
 _LEAST_STEP, _MOST_STEP = -1e9, 5e9
-_BESIDE_PARTS = ("-wal", "-shm", "-journal")
 
 
 def is_bag(path: Path) -> bool:
@@ -36,11 +35,13 @@ def is_bag(path: Path) -> bool:
 
 
 def is_plain_folder_of_parts(path: Path) -> bool:
-    """Whether it has no metadata, and holds only files that a recorder numbered as the parts of one recording."""
+    """Whether it has no metadata, and no recordings but files that are numbered as the parts of one."""
     if not path.is_dir() or (path / METADATA).exists():
         return False
-    files = [file for file in path.iterdir() if not file.name.startswith(".") and not file.name.endswith(_BESIDE_PARTS)]
-    series = {_series(file) for file in files}
+    visible = (child for child in path.iterdir() if not child.name.startswith("."))
+    series = {
+        _series(each) for each in visible if each.is_dir() or _is_part(each) or each.suffix.lower() in TABLE_SUFFIXES
+    }
     return len(series) == 1 and None not in series
 
 
@@ -63,8 +64,7 @@ def parts_of(path: Path) -> tuple[list[Path], list[str]]:
 def opened(parts: list[Path]) -> Iterator[list[Storage]]:
     try:
         with ExitStack() as stack:
-            # A recorder that is killed just as it splits leaves an empty last part.
-            yield [_open(part, stack) for part in parts if part.stat().st_size or len(parts) == 1]
+            yield _open_all(parts, stack)
     except (InputError, ImportError, PermissionError):
         raise
     except Exception as error:  # Each storage and compression library has its own errors for bad bytes.
@@ -74,6 +74,21 @@ def opened(parts: list[Path]) -> Iterator[list[Storage]]:
 def unreadable(part: Path, cause: str) -> InputError:
     remedy = "rosbag reindex" if part.suffix.lower() == ".bag" else "ros2 bag reindex` or `mcap recover"
     return InputError(f"the bag cannot be read ({cause}): if recording was cut short, try `{remedy}`")
+
+
+def _open_all(parts: list[Path], stack: ExitStack) -> list[Storage]:
+    storages: list[Storage] = []
+    for part in parts:
+        try:
+            storages.append(_open(part, stack))
+        except (ImportError, PermissionError):
+            raise
+        except Exception:
+            # A recorder that is killed just as it splits leaves a last part with nothing in it.
+            if not storages or part != parts[-1]:
+                raise
+            storages[-1].cut_short = True
+    return storages
 
 
 def _open(part: Path, stack: ExitStack) -> Storage:

@@ -105,8 +105,8 @@ def _read_contents(path: Path, options: ReadOptions) -> _Contents:
         counts = _counts(storages)
         if any(storage.cut_short for storage in storages):
             if not counts:
-                raise unreadable(parts[0], "it was cut off before its first whole chunk")
-            contents.notes.append("it was cut short, so its last moments are lost; the rest is read")
+                raise unreadable(parts[0], "it ends before its first whole message")
+            contents.notes.append("it was cut short or damaged, and is read up to there")
         wanted = _wanted(counts, options, contents.notes)
         refuse_too_long(counts[wanted[0]])
         with progress(f"reading {path.name}", sum(counts[each] for each in wanted)) as advance:

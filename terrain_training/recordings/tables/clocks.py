@@ -50,7 +50,9 @@ class Clock:
     def per_second(self, values: Array, samples: Array) -> float | None:
         """How many of the values' unit make a second. None if they stand still; an error if no unit fits."""
         if np.isnan(values).mean() > MOST_BLANK:
-            raise InputError(f"{self.name} holds no time in many rows: fill it in, or give --input-rate")
+            raise InputError(
+                f"{self.name} holds no time in many rows: write plain numbers or dates, or give --input-rate"
+            )
         middle = slice(max(0, len(values) - _JUDGED_ROWS) // 2, (len(values) + _JUDGED_ROWS) // 2)
         values, samples = values[middle], samples[middle]
         values = values[np.isfinite(values) & ~repeated(values, samples)]

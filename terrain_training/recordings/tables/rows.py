@@ -37,7 +37,7 @@ class Rows:
         columns = [*layout.gyro.columns, *(column for triple in rivals for column in triple.columns)]
         frame = _without_remarks(frame, columns, layout.clocks)
         # PlotJuggler leaves the IMU's cells empty in the rows of other topics.
-        is_sample = np.any([frame[column].notna().to_numpy() for column in columns], axis=0)
+        is_sample = np.any([sheet.is_filled(frame[column]) for column in columns], axis=0)
         positions = self.samples.count + np.cumsum(is_sample) - is_sample
         if layout.label is not None:
             self._add_labels(frame[layout.label], is_sample, positions)
@@ -88,8 +88,9 @@ class Rows:
         self, frame: pd.DataFrame, samples: Array, acceleration: Triple
     ) -> tuple[int, InputError] | None:
         """One with a word in place of a number, or one that ends early. One empty cell is a missing value."""
-        if not (suspect := np.isnan(samples).any(axis=1)).any():
+        if not np.isnan(samples).any():
             return None
+        suspect = np.isnan(samples).any(axis=1)
         rows, headings = frame[suspect], sorted([*self._layout.gyro.headings, *acceleration.headings])
         words = np.column_stack([sheet.is_word(rows[each.column]) for each in headings])
         filled = rows.notna().to_numpy()

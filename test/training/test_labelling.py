@@ -1,0 +1,93 @@
+import json
+
+import numpy as np
+import pytest
+from bag_files import RECEIVED_AT, write_bag
+from support import rumble, write_csv
+
+from terrain_classifier import InputError
+from terrain_training.recordings import ReadOptions
+from terrain_training.recordings.collect import collect
+
+HEADER = "recording,start,end,label\n"
+
+
+@pytest.fixture(scope="module")
+def drives(tmp_path_factory):
+    """Ninety seconds each, at 20 Hz. The bag's stamps count from switching on."""
+    folder = tmp_path_factory.mktemp("drives")
+    write_bag(folder / "day1" / "park", rumble(0, 90, 0, 20), 20, stamps=500 + np.arange(1800) / 20)
+    write_bag(folder / "day1" / "sim", rumble(0, 90, 1, 20), 20, stamps=10 + np.arange(1800) / 20)
+    for day in ("day1", "day2"):
+        write_csv(folder / day / "yard.csv", rumble(1, 90, len(day), 20), 20)
+    write_csv(folder / "ice" / "rink.csv", rumble(2, 90, 0, 20), 20)
+    return folder
+
+
+def labelled(roots, tmp_path, text):
+    (table := tmp_path / "labels.csv").write_text(text)
+    found = collect(roots, ReadOptions(labels=table, label_margin=0)).recordings
+    return [(each.label, each.offset, each.offset + len(each.stamps)) for each in found]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        HEADER + "park,10,65.5,Grass\npark,65.5,91,mud",
+        HEADER + "day1/park/,1:05.5,,mud\nDAY1\\Park,0:10,00:01:05.5,grass",
+        HEADER + "park,510,565.5,grass\npark,565.5,590,mud\npark,565.5,590,mud",
+        HEADER + f"park,{RECEIVED_AT + 10},,grass\npark,{RECEIVED_AT * 10**9 + 655 * 10**8},end,mud",
+        HEADER + "park,2023-11-14T23:13:30+01:00,1:05.5,grass\npark,2023-11-14 22:14:25.5,,mud",
+        "Notes\n\nFile;From (s);To (s);Surface\npark;10;65,5;grass\n;65,5;90;mud\n;;;\n",
+    ],
+    ids=["seconds", "stopwatch", "stamps", "the recorder's clock", "dates", "a spreadsheet"],
+)
+def test_a_table_of_labels_may_give_times_in_any_usual_way(drives, tmp_path, text):
+    assert labelled([drives / "day1/park"], tmp_path, text) == [("grass", 200, 1310), ("mud", 1310, 1800)]
+
+
+@pytest.mark.parametrize(
+    ("rows", "words"),
+    [
+        ("park,0,30,grass\npark,25,60,mud", "lines 2 and 3 overlap"),
+        ("park,0,2:00,grass", "line 2: a time lies outside day1/park, 120.0 s from its start"),
+        ("park,30,20,grass", "line 2 does not end after"),
+        ("park,0,soon,grass", "'soon' is not a time"),
+        ("park,0,0:75,grass", "'0:75' is not a time"),
+        ("sim,20,50,grass", "could be seconds from its start, or its stamps"),
+        ("yard,0,30,grass", "yard could be .*day1.* or .*day2"),
+        ("prak,0,30,grass", "names none of the recordings"),
+    ],
+)
+def test_a_mistake_in_the_table_is_named(drives, tmp_path, rows, words):
+    with pytest.raises(InputError, match=f"labels.csv: .*{words}"):
+        labelled([drives], tmp_path, HEADER + rows)
+
+
+def test_an_unlisted_recording_keeps_its_surfaces_folder_but_not_its_days(drives, tmp_path, capsys):
+    rows = "park,0,30,grass\nday2/yard.csv,0,30,mud\nprak,0,30,mud"
+    assert [label for label, *_ in labelled([drives], tmp_path, HEADER + rows)] == ["grass", "mud", "ice"]
+    assert "line 4: 'prak' is none of these recordings" in capsys.readouterr().err
+
+
+def test_inspect_takes_the_table(terrain, drives, tmp_path):
+    (table := tmp_path / "labels.csv").write_text(HEADER + "park,0,30,grass")
+    facts = json.loads(terrain("inspect", drives / "day1/park", "--labels", table, "--json")[1])
+    assert facts["labels"] == {"grass": pytest.approx(30)}
+
+
+def surfaces(tmp_path, names):
+    for kind, name in enumerate(names):
+        write_csv(tmp_path / name / "run.csv", rumble(kind, 1, 0))
+    return {each.label for each in collect([tmp_path], ReadOptions()).recordings}
+
+
+def test_folders_stay_apart_or_together_as_meant(tmp_path):
+    names = ["sand<2mm", "sand>2mm", "ice +5", "ice -5", "कीचड़", "कचड", "Wet Floor", "wet-floor"]
+    assert len(surfaces(tmp_path, names)) == 7
+
+
+@pytest.mark.parametrize("names", [("sand*", "sand"), ("gravel 2.5mm", "gravel 2-5mm"), ("soil ☀", "soil ☂")])
+def test_two_names_never_silently_become_one_surface(tmp_path, names):
+    with pytest.raises(InputError, match="would both become the surface"):
+        surfaces(tmp_path, names)
