@@ -88,7 +88,9 @@ def read(path: Path, options: ReadOptions) -> list[Recording]:
             stamps = times
 
     bag = path.parent if path.name == METADATA else path
-    recording = Recording(bag, stamps, samples, name=bag.name, speeds=speeds, logged_at=times[0], notes=tuple(notes))
+    recording = Recording(
+        bag, stamps, samples, name=bag.name, speeds=speeds, logged_at=float(times[0]), notes=tuple(notes)
+    )
     if contents.labels:
         # A label has no stamp, so it holds from when the bag received it until the next.
         label_times, texts = zip(*sorted(contents.labels, key=lambda label: label[0]), strict=True)
