@@ -1,26 +1,33 @@
 """Samples in, estimates out: the one pipeline behind the node, the command line and evaluation."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .confidence import Judge
 from .errors import InputError
-from .features import spectral_features
-from .imu import CHANNELS, Array, mounting_rotation
+from .features import CORE, describe
+from .gate import Gate
+from .imu import CHANNELS, Array, mean_acceleration, mounting_rotation
 from .labels import STATIONARY
-from .model import Model
+from .model import BATCH, Model, Observation
 from .reasons import Fault, Reason
 from .roughness import roughness
-from .smoothing import DEFAULT_SMOOTHING, Smoother
+from .smoothing import DEFAULT_SMOOTHING, Evidence, Smoother
 from .stillness import Motion, motion_states
 from .stream import Stream, Window
 
 DEFAULT_HOP = 32
 # Hum differs little from a crawl, so it must last this many seconds to count as standing.
 HUM_PATIENCE = 1.5
+
+# What one window says by itself: that it cannot be used, that the robot is not moving, or what the model makes of it.
+Reading = Fault | Motion | Observation
 
 
 @dataclass(frozen=True)
@@ -30,7 +37,7 @@ class Estimate:
     label: str
     confidence: float = 0.0
     probabilities: dict[str, float] = field(default_factory=dict)
-    """By surface, in the model's order. Empty for a reserved label."""
+    """By surface, in the model's order. Empty for a reserved label. The sum lacks the chance that none is underfoot."""
     reason: str = ""
     """Why the label is reserved. Empty for a surface."""
     cause: Reason | None = None
@@ -41,8 +48,8 @@ class Estimate:
     """Which sample gave `stamp`, counted from 0 over everything that was pushed."""
 
     @classmethod
-    def reserved(cls, stamp: float, fault: Fault) -> "Estimate":
-        return cls(stamp, fault.reason.label, reason=str(fault), cause=fault.reason)
+    def reserved(cls, stamp: float, fault: Fault, **details: Any) -> "Estimate":
+        return cls(stamp, fault.reason.label, reason=str(fault), cause=fault.reason, **details)
 
 
 class Classifier:
@@ -63,8 +70,9 @@ class Classifier:
         self.stream = Stream(model.rate, model.window, hop)
         self._rotation = rotation if any(mounting_rpy) else None
         self._hop_seconds = hop / model.rate
+        self._gate = Gate(model)
         self._smoother = Smoother(len(model.classes), smoothing, self._hop_seconds, model.window / model.rate)
-        self._calibration = model.calibration(smoothing)
+        self._judge = Judge(model.trust, smoothing, self._hop_seconds)
         self._quiet_for = 0.0
 
     def push(self, stamps: ArrayLike, samples: ArrayLike) -> list[Estimate]:
@@ -72,44 +80,68 @@ class Classifier:
         stamps, samples = np.asarray(stamps, dtype=float), np.asarray(samples, dtype=float)
         if stamps.ndim != 1 or (samples.shape != (len(stamps), len(CHANNELS)) and stamps.size + samples.size):
             raise InputError(f"expected (n,) stamps and (n, 6) samples, not {stamps.shape} and {samples.shape}")
-        return [self._estimate(window) for window in self.stream.push(stamps, samples)]
+        estimates: list[Estimate] = []
+        windows = self.stream.push(stamps, samples)
+        while batch := list(islice(windows, BATCH)):
+            estimates += self._estimates(batch)
+        return estimates
 
-    def _estimate(self, window: Window) -> Estimate:
-        if window.restarted:
-            self._smoother.reset()
-        if window.samples is None:
-            assert window.fault
-            self._quiet_for = 0.0
-            return replace(self._reserved(window.stamp, window.fault), stamp_index=window.stamp_index)
-        samples = window.samples if self._rotation is None else window.samples @ self._rotation
-        shaking = float(roughness(samples[None], self.model.rate)[0])
-        return replace(self._judge(window.stamp, samples), roughness=shaking, stamp_index=window.stamp_index)
+    def _estimates(self, windows: list[Window]) -> list[Estimate]:
+        """Reads all the windows at once, which is cheaper, and then follows them in order."""
+        usable = np.array([window.samples for window in windows if window.samples is not None])
+        readings = iter(self._read(usable) if len(usable) else ())
+        estimates = []
+        for window in windows:
+            if window.restarted:
+                self._smoother.reset()
+                self._judge.reset()
+            reading, shaking = (window.fault, None) if window.fault else next(readings)
+            estimates.append(self._estimate(window, self._follow(reading), shaking))
+        return estimates
 
-    def _judge(self, stamp: float, samples: Array) -> Estimate:
+    def _read(self, windows: Array) -> Iterable[tuple[Reading, float | None]]:
+        """Each of (n, window, 6) windows' reading and roughness. Nothing here depends on an earlier window."""
+        if self._rotation is not None:
+            windows = windows @ self._rotation
+        gravities, motions = mean_acceleration(windows), motion_states(windows, self.model.stillness).tolist()
+        readings: list[Reading] = [
+            self._gate.wrong_gravity(gravity) or Motion(motion)
+            for gravity, motion in zip(gravities, motions, strict=True)
+        ]
+        if moving := [row for row, reading in enumerate(readings) if reading is Motion.MOVING]:
+            features = describe(windows[moving], self.model.blocks)
+            refusals = self._gate.unfamiliar(features[CORE])
+            observations = self.model.observe(features, gravities[moving])
+            for row, refusal, observation in zip(moving, refusals, observations, strict=True):
+                readings[row] = self._judge.explained(refusal, observation.departures) if refusal else observation
+        return zip(readings, roughness(windows, self.model.rate).tolist(), strict=True)
+
+    def _follow(self, reading: Reading) -> list[float] | Fault:
+        """Each class's probability in the light of the windows before, or why there is none."""
         quiet_for, self._quiet_for = self._quiet_for, 0.0
-        if fault := self.model.gate.wrong_gravity(samples):
-            return self._reserved(stamp, fault)
-        state = motion_states(samples[None], self.model.stillness)[0]
-        if state != Motion.MOVING:
-            self._quiet_for = HUM_PATIENCE if state == Motion.STILL else quiet_for + self._hop_seconds
-            reason = Reason.BARELY_MOVING if self._quiet_for < HUM_PATIENCE else Reason.NOT_MOVING
-            return self._reserved(stamp, reason.fault())
-        spectral = spectral_features(samples[None])
-        if fault := self.model.gate.unfamiliar(spectral[0]):
-            return self._reserved(stamp, fault)
-
-        self._smoother.update(self.model.vote(samples[None], spectral)[0])
-        return self._decide(stamp, self._smoother.calibrated(self._calibration))
-
-    def _decide(self, stamp: float, probabilities: Array) -> Estimate:
-        best = int(probabilities.argmax())
-        label, labels = self.model.classes[best], self.model.labels
-        if label == STATIONARY:
-            return Estimate.reserved(stamp, Reason.IDLING.fault())
-        # An idling class comes last and is no surface: what it takes is missing from the sum.
-        by_surface = dict(zip(labels, probabilities.tolist(), strict=False))
-        return Estimate(stamp, label, by_surface[label], by_surface)
-
-    def _reserved(self, stamp: float, fault: Fault) -> Estimate:
+        if isinstance(reading, Observation):
+            return self._judge(self._smoother.update(reading))
         self._smoother.wait()
-        return Estimate.reserved(stamp, fault)
+        if isinstance(reading, Fault):
+            return reading
+        self._quiet_for = HUM_PATIENCE if reading is Motion.STILL else quiet_for + self._hop_seconds
+        return (Reason.BARELY_MOVING if self._quiet_for < HUM_PATIENCE else Reason.NOT_MOVING).fault()
+
+    def _estimate(self, window: Window, outcome: list[float] | Fault, shaking: float | None) -> Estimate:
+        details: dict[str, Any] = {"roughness": shaking, "stamp_index": window.stamp_index}
+        if isinstance(outcome, Fault):
+            return Estimate.reserved(window.stamp, outcome, **details)
+        label = self.model.classes[outcome.index(max(outcome))]
+        if label == STATIONARY:
+            return Estimate.reserved(window.stamp, Reason.IDLING.fault(), **details)
+        # An idling class comes last and is no surface.
+        by_surface = dict(zip(self.model.labels, outcome, strict=False))
+        return Estimate(window.stamp, label, by_surface[label], by_surface, **details)
+
+
+def evidence_along(
+    observations: Sequence[Observation], smoothing: float, hop_seconds: float, window_seconds: float
+) -> list[Evidence]:
+    """What a `Classifier` weighs at each window of one drive. Training calibrates the confidence on it."""
+    smoother = Smoother(len(observations[0].vote), smoothing, hop_seconds, window_seconds)
+    return [smoother.update(observation) for observation in observations]

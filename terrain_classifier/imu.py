@@ -28,6 +28,11 @@ def mounting_rotation(roll_pitch_yaw: Sequence[float]) -> Array:
     return np.kron(np.eye(2), (yaw @ pitch @ roll).T.round(15))
 
 
+def mean_acceleration(windows: Array) -> Array:
+    """(n, window, 6) -> (n, 3): gravity, as near as a window can tell."""
+    return (np.full(windows.shape[1], 1 / windows.shape[1]) @ windows)[:, ACCELERATION]
+
+
 def nearest_axis(vector: Array) -> str:
     """The signed axis closest to a (3,) vector, such as '-z'."""
     axis = int(np.abs(vector).argmax())

@@ -68,6 +68,32 @@ class Reason(Enum):
         "is this a model for another robot? Train your own",
     )
     UNFAMILIAR = UNKNOWN, "vibration is unlike the training data", "record this surface and speed, and train again"
+    STRANGE_GROUND = (
+        UNKNOWN,
+        "the ground has felt unlike every taught surface for some seconds",
+        "record it, at this speed, and train again",
+    )
+    FILTERED = (
+        UNKNOWN,
+        "the {sensor} has lost part of its spectrum since training, as if filtered",
+        "restore the driver's filter settings, or train again",
+    )
+    NOISY = (
+        UNKNOWN,
+        "the {sensor} has more noise than in training",
+        "check its range, resolution and filter settings, or train again",
+    )
+    MISSCALED = (
+        UNKNOWN,
+        "the {sensor} reads too high or too low against training",
+        "check the driver's range and scale, or train again",
+    )
+    WEAK_AXIS = UNKNOWN, "{sensor} is far weaker than in training, as if dead", "check the IMU"
+    CHANGED_SPECTRUM = (
+        UNKNOWN,
+        "the spectrum has been unlike training's for some seconds",
+        "if the IMU, its settings or the robot have changed, restore them or train again",
+    )
     BARELY_MOVING = UNKNOWN, "too little vibration to tell: stopping or barely moving", ""
     NOT_MOVING = STATIONARY, "the robot is not moving", "drive to sense the surface"
     IDLING = STATIONARY, "the robot moves as it does in place", "drive to sense the surface"

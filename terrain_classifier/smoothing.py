@@ -1,64 +1,90 @@
-"""A causal filter over the votes, and the calibration of what it publishes."""
+"""Gathers the observations of successive windows into evidence. It looks at the past only."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from .imu import Array
-from .probability import normalised
+from .model import Observation
 
 DEFAULT_SMOOTHING = 4.0
-# Calibration is fitted at these smoothing times, in seconds, and interpolated between them.
-CALIBRATED_SMOOTHINGS = (0.0, 1.0, DEFAULT_SMOOTHING, 20.0)
 # No single window may rule a surface out.
 VOTE_FLOOR = 0.001
-RECENT_SECONDS = 1.0
-MOST_CONFIDENT = 0.995
+# Seconds over which each running mean forgets. The golden drives pin them.
+RECENT_SECONDS, GROUND_SECONDS, SENSOR_SECONDS = 1.0, 8.0, 3.0
+# Beyond these shares of the vote, more or less says nothing about whether the ground was taught.
+LEAST_TELLING_VOTE, MOST_TELLING_VOTE = 0.02, 0.99
+
+
+class Evidence(NamedTuple):
+    belief: Array
+    """(classes,): the filter's probabilities, before calibration."""
+    leader: int
+    support: tuple[float, float, float]
+    """That the leader is the best of the taught classes: its log odds in the belief and in the recent votes, and 1."""
+    likeness: tuple[float, float, float]
+    """That the ground was taught at all, since the leader took over: its mean vote's log odds, the log of the mean
+    window's squared distance from its centre, and 1."""
+    departures: Array
+    """The sensor's departures from training, averaged: a fault lasts, and a bump does not."""
 
 
 class Smoother:
-    """The forward filter of a hidden Markov model whose surface is drawn afresh every `smoothing` seconds."""
+    """The belief is the forward filter of a hidden Markov model whose surface is drawn afresh every `smoothing` s."""
 
     def __init__(self, classes: int, smoothing: float, hop_seconds: float, window_seconds: float) -> None:
         self._stay = math.exp(-hop_seconds / smoothing) if smoothing > 0 else 0.0
-        self._memory = min(self._stay, math.exp(-hop_seconds / RECENT_SECONDS))
+        self._recent_memory = min(self._stay, math.exp(-hop_seconds / RECENT_SECONDS))
+        self._ground_memory = math.exp(-hop_seconds / GROUND_SECONDS)
+        self._sensor_memory = math.exp(-hop_seconds / SENSOR_SECONDS)
         # Overlapping windows repeat each other's evidence.
         self._power = min(1.0, 2 * hop_seconds / window_seconds) if smoothing > 0 else 1.0
         self._uniform = np.full(classes, 1 / classes)
         self.reset()
 
     def reset(self) -> None:
-        self.belief = self._recent = self._uniform
+        self._belief = self._recent = self._uniform
+        self._departures: Array | float = 0.0
+        self._start_reign(leader=-1)
 
     def wait(self) -> None:
         """A hop passes without evidence."""
-        self.belief = self._stay * self.belief + (1 - self._stay) * self._uniform
+        self._belief = self._stay * self._belief + (1 - self._stay) / len(self._uniform)
 
-    def update(self, vote: Array) -> None:
+    def update(self, observation: Observation) -> Evidence:
         self.wait()
-        self.belief = normalised(self.belief * (vote + VOTE_FLOOR) ** self._power)
-        self._recent = self._memory * self._recent + (1 - self._memory) * vote
+        belief = self._belief * (observation.vote + VOTE_FLOOR) ** self._power
+        self._belief = belief / belief.sum()
+        self._recent = _blend(self._recent, observation.vote, self._recent_memory)
+        departures = self._departures = _blend(self._departures, observation.departures, self._sensor_memory)
 
-    def support(self) -> list[float]:
-        """Log odds of the leading class in the belief and in the recent votes, and a constant.
+        leader = int(self._belief.argmax())
+        # The belief soon saturates, even on lukewarm votes; the recent votes tell those from firm ones.
+        support = log_odds(self._belief.item(leader)), log_odds(self._recent.item(leader)), 1.0
+        return Evidence(self._belief, leader, support, self._likeness(leader, observation), departures)
 
-        The belief soon saturates, even on lukewarm votes; the recent votes tell those from firm ones.
-        """
-        best = self.belief.argmax()
-        shares = (min(max(float(each[best]), 1e-4), 1 - 1e-4) for each in (self.belief, self._recent))
-        return [*(math.log(share / (1 - share)) for share in shares), 1.0]
+    def _start_reign(self, leader: int) -> None:
+        """Windows from before a change of leader say nothing about the new ground."""
+        self._leader, self._reign_weight, self._reign_vote = leader, 0.0, 0.0
+        self._reign_offset: Array | float = 0.0
 
-    def calibrated(self, coefficients: Array) -> Array:
-        """The belief, with the leader's share replaced by its chance of being right. The order stays."""
-        best, others = self.belief.argmax(), self.belief.copy()
-        others[best] = 0
-        others = normalised(others)
-        runner_up = others.max() + 1e-6
-        confidence = max(float(chance_right(coefficients @ self.support())), runner_up / (1 + runner_up))
-        probabilities = (1 - confidence) * others
-        probabilities[best] = confidence
-        return probabilities
+    def _likeness(self, leader: int, observation: Observation) -> tuple[float, float, float]:
+        if leader != self._leader:
+            self._start_reign(leader)
+        self._reign_weight = self._ground_memory * self._reign_weight + 1
+        kept = 1 - 1 / self._reign_weight
+        self._reign_vote = kept * self._reign_vote + (1 - kept) * observation.vote.item(leader)
+        offset = self._reign_offset = _blend(self._reign_offset, observation.offsets[leader], kept)
+
+        vote = min(max(self._reign_vote, LEAST_TELLING_VOTE), MOST_TELLING_VOTE)
+        return log_odds(vote), math.log(float(offset.dot(offset)) / len(offset) + 1e-6), 1.0
 
 
-def chance_right(log_odds: Array) -> Array:
-    return MOST_CONFIDENT * (0.5 + 0.5 * np.tanh(log_odds / 2))
+def log_odds(share: float) -> float:
+    share = min(max(share, 1e-4), 1 - 1e-4)
+    return math.log(share / (1 - share))
+
+
+def _blend(mean: Array | float, new: Array, kept: float) -> Array:
+    return kept * mean + (1 - kept) * new

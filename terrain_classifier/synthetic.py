@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from .errors import InputError
-from .imu import Array
+from .imu import CHANNELS, Array
 from .labels import NO_DATA, STATIONARY, normalise
 from .model import Model
 from .model.arrays import Arrays
 
+_WIDTH = len(CHANNELS)
 # Standard deviations of a resting IMU.
 _REST_NOISE = np.array([0.002] * 3 + [0.01] * 3)
 
@@ -44,9 +45,9 @@ class Vibration:
     def __init__(self, labels: Sequence[str], model_arrays: Mapping[str, Array], seed: int = 0) -> None:
         arrays, surfaces = Arrays(model_arrays, "synthetic"), len(labels)
         self._labels = labels
-        self._dynamics = arrays.numbers("dynamics", surfaces, None, 6, 6, dtype=float)
-        self._noise = arrays.numbers("noise", surfaces, 6, 6, dtype=float)
-        self._means = arrays.numbers("means", surfaces, 6, dtype=float)
+        self._dynamics = arrays.numbers("dynamics", surfaces, None, _WIDTH, _WIDTH, dtype=float)
+        self._noise = arrays.numbers("noise", surfaces, _WIDTH, _WIDTH, dtype=float)
+        self._means = arrays.numbers("means", surfaces, _WIDTH, dtype=float)
         self._random = np.random.default_rng(seed)
 
     def samples(self, label: str) -> Iterator[Array]:
@@ -54,11 +55,11 @@ class Vibration:
         if label == STATIONARY:
             rest = self._means.mean(axis=0) * [0, 0, 0, 1, 1, 1]
             while True:
-                yield rest + _REST_NOISE * self._random.standard_normal(6)
+                yield rest + _REST_NOISE * self._random.standard_normal(_WIDTH)
         surface = self._labels.index(label)
-        dynamics = self._dynamics[surface].reshape(-1, 6)
+        dynamics = self._dynamics[surface].reshape(-1, _WIDTH)
         past = np.zeros(len(dynamics))
         while True:
-            sample = past @ dynamics + self._random.standard_normal(6) @ self._noise[surface]
-            past = np.concatenate([sample, past[:-6]])
+            sample = past @ dynamics + self._random.standard_normal(_WIDTH) @ self._noise[surface]
+            past = np.concatenate([sample, past[:-_WIDTH]])
             yield sample + self._means[surface]

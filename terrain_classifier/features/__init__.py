@@ -1,10 +1,32 @@
-"""Windows in, feature vectors out. The same code serves training and the robot."""
+"""Windows in, named blocks of features out. The same code serves training and the robot."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
 
 from ..imu import Array
-from .paper import paper_features
-from .spectral import spectral_features
+from .amplitudes import MAGNITUDES, QUANTILES
+from .block import Block, Signals
+from .coupling import COUPLING
+from .filters import FILTERS
+from .paper import PAPER
+from .spectral import SPECTRAL
 
-FEATURE_SETS: dict[str, Callable[[Array], Array]] = {"spectral": spectral_features, "paper": paper_features}
+# Model files use these names, so a name's definition never changes.
+BLOCKS: dict[str, Block] = {
+    "spectral": SPECTRAL,
+    "coupling": COUPLING,
+    "filters": FILTERS,
+    "quantiles": QUANTILES,
+    "magnitudes": MAGNITUDES,
+    "paper": PAPER,
+}
+# The gate and the sensor check read this block, whatever the members read.
+CORE = "spectral"
 SHORTEST_WINDOW, LONGEST_WINDOW = 64, 1024
+
+Features = dict[str, Array]
+
+
+def describe(windows: Array, blocks: Iterable[str]) -> Features:
+    """(n, window, 6) -> float32 (n, width) for each of the blocks, and for the core block."""
+    signals = Signals(windows)
+    return {name: BLOCKS[name](signals) for name in dict.fromkeys([CORE, *blocks])}

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..imu import Array
+from .block import Block, Signals
 from .fourier import welch
 
 AUTOCORRELATION_LAGS = 40
@@ -13,12 +14,11 @@ RANGE_SHARES = (0.15, 0.2, 0.25)
 QUANTILES = (0.1, 0.2, 0.4, 0.6, 0.8, 0.9)
 
 
-def paper_features(windows: Array) -> Array:
-    """(n, window, 6) -> float32 (n, features), one channel after another."""
-    signals = np.ascontiguousarray(windows.transpose(0, 2, 1))
-    parts = [np.sqrt((signals**2).mean(axis=2, keepdims=True)), welch(signals)]
-    parts += [family(signals) for family in FAMILIES]
-    return np.concatenate(parts, axis=2).reshape(len(windows), -1).astype(np.float32)
+def _parts(signals: Signals) -> dict[str, Array]:
+    """One part, so that all the features of a channel stand together."""
+    raw = np.ascontiguousarray(signals.windows.transpose(0, 2, 1))
+    parts = [np.sqrt((raw**2).mean(axis=2, keepdims=True)), welch(raw), *(family(raw) for family in FAMILIES)]
+    return {"channels": np.concatenate(parts, axis=2)}
 
 
 def agg_autocorrelation(signals: Array) -> Array:
@@ -97,3 +97,4 @@ FAMILIES = (
     large_standard_deviation,
     quantile,
 )
+PAPER = Block(_parts)

@@ -1,5 +1,6 @@
 """A trained model and its file."""
 
-from .model import BATCH, MAX_SURFACES, Model
+from .header import MAX_SURFACES
+from .model import BATCH, Model, Observation
 
-__all__ = ["BATCH", "MAX_SURFACES", "Model"]
+__all__ = ["BATCH", "MAX_SURFACES", "Model", "Observation"]

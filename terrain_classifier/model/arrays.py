@@ -1,6 +1,7 @@
 """Checked access to a model's arrays, so that a damaged file fails at load and not on the robot."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -31,6 +32,11 @@ class Arrays:
         self.require(bool((array > 1 / _LARGEST).all()), f"{name} must be positive")
         return array
 
+    def between(self, name: str, *shape: int | None, low: float, high: float) -> Array:
+        array = self.numbers(name, *shape, dtype=float)
+        self.require(bool(((array >= low) & (array <= high)).all()), f"{name} must be {low} to {high}")
+        return array
+
     def indices(self, name: str, *shape: int | None, below: int) -> Array:
         array = self._shaped(name, shape, "iu").astype(np.intp)
         self.require(bool(((array >= 0) & (array < below)).all()), f"{name} has an index out of range")
@@ -51,5 +57,10 @@ class Arrays:
         return array
 
 
-def prefixed(prefix: str, arrays: Mapping[str, Array]) -> dict[str, Array]:
+def rowwise(rows: Array, matrix: Array) -> Array:
+    """`rows @ matrix`, rounded alike however many rows there are, so that a batch gives the live node's estimates."""
+    return (rows[:, None] @ matrix)[:, 0]
+
+
+def prefixed(prefix: str, arrays: Mapping[str, Any]) -> dict[str, Array]:
     return {f"{prefix}.{name}": np.asarray(array) for name, array in arrays.items()}

@@ -11,9 +11,10 @@ import numpy as np
 from ..errors import InputError
 from ..files import replacing
 from ..imu import Array
+from .migration import MIGRATIONS
 
 FORMAT = "terrain_classifier"
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 128 * 2**20
 MAX_ARRAYS = 256
 
@@ -26,6 +27,14 @@ def write(path: Path, header: Mapping[str, Any], arrays: Mapping[str, Array]) ->
 
 
 def read(path: Path) -> tuple[dict[str, Any], dict[str, Array]]:
+    """The header and arrays in today's format, whichever release wrote them."""
+    header, arrays = _unpacked(path)
+    for version in range(header.pop("version"), VERSION):
+        header, arrays = MIGRATIONS[version](header, arrays)
+    return header, arrays
+
+
+def _unpacked(path: Path) -> tuple[dict[str, Any], dict[str, Array]]:
     if not path.is_file():
         raise InputError("no such file")
     too_large = InputError(f"it is over the limit of {MAX_BYTES >> 20} MiB, packed or unpacked")
@@ -51,7 +60,7 @@ def read(path: Path) -> tuple[dict[str, Any], dict[str, Array]]:
 def _checked(header: Any) -> dict[str, Any]:
     if not isinstance(header, dict) or header.pop("format", None) != FORMAT:
         raise InputError("its header is foreign, so `terrain train` did not write it")
-    version = header.pop("version", None)
-    if version != VERSION:
-        raise InputError(f"it has format {version} and this release reads format {VERSION}; upgrade the package")
+    version = header.get("version")
+    if type(version) is not int or not 1 <= version <= VERSION:
+        raise InputError(f"it has format {version} and this release reads 1 to {VERSION}; upgrade the package")
     return header

@@ -3,12 +3,13 @@
 import numpy as np
 
 from ...imu import Array
-from ..arrays import Arrays
+from ..arrays import Arrays, rowwise
 
 
 class Points:
     def __init__(self, arrays: Arrays, width: int) -> None:
         self._columns = arrays.indices("columns", None, below=width)
+        self._gains = arrays.positive("gains", len(self._columns))
         points = arrays.numbers("points", None, len(self._columns))
         self._doubled = np.ascontiguousarray(2 * points.T)
         self._squares = (points.astype(float) ** 2).sum(axis=1).astype(np.float32)
@@ -16,5 +17,5 @@ class Points:
 
     def squared_distances(self, view: Array) -> Array:
         """(n, width) -> float32 (n, points)."""
-        queries = view.take(self._columns, axis=1)
-        return self._squares - queries @ self._doubled + (queries * queries).sum(axis=1, keepdims=True)
+        queries = view.take(self._columns, axis=1) * self._gains
+        return self._squares - rowwise(queries, self._doubled) + (queries * queries).sum(axis=1, keepdims=True)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...imu import Array
 from ...probability import softmax
-from ..arrays import Arrays
+from ..arrays import Arrays, rowwise
 from .points import Points
 
 # A point on the margin wins its pair at 92%. Margins have a fixed scale, so this needs no fitting.
@@ -25,13 +25,13 @@ class SupportVectorMachine:
     def __call__(self, view: Array) -> Array:
         # Double precision, because under a large C big coefficients cancel. `abs` undoes rounding below zero.
         kernel = np.exp(np.abs(self._vectors.squared_distances(view), dtype=float) * -self._gamma)
-        return couple(kernel @ self._coefficients + self._intercepts, self._classes)
+        return couple(rowwise(kernel, self._coefficients) + self._intercepts, self._classes)
 
 
 def couple(margins: Array, classes: int) -> Array:
     """(n, pairs) margins, positive for a pair's first class -> each class's chance of winning all its pairs."""
     against = np.concatenate([-margins, margins], axis=1)
-    return softmax(-np.logaddexp(0, MARGIN_SLOPE * against) @ _contestants(classes))
+    return softmax(rowwise(-np.logaddexp(0, MARGIN_SLOPE * against), _contestants(classes)))
 
 
 @cache

@@ -4,7 +4,7 @@ import numpy as np
 
 from ...imu import Array
 from ...probability import softmax
-from ..arrays import Arrays
+from ..arrays import Arrays, rowwise
 
 MAX_DEPTH = 128
 MAX_TREES = 20_000
@@ -66,4 +66,4 @@ class BoostedTrees:
         self._serves = np.eye(classes)[arrays.indices("classes", len(self._trees.roots), below=classes)]
 
     def __call__(self, view: Array) -> Array:
-        return softmax(self._values[self._trees.leaves(view)] @ self._serves)
+        return softmax(rowwise(self._values[self._trees.leaves(view)], self._serves))

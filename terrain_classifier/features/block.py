@@ -1,0 +1,73 @@
+"""What every block of features is made from, and what it knows about itself."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+import numpy as np
+
+from ..imu import CHANNELS, Array
+
+# Keeps logarithms and ratios finite on a constant channel.
+FLOOR = 1e-10
+
+
+class Signals:
+    """(n, window, 6) windows, and the forms of them that several blocks need."""
+
+    def __init__(self, windows: Array) -> None:
+        self.windows = windows
+        mean = averager(windows.shape[1])
+        self.means = mean @ windows
+        self.centred = np.ascontiguousarray((windows - self.means[:, None]).transpose(0, 2, 1))
+        """(n, 6, window), as is `standard`."""
+        self.rms = np.sqrt((self.centred * self.centred) @ mean + FLOOR)
+        self.standard = self.centred / self.rms[..., None]
+
+
+@dataclass(frozen=True)
+class Block:
+    """Features that describe a window in one way. Its layout is found by running it."""
+
+    parts: Callable[[Signals], dict[str, Array]]
+    """Named (n, ...) arrays. Those that describe single channels are (n, 6, k)."""
+
+    def __call__(self, signals: Signals) -> Array:
+        """float32 (n, width)."""
+        flat = [part.reshape(len(part), -1) for part in self.parts(signals).values()]
+        return np.concatenate(flat, axis=1, dtype=np.float32)
+
+    @cached_property
+    def columns(self) -> dict[str, slice]:
+        """Where each part lies."""
+        sizes = {name: part[0].size for name, part in self.parts(Signals(_probes())).items()}
+        ends = np.cumsum(list(sizes.values())).tolist()
+        return {name: slice(end - size, end) for (name, size), end in zip(sizes.items(), ends, strict=True)}
+
+    @property
+    def width(self) -> int:
+        return max(part.stop for part in self.columns.values())
+
+    def rearranged_by(self, change: Array, count: int) -> tuple[Array, Array]:
+        """`index, sign` such that `features[index] * sign` gives the first `count` features of `samples @ change`."""
+        before, after = (self(Signals(windows))[:, :count] for windows in (_probes(), _probes() @ change))
+        index = np.abs(np.abs(after)[:, :, None] - np.abs(before)[:, None, :]).sum(axis=0).argmin(axis=1)
+        return index, np.sign((before[:, index] * after).sum(axis=0))
+
+    @cached_property
+    def handed(self) -> Array:
+        """A mask of the features that change sign when left and right are swapped."""
+        plain, mirrored = (self(Signals(windows)) for windows in (_probes(), _probes() * [-1, 1, -1, 1, -1, 1]))
+        return (np.abs(plain + mirrored) < 1e-3 * np.abs(plain)).all(axis=0)
+
+
+@cache
+def averager(length: int) -> Array:
+    """A product with this costs a fifth of `mean` on arrays this small."""
+    return np.full(length, 1 / length)
+
+
+@cache
+def _probes() -> Array:
+    """Windows without any symmetry, from arithmetic alone: numpy.random takes long to load."""
+    return (np.arange(3 * 128 * len(CHANNELS)) ** 2.5 % 1.7).reshape(3, 128, len(CHANNELS))

@@ -1,0 +1,55 @@
+"""Rewrites an older model file's contents in the next format, so that it gives the answers that it always gave."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from ..features import BLOCKS
+from ..imu import Array
+from .arrays import Arrays, prefixed
+from .header import check_header
+from .members import MEMBERS
+from .novelty import SENSOR_TRAITS
+from .views import Views
+
+Contents = tuple[dict[str, Any], dict[str, Array]]
+
+# Log odds that round to a probability of 1.
+_CERTAIN = 100.0
+
+
+def from_format_1(header: dict[str, Any], old: dict[str, Array]) -> Contents:
+    """Format 1 has one view, uncalibrated members, and no doubt of the ground or the sensor: these become neutral."""
+    if (block := header.get("features")) not in ("spectral", "paper"):
+        raise InputError("the header's features entry is missing or wrong")
+    header = header | {"features": [block]}
+    check_header(header)
+    classes = len(header["labels"]) + header["idling"]
+
+    arrays = {name: array for name, array in old.items() if not name.startswith("view.")} | _view(old, block)
+    for member in MEMBERS:
+        if f"{member}.columns" in old:
+            arrays |= prefixed(member, {"floor": 0.0, "power": 1.0})
+        if f"{member}.points" in old:
+            arrays[f"{member}.gains"] = np.ones(old.get(f"{member}.columns", np.ones(1)).size)
+    ground = {"projection": np.zeros((Views(arrays, [block]).width, classes)), "centres": np.zeros((classes, 1))}
+    arrays |= prefixed("ground", ground | {"coefficients": [0, 0, _CERTAIN], "strange_below": 0.0})
+    arrays |= prefixed("sensor", {"mean": np.zeros(SENSOR_TRAITS), "projection": np.zeros((SENSOR_TRAITS, 2))})
+    arrays |= prefixed("sensor", {"reasons": [0], "subjects": [0], "symptom_limits": [1.0], "overall_limit": 1.0})
+    return header, arrays | {"calibration.ceilings": np.ones(classes)}
+
+
+def _view(old: dict[str, Array], block: str) -> dict[str, Array]:
+    view, width = Arrays(old, "view"), BLOCKS[block].width
+    kept = {name: old[f"view.{name}"] for name in ("mean", "scale", "projection") if name in view}
+    if "cuts" not in view:
+        return prefixed(f"view.{block}", kept | {"plain": np.arange(width)})
+    unchanged = {"mean": np.zeros(width), "scale": np.ones(width), "plain": np.arange(width)}
+    cuts = {"cuts": old["view.cuts"], "columns": view.indices("cut_features", None, below=width)}
+    return prefixed(f"view.{block}", unchanged) | prefixed("intervals", cuts)
+
+
+# By the format that each one reads.
+MIGRATIONS: dict[int, Callable[[dict[str, Any], dict[str, Array]], Contents]] = {1: from_format_1}

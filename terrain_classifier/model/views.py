@@ -1,0 +1,61 @@
+"""Turns blocks of features into the one table whose columns the members read."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+
+from ..features import BLOCKS, Features
+from ..imu import Array
+from .arrays import Arrays, rowwise
+
+
+class View:
+    """Of one block: projections of its standardised features, then some of those features as they are."""
+
+    def __init__(self, arrays: Arrays, features: int) -> None:
+        self._mean = arrays.numbers("mean", features)
+        self._scale = arrays.positive("scale", features)
+        self._projection = arrays.numbers("projection", features, None) if "projection" in arrays else None
+        self._plain = arrays.indices("plain", None, below=features) if "plain" in arrays else None
+        self.width = sum(part.shape[-1] for part in (self._projection, self._plain) if part is not None)
+        arrays.require(self.width > 0, "it has neither a projection nor plain features")
+
+    def __call__(self, features: Array) -> list[Array]:
+        standard = (features - self._mean) / self._scale
+        projected = [] if self._projection is None else [rowwise(standard, self._projection)]
+        return projected if self._plain is None else [*projected, standard.take(self._plain, axis=1)]
+
+
+class Views:
+    """Each block's view, side by side."""
+
+    def __init__(self, arrays: Mapping[str, Array], blocks: Sequence[str]) -> None:
+        self._views = {name: View(Arrays(arrays, f"view.{name}"), BLOCKS[name].width) for name in blocks}
+        self.width = sum(view.width for view in self._views.values())
+
+    def __call__(self, features: Features) -> Array:
+        """float32 (n, width)."""
+        return np.concatenate([part for name, view in self._views.items() for part in view(features[name])], axis=1)
+
+
+class Intervals:
+    """For each column of the table that has cuts, how many of them a value exceeds."""
+
+    def __init__(self, arrays: Arrays, width: int) -> None:
+        self._cuts = arrays.numbers("cuts", None)
+        self._columns = arrays.indices("columns", len(self._cuts), below=width)
+        arrays.require(bool((np.diff(self._columns) >= 0).all()), "cuts are out of order")
+        self._first_cuts = np.unique(self._columns, return_index=True)[1]
+        self.width = len(self._first_cuts)
+
+    def __call__(self, table: Array) -> Array:
+        above = table.take(self._columns, axis=1) > self._cuts
+        return np.add.reduceat(above, self._first_cuts, axis=1, dtype=np.float32)
+
+
+def discretiser(arrays: Mapping[str, Array], width: int) -> tuple[Callable[[Array], Array], int]:
+    """What turns the table into the members' input, and that input's width. Without cuts it is the table itself."""
+    if "cuts" not in Arrays(arrays, "intervals"):
+        return np.asarray, width
+    intervals = Intervals(Arrays(arrays, "intervals"), width)
+    return intervals, intervals.width
