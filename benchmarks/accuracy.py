@@ -4,12 +4,12 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from terrain_training.workflow import training_examples
 
 from terrain_classifier.imu import Array
 from terrain_training.options import TrainOptions
 from terrain_training.scoring import metrics
 from terrain_training.scoring.evaluation import Evaluation, cross_validate
-from terrain_training.workflow import training_examples
 
 from . import peers
 from .common import cached, show

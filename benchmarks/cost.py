@@ -10,6 +10,7 @@ import onnxruntime
 from onnxmltools import convert_xgboost
 from onnxmltools.convert.common.data_types import FloatTensorType
 from skl2onnx import to_onnx
+from terrain_training.workflow import training_examples
 from threadpoolctl import threadpool_limits
 
 from terrain_classifier import Classifier, Model
@@ -21,7 +22,6 @@ from terrain_training.fitting.ensemble import fit_ensemble
 from terrain_training.fitting.members import LibraryMember
 from terrain_training.fitting.sampling import evenly
 from terrain_training.options import TrainOptions
-from terrain_training.workflow import training_examples
 
 from . import peers
 from .common import show

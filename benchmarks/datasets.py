@@ -4,6 +4,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from terrain_training.workflow import training_examples
 
 from terrain_classifier.imu import Array
 from terrain_training.dataset.examples import Examples
@@ -15,7 +16,6 @@ from terrain_training.recordings.collect import collect
 from terrain_training.recordings.consistency import screened
 from terrain_training.recordings.fold_table import read_folds
 from terrain_training.scoring.evaluation import Evaluation, cross_validate
-from terrain_training.workflow import training_examples
 
 from .common import cached
 

@@ -7,10 +7,10 @@ import time
 from pathlib import Path
 
 import numpy as np
+from terrain_training.training import search_inputs
 
 from terrain_classifier import Model
 from terrain_training.search.ga_cg import GACG
-from terrain_training.training import search_inputs
 
 from .common import show
 from .datasets import evaluated, recordings

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from joblib import delayed
 from scipy.optimize import differential_evolution
+from terrain_training.training import genetic_search, search_inputs
 
 from terrain_classifier.imu import Array
 from terrain_classifier.probability import normalised
@@ -17,7 +18,6 @@ from terrain_training.scoring.evaluation import Evaluation
 from terrain_training.search.fitness import VoteFitness
 from terrain_training.search.ga_cg import GACG
 from terrain_training.search.whave import Whave
-from terrain_training.training import genetic_search, search_inputs
 
 from .common import cached, show
 from .datasets import NAMES, evaluated

@@ -11,6 +11,7 @@ import numpy as np
 from joblib import delayed
 from scipy.signal import resample_poly
 from sklearn.metrics import roc_auc_score
+from terrain_training.training import Plan, train_models
 
 from terrain_classifier import Classifier, Estimate, Model
 from terrain_classifier.files import shipped
@@ -25,7 +26,6 @@ from terrain_training.options import TrainOptions
 from terrain_training.parallel import run_all
 from terrain_training.scoring import metrics
 from terrain_training.scoring.evaluation import Evaluation
-from terrain_training.training import Plan, train_models
 
 from .common import cached, show
 from .datasets import evaluated

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from .presets import PRESETS, Preset
+
 # Windows of motion, not overlapping, that a surface needs.
 LEAST_WINDOWS, LEAST_READY_CUT = 16, 3
 
@@ -19,5 +21,5 @@ class TrainOptions:
     jobs: int = -1
 
     @property
-    def features(self) -> str:
-        return "paper" if self.preset == "paper" else "spectral"
+    def recipe(self) -> Preset:
+        return PRESETS[self.preset]

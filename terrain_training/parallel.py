@@ -1,32 +1,29 @@
-"""All parallel work: joblib, one thread per task, so that results do not depend on `--jobs`."""
+"""All parallel work. Each task computes on one thread, so that results do not depend on `--jobs`."""
 
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from joblib import Parallel, delayed
+from joblib import Parallel, effective_n_jobs
 from threadpoolctl import threadpool_limits
 
 from .messages import progress, say
 
 Task = tuple[Callable[..., Any], tuple[Any, ...], dict[str, Any]]
 
+# A large fit holds about 0.4 GB, so memory would otherwise grow with the number of cores.
+MAX_THREADS = 4
 
-def run_all(tasks: Sequence[Task], jobs: int, description: str) -> list[Any]:
-    """Runs `joblib.delayed` tasks, with progress on standard error."""
-    results = Parallel(n_jobs=jobs, return_as="generator", batch_size=1)(
-        delayed(_on_one_thread)(function, *args, **kwargs) for function, args, kwargs in tasks
-    )
+
+def run_in_threads(tasks: Sequence[Task], jobs: int, description: str) -> list[Any]:
+    """Runs `joblib.delayed` tasks, with progress on standard error. Threads share the features and start at once."""
+    if not tasks:
+        return []
     if not sys.stderr.isatty():
         say(f"{description} ({len(tasks)})")
-    finished = []
-    with progress(description, len(tasks)) as advance:
-        for result in results:
+    threads, finished = min(effective_n_jobs(jobs), MAX_THREADS), []
+    with threadpool_limits(1), progress(description, len(tasks)) as advance:
+        for result in Parallel(threads, backend="threading", return_as="generator", batch_size=1)(tasks):
             finished.append(result)
             advance(1)
     return finished
-
-
-def _on_one_thread(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-    with threadpool_limits(1):
-        return function(*args, **kwargs)

@@ -11,6 +11,7 @@ from terrain_classifier.classifier import DEFAULT_HOP
 from terrain_classifier.features import LONGEST_WINDOW, SHORTEST_WINDOW
 from terrain_classifier.smoothing import DEFAULT_SMOOTHING
 
+from ..presets import PRESETS
 from ..recordings.recording import ACCELERATION_UNITS, GYRO_UNITS, TIME_UNITS
 
 T = TypeVar("T")
@@ -84,14 +85,21 @@ def _add_training(parser: argparse.ArgumentParser) -> None:
         "--folds", type=Path, metavar="FILE", help="a table of recording,fold, to hold out days or sites"
     )
     add = parser.add_argument_group("training").add_argument
-    add("--preset", choices=("default", "paper"), help="paper: NHEL as published")
+    add("--preset", choices=PRESETS, help="paper: NHEL as published")
     add("--search", choices=("ga-cg", "whave", "equal"), help="how the members are weighted (default: ga-cg)")
     add("--discretize", choices=("rlga",), help="cut features into intervals: a smaller, weaker model")
-    add("--rate", type=_within(float, 10, 10_000), metavar="HZ", help="the model's rate (default: near 100)")
+    add(
+        "--rate",
+        type=_within(float, 10, 10_000),
+        metavar="HZ",
+        help="the model's rate (default: 100, or the slowest recording's)",
+    )
     add("--window", type=_within(int, SHORTEST_WINDOW, LONGEST_WINDOW), metavar="N", help="samples (default: 128)")
     add("--stillness", type=_within(float, 0, 100), metavar="X", help="scales what counts as standing (default: 1)")
     add("--seed", type=_within(int, 0, 2**31), metavar="N")
-    add("--jobs", type=lambda text: _within(int, -1, 1024)(text) or -1, metavar="N", help="default: every core")
+    add(
+        "--jobs", type=lambda text: _within(int, -1, 1024)(text) or -1, metavar="N", help="default: every core, up to 4"
+    )
 
 
 def _add_reading(parser: argparse.ArgumentParser) -> None:

@@ -9,37 +9,32 @@ from terrain_classifier.errors import InputError
 from terrain_classifier.files import replacing
 from terrain_classifier.model import Model
 
+from ..dataset.examples import training_examples
+from ..dataset.load import load_recordings
+from ..messages import say
 from ..options import TrainOptions
 from ..recordings import ReadOptions
-from ..recordings.fold_table import read_folds
 from ..report.text import describe
-from ..scoring.evaluation import Evaluation, cross_validate, learning_curve, score_model
-from ..workflow import load_recordings, say, scoring_examples, training_examples
+from ..scoring.evaluation import Evaluation, score_model
+from ..scoring.learning import learning_curve
+from ..train import cross_validate
 from .arguments import chosen
 from .outputs import check_report
 
 
 def run(arguments: Namespace) -> None:
     check_report(arguments.report, arguments.force)
-    options = chosen(arguments, TrainOptions)
+    options, reading = chosen(arguments, TrainOptions), chosen(arguments, ReadOptions)
     if arguments.model is None:
-        evaluation = cross_validated(arguments, options)
+        examples = training_examples(load_recordings(arguments.data, reading), options)
+        evaluation = cross_validate(examples, options, arguments.folds)
     elif arguments.folds or replace(options, jobs=-1, seed=0) != TrainOptions():
         raise InputError("--model scores a finished model: leave out --folds, --split and the training options")
     else:
         model = Model.load(arguments.model)
-        recordings = load_recordings(arguments.data, chosen(arguments, ReadOptions))
-        evaluation = score_model(model, scoring_examples(recordings, model, options.jobs), options)
+        evaluation = score_model(model, load_recordings(arguments.data, reading), options)
     print(json.dumps(evaluation.summary, indent=2) if arguments.json else describe(evaluation, options))
     write_report(arguments.report, evaluation, options)
-
-
-def cross_validated(arguments: Namespace, options: TrainOptions, final: bool = False) -> Evaluation:
-    if arguments.folds and options.split == "windows":
-        raise InputError("--folds holds out recordings and --split windows shuffles them: choose one")
-    examples = training_examples(load_recordings(arguments.data, chosen(arguments, ReadOptions)), options)
-    given = read_folds(arguments.folds, examples.recordings) if arguments.folds else None
-    return cross_validate(examples, options, given, final)
 
 
 def write_report(folder: Path | None, evaluation: Evaluation, options: TrainOptions) -> None:
@@ -47,7 +42,7 @@ def write_report(folder: Path | None, evaluation: Evaluation, options: TrainOpti
         return
     from ..report.page import render  # Matplotlib is slow to load.
 
-    page = render(evaluation, learning_curve(evaluation, options) if evaluation.trained else {})
+    page = render(evaluation, learning_curve(evaluation, options))
     folder.mkdir(parents=True, exist_ok=True)
     with replacing(folder / "report.html") as stream:
         stream.write(page.encode())

@@ -131,7 +131,7 @@ def _several_text(facts: dict[str, Any]) -> str:
 def _model_text(facts: dict[str, Any]) -> str:
     lines = [
         f"surfaces: {', '.join(facts['labels'])}{' (and idling in place)' if facts['idling'] else ''}",
-        f"windows: {facts['window']} samples at {facts['rate']:g} Hz, {facts['features']} features",
+        f"windows: {facts['window']} samples at {facts['rate']:g} Hz, features: {', '.join(facts['features'])}",
         f"weights: {', '.join(f'{name} {weight:.2f}' for name, weight in facts['weights'].items())}",
     ]
     try:

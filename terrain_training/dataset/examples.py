@@ -1,28 +1,35 @@
-"""Cuts recordings into windows with the robot's own stream, and keeps their features."""
+"""Labelled windows with their features: what training and scoring work on."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 from joblib import delayed
 
 from terrain_classifier.errors import InputError
-from terrain_classifier.features import FEATURE_SETS, spectral_features
-from terrain_classifier.features.spectral import SIGNATURE
-from terrain_classifier.imu import CHANNELS, Array
+from terrain_classifier.features import Features, describe
+from terrain_classifier.imu import Array, mean_acceleration
 from terrain_classifier.labels import STATIONARY
 from terrain_classifier.model import BATCH, MAX_SURFACES
-from terrain_classifier.reasons import Fault, Reason
+from terrain_classifier.reasons import Fault
 from terrain_classifier.stillness import Motion, motion_states
-from terrain_classifier.stream import Stream, broken_channel
-from terrain_classifier.stream.rate import resampling_ratio
+from terrain_classifier.stream import Window
 
-from ..options import LEAST_READY_CUT, LEAST_WINDOWS
-from ..parallel import run_all
+from ..messages import say, say_all
+from ..options import LEAST_READY_CUT, LEAST_WINDOWS, TrainOptions
+from ..parallel import run_in_threads
 from ..recordings import Recording
+from .drives import drives_of
+from .rate import model_rate
+from .windows import Cutter
 
 MAX_WINDOWS = 350_000
+# What is kept of each window besides its features.
+ROW = np.dtype(
+    [("number", int), ("start", int), ("end", int), ("gravity", float, 3), ("speed", float), ("moving", bool)]
+)
 
 
 @dataclass(frozen=True)
@@ -30,139 +37,162 @@ class Examples:
     """One row per window, in order of recording and time."""
 
     recordings: list[Recording]
-    factors: Array
-    """By how much each recording is decimated."""
     classes: list[str]
-    rate: float
-    window: int
-    hop: int
-    features: Array
-    signatures: Array
-    gravity: Array
-    moving: Array
-    scored: Array
-    """The windows that do not overlap."""
-    ends: Array
-    """Where each window ends in its recording's samples."""
-    unit: Array
-    """The index of its recording."""
+    cutter: Cutter
+    features: Features
+    windows: Array
+    """Of the type ROW."""
+    recording: Array
+    """Each row's index in `recordings`."""
+    drive: Array
     y: Array
-    notes: list[str]
+    side_by_side: Array
+    """A mask of windows that do not overlap. Scores count these."""
 
     @property
-    def per_window(self) -> int:
-        """Rows by which one must step to reach a window that does not overlap."""
-        return -(-self.window // self.hop)
+    def moving(self) -> Array:
+        return self.windows["moving"]
 
-    def without_recordings(self) -> "Examples":
-        """For workers: joblib shares the large arrays, but would copy every recording into each task."""
-        return replace(self, recordings=[])
+    @property
+    def everything(self) -> Array:
+        return np.ones(len(self.y), dtype=bool)
+
+    def features_of(self, rows: Array) -> Features:
+        return {block: features[rows] for block, features in self.features.items()}
+
+    def samples_of(self, rows: Array) -> Array:
+        """(n, window, 6) for rising rows. They are cut again, because keeping them would double the memory."""
+        numbers, owners = self.windows["number"][rows], self.recording[rows]
+        return np.concatenate(
+            [self.cutter.samples(self.recordings[i], numbers[owners == i]) for i in np.unique(owners)]
+        )
+
+    def unbroken(self, rows: Array) -> list[Array]:
+        """The rising rows, split wherever the next window does not follow on by one hop."""
+        follows = (np.diff(self.recording[rows]) == 0) & (np.diff(self.windows["number"][rows]) == 1)
+        return np.split(rows, np.flatnonzero(~follows) + 1) if len(rows) else []
+
+    def numbered_by(self, classes: Sequence[str]) -> "Examples":
+        """With other classes. Rows of any class that these lack get -1, and must be left out by the caller."""
+        numbers = np.array([classes.index(label) if label in classes else -1 for label in self.classes])
+        return replace(self, classes=list(classes), y=numbers[self.y])
+
+
+def training_examples(recordings: Sequence[Recording], options: TrainOptions, drives: Array | None = None) -> Examples:
+    """Stops if there is too little to train on. `drives` numbers each recording's drive, where the caller knows it."""
+    cutter = Cutter.suited_to(recordings, model_rate(recordings, options.rate), options.window)
+    examples = make_examples(recordings, cutter, options.recipe.blocks, options.stillness, options.jobs, drives)
+    if STATIONARY in _shortfalls(examples) and len(examples.classes) > 1:
+        say("stationary: too few windows with motion to learn idling from; standing still is recognised anyway")
+        kept = [index for index, recording in enumerate(recordings) if recording.label != STATIONARY]
+        return training_examples([recordings[i] for i in kept], options, None if drives is None else drives[kept])
+    _require_enough(examples)
+    say(
+        f"{len(examples.recordings)} recordings from {len(np.unique(examples.drive))} drives, of "
+        f"{', '.join(examples.classes)} at {cutter.rate:g} Hz: {examples.side_by_side.sum()} windows, "
+        f"of which {(examples.side_by_side & ~examples.moving).sum()} are still and left out of training"
+    )
+    return examples
 
 
 def make_examples(
-    recordings: Sequence[Recording], rate: float, window: int, feature_set: str, stillness: float, jobs: int
+    recordings: Sequence[Recording],
+    cutter: Cutter,
+    blocks: Sequence[str],
+    stillness: float,
+    jobs: int,
+    drives: Array | None = None,
 ) -> Examples:
-    ready_cut = {recording.ready_cut for recording in recordings}
-    if ready_cut - {0} and ready_cut != {window}:
-        raise InputError(
-            f"ready-cut windows of {max(ready_cut)} samples cannot mix with other data or another --window"
-        )
-    divisors = (hop for hop in range(window // 4, window // 8, -1) if window % hop == 0)
-    hop = window if any(ready_cut) else next(divisors, window // 4)
-    if (count := int(sum(recording.seconds for recording in recordings) * rate / hop)) > MAX_WINDOWS:
+    if (count := int(sum(recording.seconds for recording in recordings) / cutter.hop_seconds)) > MAX_WINDOWS:
         raise InputError(f"the recordings give {count:,} windows and the limit is {MAX_WINDOWS:,}: use fewer")
+    tasks = [delayed(_describe)(recording, cutter, blocks, stillness) for recording in recordings]
+    described = run_in_threads(tasks, jobs, "cutting windows")
+    kept = _with_windows(recordings, described)
 
-    tasks = [delayed(_describe)(recording, rate, window, hop, feature_set, stillness) for recording in recordings]
-    kept, parts, notes = [], [], []
-    for recording, (part, faults) in zip(recordings, run_all(tasks, jobs, "cutting windows"), strict=True):
-        cause = faults.most_common(1)[0][0] if faults else ""
-        if not part and faults:
+    windows = [np.concatenate(described[index].windows) for index in kept]
+    batches = [batch for index in kept for batch in described[index].features]
+    # One block at a time, so that the features are never held twice.
+    features = {block: np.concatenate([batch.pop(block) for batch in batches]) for block in list(batches[0])}
+    drives = (drives_of(recordings) if drives is None else drives)[kept]
+    recordings = [recordings[index] for index in kept]
+    classes = sorted({recording.label for recording in recordings}, key=lambda label: (label == STATIONARY, label))
+    owner = np.repeat(np.arange(len(kept)), [len(each) for each in windows])
+    y = np.array([classes.index(recording.label) for recording in recordings])[owner]
+    side_by_side = np.concatenate([_not_overlapping(each["number"], cutter.per_window) for each in windows])
+    return Examples(
+        recordings, classes, cutter, features, np.concatenate(windows), owner, drives[owner], y, side_by_side
+    )
+
+
+@dataclass
+class _Described:
+    """One recording's usable windows in batches, and why the others were not."""
+
+    windows: list[Array]
+    features: list[Features]
+    faults: Counter[Fault]
+
+
+def _describe(recording: Recording, cutter: Cutter, blocks: Sequence[str], stillness: float) -> _Described:
+    described = _Described([], [], Counter())
+    usable = cutter.usable(recording, described.faults)
+    while batch := list(islice(usable, BATCH)):
+        samples, rows = np.array([window.samples for _, window in batch]), np.empty(len(batch), dtype=ROW)
+        rows["number"], rows["start"], rows["end"] = np.array([(n, window.start, window.end) for n, window in batch]).T
+        rows["gravity"], rows["moving"] = mean_acceleration(samples), motion_states(samples, stillness) == Motion.MOVING
+        rows["speed"] = [_speed(recording, window) for _, window in batch]
+        described.windows.append(rows)
+        described.features.append(describe(samples, blocks))
+    return described
+
+
+def _speed(recording: Recording, window: Window) -> float:
+    return np.nan if recording.speeds is None else float(recording.speeds[window.start : window.end].mean())
+
+
+def _with_windows(recordings: Sequence[Recording], described: Sequence[_Described]) -> list[int]:
+    """The indices of the recordings that gave a window. Says what was lost, and stops on one that is all faults."""
+    notes = []
+    for recording, each in zip(recordings, described, strict=True):
+        cause = each.faults.most_common(1)[0][0] if each.faults else None
+        if cause and not each.windows:
             raise InputError(f"{recording.path}: it has no usable window: {cause}")
-        if not part:
+        if cause:
+            notes.append(f"{recording.name}: {each.faults.total()} windows left out: {cause}")
+        elif not each.windows:
             notes.append(f"skipped {recording.name}: shorter than one window")
-            continue
-        if faults:
-            notes.append(f"{recording.name}: {faults.total()} windows left out: {cause}")
-        kept.append(recording)
-        parts.append(part)
+    kept = [index for index, each in enumerate(described) if each.windows]
     if not kept:
         raise InputError("every recording is shorter than one window: record at least a minute on each surface")
-
-    classes = sorted({recording.label for recording in kept}, key=lambda label: (label == STATIONARY, label))
-    unit = np.repeat(np.arange(len(kept)), [len(part["ends"]) for part in parts])
-    y = np.array([classes.index(recording.label) for recording in kept])[unit]
-    joined = {name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])}
-    joined.setdefault("signatures", joined["features"][:, :SIGNATURE])
-    factors = np.array([resampling_ratio(recording.rate, rate) for recording in kept])
-    return Examples(kept, factors, classes, rate, window, hop, unit=unit, y=y, notes=notes, **joined)
+    say_all(notes)
+    return kept
 
 
-def shortfalls(examples: Examples) -> dict[str, float]:
+def _not_overlapping(numbers: Array, step: int) -> Array:
+    chosen, free_from = np.zeros(len(numbers), dtype=bool), 0
+    for index, number in enumerate(numbers.tolist()):
+        if number >= free_from:
+            chosen[index], free_from = True, number + step
+    return chosen
+
+
+def _shortfalls(examples: Examples) -> dict[str, float]:
     """Seconds of motion that each class lacks."""
-    least = LEAST_READY_CUT if examples.recordings[0].ready_cut else LEAST_WINDOWS
-    have = np.bincount(examples.y[examples.moving & examples.scored], minlength=len(examples.classes))
-    seconds = (least - have) * examples.window / examples.rate
+    least = LEAST_WINDOWS if examples.cutter.continuous else LEAST_READY_CUT
+    have = np.bincount(examples.y[examples.moving & examples.side_by_side], minlength=len(examples.classes))
+    seconds = (least - have) * examples.cutter.window_seconds
     return {label: float(lack) for label, lack in zip(examples.classes, seconds, strict=True) if lack > 0}
 
 
-def require_enough(examples: Examples) -> None:
+def _require_enough(examples: Examples) -> None:
     surfaces = [label for label in examples.classes if label != STATIONARY]
     if len(surfaces) < 2:
         remedy = "record a second surface, or name the folder whose subfolders are the surfaces"
         raise InputError(f"only {', '.join(surfaces) or 'stationary'} is labelled: {remedy}")
     if len(surfaces) > MAX_SURFACES:
         raise InputError(f"{len(surfaces)} surfaces, and the limit is {MAX_SURFACES}: check the labels")
-    if lacking := shortfalls(examples):
+    if lacking := _shortfalls(examples):
         more = ", ".join(f"{np.ceil(seconds) + 2:.0f} s more of {label}" for label, seconds in lacking.items())
         still = " (still windows do not count; if the robot was moving, lower --stillness)"
         hint = still if examples.moving.mean() < 0.8 else ""
         raise InputError(f"too little motion to train on{hint}: record at least {more}; minutes are better")
-
-
-def _describe(
-    recording: Recording, rate: float, window: int, hop: int, feature_set: str, stillness: float
-) -> tuple[dict[str, Array], Counter[Fault]]:
-    faults: Counter[Fault] = Counter()
-    stream = _windows(recording, rate, window, hop, faults)
-    batches = []
-    while batch := [cut for _, cut in zip(range(BATCH), stream, strict=False)]:
-        windows = np.array([samples for _, samples in batch])
-        described = {
-            "features": FEATURE_SETS[feature_set](windows),
-            "gravity": windows[:, :, 3:].mean(axis=1),
-            "moving": motion_states(windows, stillness) == Motion.MOVING,
-            "ends": np.array([end for end, _ in batch]),
-        }
-        if feature_set != "spectral":
-            described["signatures"] = spectral_features(windows)[:, :SIGNATURE]
-        batches.append(described)
-    if not batches:
-        return {}, faults
-    part = {name: np.concatenate([described[name] for described in batches]) for name in batches[0]}
-    part["scored"] = _not_overlapping(part["ends"], window * resampling_ratio(recording.rate, rate))
-    return part, faults
-
-
-def _windows(
-    recording: Recording, rate: float, window: int, hop: int, faults: Counter[Fault]
-) -> Iterator[tuple[int, Array]]:
-    if recording.ready_cut:
-        for index, samples in enumerate(recording.samples.reshape(-1, window, len(CHANNELS)), 1):
-            if fault := broken_channel(samples):
-                faults[fault] += 1
-            else:
-                yield index * window, samples
-        return
-    for cut in Stream(rate, window, hop).push(recording.stamps, recording.samples):
-        if cut.samples is not None:
-            yield cut.end, cut.samples
-        elif cut.fault and cut.fault.reason is not Reason.FILLING:
-            faults[cut.fault] += 1
-
-
-def _not_overlapping(ends: Array, length: float) -> Array:
-    chosen, free_from = np.zeros(len(ends), dtype=bool), 0
-    for index, end in enumerate(ends.tolist()):
-        if end - length >= free_from:
-            chosen[index], free_from = True, end
-    return chosen

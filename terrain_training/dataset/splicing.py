@@ -1,5 +1,6 @@
-"""Pieces of recordings, and their joining into drives that change surface."""
+"""Drives to run a classifier on: whole recordings, and pieces of them joined so that the surface changes."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -7,39 +8,47 @@ import numpy as np
 
 from terrain_classifier.imu import Array
 from terrain_classifier.labels import STATIONARY
-from terrain_classifier.stream.resample import decimate, raw_length
+from terrain_classifier.stream.clock import RATE_TOLERANCE
 
+from ..recordings import Recording
 from .examples import Examples
 
 PIECE_SECONDS = 20.0
+# For a surface that is never driven for as long, such as a flight of stairs.
+SHORT_PIECE_SECONDS = 6.0
 MAX_PIECES = 60
 
 
+class Leg(NamedTuple):
+    label: str
+    start: float
+    stop: float
+
+
 class Drive(NamedTuple):
-    rate: float
+    """Raw samples with their own stamps, so that a classifier's stream meets what the node's would."""
+
+    stamps: Array
     samples: Array
-    truth: Array
-    """The surface of each sample."""
+    legs: list[Leg]
+    """The true surface from stamp to stamp, without holes."""
 
-    @property
-    def stamps(self) -> Array:
-        return np.arange(len(self.samples)) / self.rate
-
-
-def stretches(examples: Examples, rows: Array) -> list[Array]:
-    """Positions in the sorted `rows`, split wherever the next window does not follow on by one hop."""
-    unit = examples.unit[rows]
-    strides = examples.hop * examples.factors[unit[1:]]
-    follows = (np.diff(unit) == 0) & (np.abs(np.diff(examples.ends[rows]) - strides) < 1)
-    return np.split(np.arange(len(rows)), np.flatnonzero(~follows) + 1) if len(rows) else []
+    def truth_at(self, stamps: Array) -> Array:
+        changes = [leg.start for leg in self.legs[1:]]
+        return np.array([leg.label for leg in self.legs])[np.searchsorted(changes, stamps, side="right")]
 
 
-def samples_of(examples: Examples, run: Array) -> Array:
-    """The samples under a run of consecutive rows, at the model's rate."""
-    unit = examples.unit[run[0]]
-    recording, factor = examples.recordings[unit], float(examples.factors[unit])
-    start = examples.ends[run[0]] - raw_length(examples.window, factor)
-    return decimate(recording.samples[start : examples.ends[run[-1]]], factor)
+def joined(pieces: Sequence[Recording]) -> Drive:
+    """The pieces one after another, each shifted in time to follow on."""
+    legs: list[Leg] = []
+    stamps, now = [], 0.0
+    for piece in pieces:
+        stamps.append(piece.stamps - piece.stamps.min() + now)
+        start, now = now, float(stamps[-1].max()) + 1 / piece.rate
+        if legs and legs[-1].label == piece.label:
+            start = legs.pop().start
+        legs.append(Leg(piece.label, start, now))
+    return Drive(np.concatenate(stamps), np.concatenate([piece.samples for piece in pieces]), legs)
 
 
 def alternating(labels: Sequence[object], seed: int) -> list[int]:
@@ -52,17 +61,33 @@ def alternating(labels: Sequence[object], seed: int) -> list[int]:
     return order
 
 
-def spliced_drive(examples: Examples, mask: Array, seed: int) -> Drive | None:
-    """One drive from 20 s pieces of the masked windows; None unless it would change surface."""
-    length, rows = round(PIECE_SECONDS * examples.rate), np.flatnonzero(mask)
-    pieces = []
-    for run in stretches(examples, rows):
-        label = examples.classes[examples.y[rows[run[0]]]]
-        if label != STATIONARY and not examples.recordings[0].ready_cut:
-            samples = samples_of(examples, rows[run])
-            pieces += [(label, samples[i : i + length]) for i in range(0, len(samples) - length + 1, length)]
-    if len({label for label, _ in pieces}) < 2:
-        return None
-    chosen = [pieces[index] for index in alternating([label for label, _ in pieces], seed)[:MAX_PIECES]]
-    truth = np.repeat([label for label, _ in chosen], length)
-    return Drive(examples.rate, np.concatenate([samples for _, samples in chosen]), truth)
+def spliced_drives(examples: Examples, mask: Array, seed: int) -> list[Drive]:
+    """Drives that change surface, from pieces of the masked windows: one for each rate that two surfaces share."""
+    if not examples.cutter.continuous:
+        return []
+    runs = [_under(examples, run) for run in examples.unbroken(np.flatnonzero(mask))]
+    runs = [run for run in runs if run.label != STATIONARY]
+    pieces = [piece for run in runs for piece in _pieces(run, PIECE_SECONDS)]
+    long_enough = {piece.label for piece in pieces}
+    pieces += [run for run in runs if run.label not in long_enough and run.seconds >= SHORT_PIECE_SECONDS]
+
+    by_rate: dict[float, list[Recording]] = defaultdict(list)
+    for piece in pieces:
+        alike = (rate for rate in by_rate if abs(piece.rate / rate - 1) < RATE_TOLERANCE)
+        by_rate[next(alike, piece.rate)].append(piece)
+    return [
+        joined([alike[index] for index in alternating([piece.label for piece in alike], seed)[:MAX_PIECES]])
+        for alike in by_rate.values()
+        if len({piece.label for piece in alike}) > 1
+    ]
+
+
+def _under(examples: Examples, run: Array) -> Recording:
+    recording, windows = examples.recordings[examples.recording[run[0]]], examples.windows[run]
+    return recording.part(windows["start"][0], windows["end"][-1], recording.name, recording.label)
+
+
+def _pieces(run: Recording, seconds: float) -> list[Recording]:
+    length = round(seconds * run.rate)
+    starts = range(0, len(run.stamps) - length + 1, length)
+    return [run.part(start, start + length, run.name, run.label) for start in starts]

@@ -1,95 +1,117 @@
-"""One fit of the view, the six members and the gate's signature on a set of windows."""
+"""One fit, on one set of windows, of the views, every candidate for a member, and the measures of novelty."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
-from sklearn.covariance import ledoit_wolf
 
 from terrain_classifier.errors import InputError
-from terrain_classifier.features.spectral import spectral_channels
-from terrain_classifier.gate import Signature
+from terrain_classifier.features import CORE
 from terrain_classifier.imu import Array
 from terrain_classifier.model import BATCH
 from terrain_classifier.model.arrays import Arrays, prefixed
 from terrain_classifier.model.members import MEMBERS
-from terrain_classifier.model.view import View
-from terrain_classifier.model.voter import Voter
+from terrain_classifier.model.novelty import Ground, Sensor, Signature, sensor_traits
+from terrain_classifier.model.views import Views, discretiser
 
 from ..dataset.examples import Examples
 from ..options import TrainOptions
-from ..search.rlga import RLGA
-from . import views
+from .discretising import fit_intervals
 from .export import export
-from .members import LibraryMember, fit_member
+from .members import Lesson, LibraryMember, fit_member
+from .novelty import fit_ground, fit_sensor, fit_signature
 from .sampling import capped, evenly
+from .views import fit_views
 
-# The members' cap also bounds the support vectors.
-MAX_VIEW_WINDOWS, MAX_MEMBER_WINDOWS, CHECKED_WINDOWS = 24_000, 8000, 200
+MAX_WINDOWS, CHECKED_WINDOWS = 16_000, 100
+# A surface with fewer windows than this share of the commonest one's keeps every hop, not every other.
+RARE_SHARE = 0.1
+FEW_WINDOWS = 8
 
 
 @dataclass(frozen=True)
 class Ensemble:
-    arrays: dict[str, Array]
-    library: dict[str, LibraryMember]
+    shared: dict[str, Array]
+    """The arrays of the views and of the measures of novelty."""
+    candidates: list[dict[str, Array]]
+    """Each candidate's arrays, in the preset's order, as is `library`."""
+    library: list[LibraryMember]
+
+
+@dataclass(frozen=True)
+class Judged:
+    """What an ensemble says of rows that it was not fitted on."""
+
+    rows: Array
+    opinions: Array
+    """(rows, candidates, classes), not calibrated."""
+    distances: Array
+    offsets: Array
+    departures: Array
+
+    def at(self, positions: Array) -> "Judged":
+        return Judged(*(getattr(self, field.name)[positions] for field in fields(self)))
+
+    @staticmethod
+    def joined(parts: list["Judged"]) -> "Judged":
+        """In the order of the rows."""
+        whole = Judged(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(Judged)))
+        return whole.at(whole.rows.argsort())
+
+
+def fit_ensemble(examples: Examples, mask: Array, options: TrainOptions) -> Ensemble:
+    preset, rows = options.recipe, training_rows(examples, mask, options)
+    features, y, recording = examples.features_of(rows), examples.y[rows], examples.recording[rows]
+
+    fitted = fit_views(features, y, recording, preset)
+    views = Views(fitted.arrays, preset.blocks)
+    table = views(features)
+    shared = fitted.arrays | prefixed("gate", fit_signature(features[CORE]))
+    shared |= prefixed("ground", fit_ground(table, y, recording))
+    shared |= prefixed("sensor", fit_sensor(sensor_traits(features, examples.windows["gravity"][rows]), recording))
+
+    read = [fitted.read_by(candidate) for _, candidate in preset.candidates]
+    if options.discretize:
+        intervals, read = fit_intervals(table, y, fitted, preset, options.seed)
+        shared |= prefixed("intervals", intervals)
+    discretised, _ = discretiser(shared, views.width)
+    # From all the data, so that most were not fitted on. They are compared, never learnt from.
+    checked = discretised(views(examples.features_of(evenly(len(examples.y), CHECKED_WINDOWS))))
+    table, ensemble = discretised(table), Ensemble(shared, [], [])
+    for (name, candidate), (columns, gains) in zip(preset.candidates, read, strict=True):
+        lesson = Lesson(table, columns, gains, y, recording)
+        ensemble.library.append(fit_member(name, preset.members[name], candidate, lesson, options.seed))
+        ensemble.candidates.append(export(name, ensemble.library[-1], checked))
+    return ensemble
+
+
+def judge(ensemble: Ensemble, examples: Examples, rows: Array, options: TrainOptions) -> Judged:
+    """With the exported arrays and the robot's own code."""
+    preset, classes = options.recipe, len(examples.classes)
+    views = Views(ensemble.shared, preset.blocks)
+    discretised, width = discretiser(ensemble.shared, views.width)
+    named = zip(preset.candidates, ensemble.candidates, strict=True)
+    members = [MEMBERS[name](Arrays(arrays, name), width, classes) for (name, _), arrays in named]
+    signature, sensor = Signature(Arrays(ensemble.shared, "gate")), Sensor(Arrays(ensemble.shared, "sensor"))
+    ground = Ground(Arrays(ensemble.shared, "ground"), views.width, classes)
+
+    def judged(batch: Array) -> Judged:
+        features = examples.features_of(batch)
+        table = views(features)
+        opinions = np.stack([member(discretised(table)) for member in members], axis=1).astype(np.float32)
+        departures = sensor.departures(sensor_traits(features, examples.windows["gravity"][batch]))
+        return Judged(batch, opinions, signature.distances(features[CORE]), ground.offsets(table), departures)
+
+    return Judged.joined([judged(rows[start : start + BATCH]) for start in range(0, len(rows), BATCH)])
 
 
 def training_rows(examples: Examples, mask: Array, options: TrainOptions) -> Array:
-    """Moving windows: half overlapping by default, and side by side for the paper's preset."""
-    overlapping = options.preset != "paper"
-    spaced = examples.scored | (np.roll(examples.scored, examples.per_window // 2) & overlapping)
-    usable = mask & examples.moving
-    # A class that is down to a few rows keeps them all.
-    rare = np.bincount(examples.y[usable & spaced], minlength=len(examples.classes)) < 4
+    """The masked windows that move, thinned to the preset's overlap."""
+    usable, spaced = mask & examples.moving, examples.side_by_side
+    if options.recipe.overlapping:
+        spaced = spaced | np.roll(spaced, examples.cutter.per_window // 2)
+    counts = np.bincount(examples.y[usable & spaced], minlength=len(examples.classes))
+    rare = counts < max(FEW_WINDOWS, RARE_SHARE * counts.max() * options.recipe.overlapping)
     rows = np.flatnonzero(usable & (spaced | rare[examples.y]))
     if missing := [label for i, label in enumerate(examples.classes) if i not in examples.y[rows]]:
         raise InputError(f"too little of {missing[0]} is left to train on when a fold is held out: record more of it")
-    return rows[capped(examples.y[rows], MAX_VIEW_WINDOWS)]
-
-
-def fit_ensemble(
-    examples: Examples, mask: Array, options: TrainOptions, fitted_view: views.FittedView | None = None
-) -> Ensemble:
-    rows = training_rows(examples, mask, options)
-    member_rows = rows[capped(examples.y[rows], MAX_MEMBER_WINDOWS)]
-    view_arrays, columns = fitted_view or _fit_view(examples, rows, member_rows, options)
-    arrays = prefixed("view", view_arrays) | prefixed("gate", _fit_signature(examples.signatures[rows]))
-
-    to_view = View(Arrays(arrays, "view"), examples.features.shape[1])
-    view, y, unit = to_view(examples.features[member_rows]), examples.y[member_rows], examples.unit[member_rows]
-    # From all the data, so that most were not fitted on. They are compared, never learnt from.
-    checked = to_view(examples.features[evenly(len(examples.y), CHECKED_WINDOWS)])
-    library = {name: fit_member(name, view, columns[name], y, unit, options.preset, options.seed) for name in MEMBERS}
-    for name, member in library.items():
-        arrays |= export(name, member, checked)
-    return Ensemble(arrays, library)
-
-
-def judge(arrays: Mapping[str, Array], examples: Examples, rows: Array) -> tuple[Array, Array]:
-    """The exported members' (rows, members, classes) opinions and the gate's (rows,) distances."""
-    voter = Voter(arrays, dict.fromkeys(MEMBERS, 1.0), examples.features.shape[1], len(examples.classes))
-    signature = Signature(Arrays(arrays, "gate"))
-    batches = np.array_split(rows, len(rows) // BATCH + 1)
-    opinions = np.concatenate([voter.opinions(examples.features[batch]).astype(np.float32) for batch in batches])
-    return opinions, np.concatenate([signature.distances(examples.signatures[batch]) for batch in batches])
-
-
-def feature_channels(examples: Examples, options: TrainOptions) -> Array:
-    paper_channels = np.repeat(np.arange(6), examples.features.shape[1] // 6)
-    return spectral_channels() if options.features == "spectral" else paper_channels
-
-
-def _fit_view(examples: Examples, rows: Array, member_rows: Array, options: TrainOptions) -> views.FittedView:
-    if options.discretize:
-        features, y = examples.features[member_rows], examples.y[member_rows]
-        found = RLGA(seed=options.seed).fit(features, y, feature_channels(examples, options))
-        return views.discrete_view(found.features_, found.cuts_)
-    if options.preset == "paper":
-        return views.standardising_view(examples.features[rows])
-    return views.projecting_view(examples.features[rows], examples.y[rows], examples.unit[rows])
-
-
-def _fit_signature(signatures: Array) -> dict[str, Array]:
-    covariance, _ = ledoit_wolf(signatures.astype(float))
-    whitener = np.linalg.inv(np.linalg.cholesky(covariance + 1e-6 * np.eye(len(covariance)))).T
-    return {"mean": signatures.mean(axis=0), "whitener": np.triu(whitener).astype(np.float32)}
+    return rows[capped(examples.y[rows], MAX_WINDOWS)]

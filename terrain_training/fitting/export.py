@@ -23,7 +23,7 @@ class ExportMismatch(InputError):
 
 
 def export(name: str, member: LibraryMember, view: Array) -> dict[str, Array]:
-    """The member's arrays, checked on (n, width) rows of the view."""
+    """The member's arrays, checked on (n, width) rows of the views' table."""
     arrays = prefixed(name, _EXPORTERS[name](member))
     expected = member.predict_proba(view)
     actual = MEMBERS[name](Arrays(arrays, name), view.shape[1], expected.shape[1])(view)
@@ -42,7 +42,7 @@ def _tied_share(member: LibraryMember, view: Array) -> Array:
     k = member.estimator.n_neighbors
     if k == len(member.points):
         return np.zeros(len(view))
-    inputs = view[:, member.columns].astype(float)
+    inputs = member.inputs(view).astype(float)
     squares = member.estimator.kneighbors(inputs, k + 1)[0] ** 2
     rounding = 1e-5 * ((inputs**2).sum(axis=1, keepdims=True) + squares[:, k:])
     return (squares[:, k:] - squares[:, :k] <= rounding).mean(axis=1)
@@ -65,6 +65,7 @@ def _svm(member: LibraryMember) -> dict[str, Array]:
     sign = -1 if len(pairs) == 1 else 1
     return {
         "columns": member.columns,
+        "gains": member.gains,
         "points": _compact(fitted.support_vectors_),
         "gamma": np.array(fitted.gamma),
         "coefficients": sign * coefficients,
@@ -74,7 +75,8 @@ def _svm(member: LibraryMember) -> dict[str, Array]:
 
 def _knn(member: LibraryMember) -> dict[str, Array]:
     k, labels = np.array(member.estimator.n_neighbors), member.y.astype(np.uint8)
-    return {"columns": member.columns, "points": _compact(member.points), "labels": labels, "k": k}
+    points = {"columns": member.columns, "gains": member.gains, "points": _compact(member.points)}
+    return points | {"labels": labels, "k": k}
 
 
 def _compact(points: Array) -> Array:

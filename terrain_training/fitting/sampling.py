@@ -1,4 +1,4 @@
-"""Picks rows: caps that keep time, memory and model size bounded, and quick folds."""
+"""Picks and groups rows: caps that keep time, memory and model size bounded, and quick folds."""
 
 import numpy as np
 
@@ -20,10 +20,27 @@ def capped(y: Array, cap: int) -> Array:
     return np.sort(np.concatenate(chosen))
 
 
-def interleaved_folds(y: Array, unit: Array, count: int) -> Array:
+def interleaved_folds(y: Array, recording: Array, count: int) -> Array:
     """Folds for choices inside one fit: each class's recordings in turn, or its time in blocks if it has one."""
     folds = np.empty(len(y), dtype=int)
     for label in np.unique(y):
-        ranks = np.unique(unit[y == label], return_inverse=True)[1]
+        ranks = np.unique(recording[y == label], return_inverse=True)[1]
         folds[y == label] = ranks % count if ranks.any() else np.arange(len(ranks)) * count // len(ranks)
     return folds
+
+
+def group_means(rows: Array, groups: Array) -> tuple[Array, Array]:
+    """Each group's mean row, and its share of the rows, in the order of the groups' numbers."""
+    order = np.argsort(groups, kind="stable")
+    _, starts, counts = np.unique(groups[order], return_index=True, return_counts=True)
+    sums = np.array(
+        [rows[order[start : start + count]].sum(axis=0) for start, count in zip(starts, counts, strict=True)]
+    )
+    return sums.astype(float) / counts[:, None], counts / len(rows)
+
+
+def pieces(groups: Array, length: int) -> Array:
+    """A number for each row, shared by up to `length` consecutive rows of one group."""
+    starts = np.flatnonzero(np.diff(groups, prepend=groups[0] - 1))
+    places = np.arange(len(groups)) - np.repeat(starts, np.diff(starts, append=len(groups)))
+    return np.cumsum(places % length == 0) - 1

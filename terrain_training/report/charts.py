@@ -6,7 +6,6 @@ from sklearn.metrics import auc, roc_curve
 
 from terrain_classifier.features.fourier import SEGMENT, welch
 
-from ..dataset.splicing import samples_of
 from ..fitting.sampling import evenly
 from ..scoring import metrics
 from ..scoring.evaluation import Evaluation
@@ -28,13 +27,13 @@ def confusion(figure: Figure, evaluation: Evaluation) -> None:
 
 def spectra(figure: Figure, evaluation: Evaluation) -> None:
     examples, panels = evaluation.examples, figure.subplots(1, 2)
-    frequency = np.fft.rfftfreq(SEGMENT, 1 / examples.rate)
+    frequency = np.fft.rfftfreq(SEGMENT, 1 / examples.cutter.rate)
     for index, label in enumerate(examples.classes):
         rows = np.flatnonzero(examples.moving & (examples.y == index))
         if len(rows) == 0:
             continue
-        windows = np.array([samples_of(examples, rows[[i]]).T for i in evenly(len(rows), 300)])
-        density = welch(windows).reshape(len(windows), 2, 3, -1).sum(axis=2) / examples.rate
+        windows = examples.samples_of(rows[evenly(len(rows), 300)]).swapaxes(1, 2)
+        density = welch(windows).reshape(len(windows), 2, 3, -1).sum(axis=2) / examples.cutter.rate
         low, middle, high = np.quantile(density, [0.25, 0.5, 0.75], axis=0)
         for sensor, axes in enumerate(panels):
             axes.semilogy(frequency, middle[sensor], color=surface_colour(index), label=label)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..scoring.metrics import SETTLING_SECONDS
+from ..scoring.drives import SETTLING_SECONDS
 
 Summary = dict[str, Any]
 Table = tuple[str, list[str], list[list[Any]]]

@@ -8,10 +8,7 @@ from .verdict import advice, headline
 
 
 def describe(evaluation: Evaluation, options: TrainOptions) -> str:
-    makers = [tables.surfaces, tables.members]
-    if options.preset == "paper":
-        # In the order of the paper's Tables 5, 6 and 7.
-        makers = [tables.members_by_surface, tables.members, tables.surfaces]
+    makers = [getattr(tables, name) for name in options.recipe.tables]
     flag = " (optimistic)" if evaluation.optimistic else ""
     made = [make(evaluation) for make in (*makers, tables.search_path, tables.drives)]
     blocks = [f"{title}{flag}\n{table(header, rows)}" for title, header, rows in made if rows]

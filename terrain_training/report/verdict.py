@@ -18,7 +18,7 @@ def headline(evaluation: Evaluation) -> str:
         return f"OPTIMISTIC {figures}: {evaluation.optimistic}."
     low, high = summary["intervals"]["accuracy"]
     # With a handful of recordings the bootstrap has too little to draw from.
-    enough = len(np.unique(evaluation.examples.unit[evaluation.rows])) >= 3 * len(summary["surfaces"])
+    enough = len(np.unique(evaluation.examples.recording[evaluation.rows])) >= 3 * len(summary["surfaces"])
     return f"Held-out {figures}" + (f" (95% interval of accuracy: {low:.2f} to {high:.2f})." if enough else ".")
 
 
@@ -59,14 +59,14 @@ def drive_rows(evaluation: Evaluation) -> list[list[str]]:
         ["delay, median / 95th percentile", f"{smoothed['median_delay']:.1f} s / {smoothed['p95_delay']:.1f} s"],
         ["flips a minute", f"{smoothed['flips_per_minute']:.1f}"],
         ["expected calibration error", f"{smoothed['ece']:.3f}"],
-        ["labels at confidence 0.9 or more", f"{smoothed['confident_share']:.1%}"],
+        ["labels at confidence 0.8 or more", f"{smoothed['confident_share']:.1%}"],
         ["wrong among those", f"{smoothed['confident_error']:.1%}"],
     ]
 
 
 def worst_recordings(evaluation: Evaluation, count: int = 10) -> list[list[object]]:
     """Name, surface, windows, accuracy, and what it is taken for."""
-    examples, units = evaluation.examples, evaluation.examples.unit[evaluation.rows]
+    examples, units = evaluation.examples, evaluation.examples.recording[evaluation.rows]
     rows: list[tuple[float, list[object]]] = []
     for unit in np.unique(units):
         recording, predicted = examples.recordings[unit], evaluation.predicted[units == unit]

@@ -1,48 +1,48 @@
-"""Nested cross-validation of the whole training procedure, and the scoring of a finished model."""
+"""Scores models on windows and drives that they never saw."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from joblib import delayed
+from threadpoolctl import threadpool_limits
 
-from terrain_classifier.classifier import Classifier, Estimate
 from terrain_classifier.imu import Array
+from terrain_classifier.labels import known_as
 from terrain_classifier.model import BATCH, Model
-from terrain_classifier.model.members import MEMBERS
 
-from ..dataset import folds
-from ..dataset.examples import Examples
-from ..dataset.folds import Split
-from ..dataset.splicing import Drive, spliced_drive
+from ..dataset.drives import seen_before
+from ..dataset.examples import Examples, make_examples
+from ..dataset.holdout import Holdout
+from ..dataset.rate import model_rate
+from ..dataset.splicing import spliced_drives
+from ..dataset.windows import Cutter
 from ..options import TrainOptions
-from ..parallel import run_all
-from ..training import Plan, Trained, fit_and_judge, train_models
+from ..recordings import Recording
 from . import metrics
+from .drives import Driven, drive_all, drive_scores, sureness
+from .untaught import drive_untaught
 
-PAPER_FOLDS = 10
-LEARNING_SHARES = (0.25, 0.5, 0.75)
 
-
-@dataclass
+@dataclass(frozen=True)
 class Evaluation:
     examples: Examples
+    """Numbered by the models' classes. Rows of surfaces that they lack have y = -1."""
+    models: list[Model]
+    """One for each outer fold, or the one finished model."""
     rows: Array
-    """The scored windows."""
+    """The scored windows. There are none if no recording is of a surface that the model knows."""
     opinions: dict[str, Array]
     votes: Array
-    weights: dict[str, float]
-    smoothed: dict[str, Any] | None
+    spliced: list[Driven]
     optimistic: str = ""
     """Why the scores flatter, if they do."""
-    untestable: list[str] = field(default_factory=list)
-    search: dict[str, Any] = field(default_factory=dict)
-    splits: list[Split] = field(default_factory=list)
-    trained: list[Trained] = field(default_factory=list)
-    """One for each split."""
+    holdout: Holdout | None = None
     final: Model | None = None
+    """The model that these scores speak for, if there is one."""
+    untaught: dict[str, list[Driven]] = field(default_factory=dict)
+    """Each surface's recordings under a model that lacks it."""
 
     @property
     def truth(self) -> Array:
@@ -52,125 +52,105 @@ class Evaluation:
     def predicted(self) -> Array:
         return self.votes.argmax(axis=1)
 
+    @property
+    def untestable(self) -> list[str]:
+        return [self.examples.classes[label] for label in self.holdout.untestable] if self.holdout else []
+
+    @property
+    def weights(self) -> dict[str, float]:
+        """The final model's, or else the mean over the folds."""
+        models = [self.final] if self.final else self.models
+        return {name: float(np.mean([model.weights[name] for model in models])) for name in models[0].weights}
+
+    @property
+    def search(self) -> dict[str, Any]:
+        return (self.final or self.models[-1]).header.get("search", {})
+
+    @cached_property
+    def smoothed(self) -> dict[str, Any] | None:
+        return drive_scores(self.spliced)
+
     @cached_property
     def summary(self) -> dict[str, Any]:
         """What `--json` prints."""
-        classes, truth, predicted = self.examples.classes, self.truth, self.predicted
         return {
             "windows": len(self.rows),
-            **metrics.scores(truth, predicted, classes),
-            "ece": metrics.calibration_error(self.votes.max(axis=1), predicted == truth),
-            "intervals": metrics.bootstrap(truth, predicted, self.examples.unit[self.rows], len(classes)),
+            **(self._window_scores() if len(self.rows) else {}),
             "optimistic": bool(self.optimistic),
             "optimistic_because": self.optimistic,
             "untestable": self.untestable,
-            "members": {name: metrics.scores(truth, o.argmax(axis=1), classes) for name, o in self.opinions.items()},
             "weights": self.weights,
             "search": self.search,
             "smoothed": self.smoothed,
+            "untaught": {label: sureness(runs) for label, runs in self.untaught.items()},
+        }
+
+    def _window_scores(self) -> dict[str, Any]:
+        classes, truth, predicted = self.examples.classes, self.truth, self.predicted
+        return {
+            **metrics.scores(truth, predicted, classes),
+            "ece": metrics.calibration_error(self.votes.max(axis=1), predicted == truth),
+            "intervals": metrics.bootstrap(truth, predicted, self.examples.drive[self.rows], len(classes)),
+            "members": {name: metrics.scores(truth, o.argmax(axis=1), classes) for name, o in self.opinions.items()},
         }
 
 
-def cross_validate(
-    examples: Examples, options: TrainOptions, given_folds: Array | None = None, final: bool = False
+def score_folds(
+    examples: Examples, holdout: Holdout, models: Sequence[Model], options: TrainOptions, final: Model | None = None
 ) -> Evaluation:
-    """With `final`, also makes the model of all the data, which shares the folds' fits."""
-    everything = np.ones(len(examples.y), dtype=bool)
-    outer = folds.by_recording(examples, everything, folds.FOLDS, given_folds)
-    splits, optimistic, untestable = outer.splits(), "", outer.blocked
-    if options.split == "windows":
-        splits, untestable = folds.shuffled_splits(examples, options.seed), []
-        optimistic = "windows are shuffled, so neighbours of each scored window were trained on"
-    elif len(examples.classes) - len(outer.blocked) < 2:
-        cause = "too few recordings to hold one out" if given_folds is None else "--folds keeps surfaces in one fold"
-        optimistic, untestable = f"{cause}, so blocks of the same drives were scored", []
-
-    def inner(rows: Array) -> list[Split]:
-        count = PAPER_FOLDS if options.preset == "paper" else folds.FOLDS
-        if options.split == "windows":
-            return folds.by_window(examples, rows & examples.moving, count, options.seed).splits()
-        if options.preset == "paper":
-            return folds.by_recording(examples, rows, count).splits()
-        return folds.without(examples, outer, rows).splits()
-
-    wanted = [*splits, Split(everything, ~everything)] if final else splits
-    made = train_models(examples, [Plan(split, inner(split.train)) for split in wanted], options)
-    trained, testable = made[: len(splits)], ~np.isin(examples.y, untestable)
-    tests = [each.test.only(examples.scored & testable) for each in trained]
-    weights = np.array([list(each.model.weights.values()) for each in made])
-    opinions = np.concatenate([test.opinions for test in tests])
-    drives = [(each.model, split.test & testable) for each, split in zip(trained, splits, strict=True)]
-    return Evaluation(
-        examples,
-        rows=np.concatenate([test.rows for test in tests]),
-        opinions=dict(zip(MEMBERS, opinions.swapaxes(0, 1), strict=True)),
-        votes=np.concatenate([fold @ test.opinions for fold, test in zip(weights, tests, strict=False)]),
-        weights=dict(zip(MEMBERS, (weights[-1] if final else weights.mean(axis=0)).tolist(), strict=True)),
-        smoothed=_score_drives(examples, drives, options) if options.split == "recordings" else None,
-        optimistic=optimistic,
-        untestable=[examples.classes[label] for label in untestable],
-        search=made[-1].search,
-        splits=splits,
-        trained=trained,
-        final=made[-1].model if final else None,
-    )
+    """Each of the plans' models on its own test side."""
+    testable = ~np.isin(examples.y, holdout.untestable)
+    masks = [plan.split.test & testable for plan in holdout.plans]
+    scored = _score(examples, models, masks, options, splice=not holdout.shuffled)
+    return replace(scored, optimistic=holdout.optimistic, holdout=holdout, final=final)
 
 
-def score_model(model: Model, examples: Examples, options: TrainOptions) -> Evaluation:
-    """`examples` must be cut for this model, and numbered by its classes."""
-    rows = np.flatnonzero(examples.scored)
-    batches = np.array_split(examples.features[rows], len(rows) // BATCH + 1)
-    opinions = np.concatenate([model.voter.opinions(batch) for batch in batches])
-    seen = {str(entry.get("hash")) for entry in model.header.get("recordings", [])}
-    repeats = sum(recording.digest in seen for recording in examples.recordings)
-    return Evaluation(
-        examples,
-        rows=rows,
-        opinions=dict(zip(model.voter.members, opinions.swapaxes(0, 1), strict=True)),
-        votes=np.concatenate([model.voter(batch) for batch in batches]),
-        weights=model.weights,
-        smoothed=_score_drives(examples, [(model, np.ones(len(examples.y), dtype=bool))], options),
-        optimistic=f"the model was trained on {repeats} of these recordings" if repeats else "",
-        search=model.header.get("search", {}),
-    )
+def score_model(model: Model, recordings: Sequence[Recording], options: TrainOptions) -> Evaluation:
+    """A finished model on other recordings. Surfaces that it lacks are scored as untaught ground."""
+    recordings = [replace(each, label=known_as(each.label, model.classes) or each.label) for each in recordings]
+    cutter = Cutter.suited_to(recordings, model_rate(recordings, model.rate), model.window)
+    examples = make_examples(recordings, cutter, model.blocks, model.stillness, options.jobs)
+    lacking = [label for label in examples.classes if label not in model.classes]
+    untaught = drive_untaught(examples, dict.fromkeys(lacking, model), options.jobs)
+
+    examples = examples.numbered_by(model.classes)
+    hashes = {str(entry.get("hash")) for entry in model.header.get("recordings", [])}
+    seen = int(seen_before(model.arrays, examples.recordings, hashes).sum())
+    optimistic = f"the model was trained on the drives of {seen} of these recordings" if seen else ""
+    scored = _score(examples, [model], [examples.y >= 0], options, splice=True)
+    return replace(scored, optimistic=optimistic, final=model, untaught=untaught)
 
 
-def learning_curve(evaluation: Evaluation, options: TrainOptions) -> dict[float, float]:
-    """Held-out accuracy by the share of each surface's recordings trained on, under each fold's weights."""
-    examples, scored = evaluation.examples, np.isin(np.arange(len(evaluation.examples.y)), evaluation.rows)
-    cases = [
-        (share, Split(_thinned(examples, split.train, share, options.seed), split.test & scored), trained.model)
-        for share in LEARNING_SHARES
-        for split, trained in zip(evaluation.splits, evaluation.trained, strict=True)
-        if (split.test & scored).any()
+def _score(
+    examples: Examples, models: Sequence[Model], masks: Sequence[Array], options: TrainOptions, splice: bool
+) -> Evaluation:
+    rows = [np.flatnonzero(mask & examples.side_by_side) for mask in masks]
+    opinions = [_opinions(model, examples, own) for model, own in zip(models, rows, strict=True)]
+    votes = [
+        sum(model.weights[name] * each for name, each in own.items()) / sum(model.weights.values())
+        for model, own in zip(models, opinions, strict=True)
     ]
-    tasks = [delayed(fit_and_judge)(examples.without_recordings(), split, options) for _, split, _ in cases]
-    right = dict.fromkeys(LEARNING_SHARES, 0)
-    for (share, _, model), (_, test) in zip(cases, run_all(tasks, options.jobs, "learning curve"), strict=True):
-        votes = np.array(list(model.weights.values())) @ test.opinions
-        right[share] += int((votes.argmax(axis=1) == examples.y[test.rows]).sum())
-    curve = {share: count / len(evaluation.rows) for share, count in right.items()}
-    return curve | {1.0: evaluation.summary["accuracy"]}
+    # WHAVE may drop a member in one fold and keep it in another.
+    always_voting = [name for name in opinions[0] if all(name in own for own in opinions)]
+    routes = [
+        (model, route)
+        for model, mask in zip(models, masks, strict=True)
+        for route in (spliced_drives(examples, mask, options.seed) if splice else [])
+    ]
+    return Evaluation(
+        examples,
+        list(models),
+        rows=np.concatenate(rows),
+        opinions={name: np.concatenate([own[name] for own in opinions]) for name in always_voting},
+        votes=np.concatenate(votes),
+        spliced=drive_all(routes, options.jobs, "driving spliced drives"),
+    )
 
 
-def _thinned(examples: Examples, mask: Array, share: float, seed: int) -> Array:
-    """A share of each surface's recordings, or of its time where it has only one."""
-    kept, random = np.zeros(len(mask), dtype=bool), np.random.default_rng(seed)
-    for label in range(len(examples.classes)):
-        own = np.flatnonzero(mask & examples.moving & (examples.y == label))
-        units = random.permutation(np.unique(examples.unit[own]))
-        chosen = np.isin(examples.unit[own], units[: max(1, round(share * len(units)))])
-        kept[own[chosen] if len(units) > 1 else own[: int(np.ceil(share * len(own)))]] = True
-    return kept
-
-
-def run_drive(model: Model, drive: Drive) -> tuple[Drive, list[Estimate]]:
-    return drive, Classifier(model).push(drive.stamps, drive.samples)
-
-
-def _score_drives(
-    examples: Examples, held_out: Sequence[tuple[Model, Array]], options: TrainOptions
-) -> dict[str, Any] | None:
-    drives = [(model, spliced_drive(examples, mask, options.seed)) for model, mask in held_out]
-    tasks = [delayed(run_drive)(model, drive) for model, drive in drives if drive is not None]
-    return metrics.drive_scores(run_all(tasks, options.jobs, "driving spliced drives")) if tasks else None
+def _opinions(model: Model, examples: Examples, rows: Array) -> dict[str, Array]:
+    """Each voting member's (rows, classes) probabilities."""
+    opinions = np.empty((len(rows), len(model.voter.members), len(model.classes)))
+    with threadpool_limits(1):
+        for batch in (slice(start, start + BATCH) for start in range(0, len(rows), BATCH)):
+            opinions[batch] = model.voter.opinions(model.views(examples.features_of(rows[batch])))
+    return dict(zip(model.voter.members, opinions.swapaxes(0, 1), strict=True))

@@ -13,7 +13,7 @@ from terrain_classifier.gait.policy import Thresholds
 from terrain_classifier.gait.profiles import Profile, Profiles
 from terrain_classifier.gait.trained_speeds import Speeds, speed_caps
 
-from .metrics import SETTLING_SECONDS
+from .drives import SETTLING_SECONDS
 
 
 class Run(NamedTuple):

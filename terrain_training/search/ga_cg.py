@@ -10,6 +10,7 @@ from terrain_classifier.probability import normalised, softmax
 from .conjugate_gradient import maximise
 from .fitness import VoteFitness
 from .shrinkage import shrunk
+from .simplex import bounded
 
 FIRST_MUTATION_RATE, LEAST_MUTATION_RATE, MOST_MUTATION_RATE = 0.05, 0.01, 0.5
 # Equation 9's constant for individuals that are no better than the mean.
@@ -59,9 +60,12 @@ class GACG:
     """False holds the crossover and mutation rates at their first values."""
     tie: float = 0.003
     """Weightings this close to the best differ by noise, and the result is their mean."""
-    least_weight: float = 0.02
-    anchor: int | None = None
-    """A member that votes alone unless the search beats it across `groups`; None trusts the search."""
+    bounds: tuple[float, float] = (0.0, 1.0)
+    """The least and the most weight of each member."""
+    negligible: float = 0.02
+    """A weight below this becomes 0, where the bounds allow it."""
+    prior: Array | None = None
+    """Weights that hold as far as the search's gain does not repeat across `groups`; None trusts the search."""
     metric: str = "macro"
     seed: int = 0
 
@@ -86,10 +90,9 @@ class GACG:
                 rate = next_mutation_rate(rate, fitness.mean() - self.history_[-1][1])
             self.history_.append((float(fitness.max()), float(fitness.mean())))
         self.weights_ = self._consensus(fitness.max())
-        if self.anchor is not None:
-            groups = np.arange(len(y)) % 100 if groups is None else groups
-            alone = np.eye(score.members)[self.anchor]
-            self.weights_ = self._lean(shrunk(self.weights_, alone, score, groups, self.seed))
+        if self.prior is not None:
+            groups = np.arange(len(y)) if groups is None else groups
+            self.weights_ = shrunk(self.weights_, self._allowed(self.prior), score, groups, self.seed)
         self.fitness_ = score(self.weights_)
         return self
 
@@ -100,10 +103,11 @@ class GACG:
         return np.array([self._known[person.tobytes()][0] for person in people])
 
     def _first_generation(self, scores: Array) -> Array:
-        """Weights in proportion to the members' scores, each member alone, and draws around the first."""
+        """Weights in proportion to the members' scores, each member in the lead, and draws around the first."""
         proportional = normalised(scores + 1e-6)
         drawn = self._random.dirichlet(len(scores) * proportional + 0.05, self.population)
-        return np.vstack([proportional, np.eye(len(scores)), drawn])[: self.population]
+        first = np.vstack([proportional, np.eye(len(scores)), drawn])[: self.population]
+        return np.array([self._allowed(person) for person in first])
 
     def _cross(self, people: Array, generation: int) -> Array:
         children, rate = people.copy(), crossover_rate(generation, self.generations)
@@ -114,7 +118,7 @@ class GACG:
             # Reaching past both parents keeps the population from shrinking to a point.
             blend = self._random.uniform(-0.25, 1.25, people.shape[1])
             for place, child in enumerate(blend * pair + (1 - blend) * pair[::-1], first):
-                child = _on_simplex(child)
+                child = self._allowed(child)
                 is_parent = np.abs(people - child).max(axis=1).min() < 1e-9
                 children[place] = self._nudge(child, np.ones(len(child), dtype=bool)) if is_parent else child
         return children
@@ -125,7 +129,7 @@ class GACG:
         return np.array([self._nudge(*each) if each[1].any() else each[0] for each in zip(people, genes, strict=True)])
 
     def _nudge(self, person: Array, genes: Array) -> Array:
-        return _on_simplex(np.abs(person + genes * self._random.normal(0, MUTATION_SIZE, len(person))))
+        return self._allowed(np.abs(person + genes * self._random.normal(0, MUTATION_SIZE, len(person))))
 
     def _refine(self, centre: Array) -> Array:
         def objective(logits: Array) -> tuple[float, Array]:
@@ -133,7 +137,7 @@ class GACG:
             value, gradient = self.trace_.soft(weights)
             return value, weights * (gradient - gradient @ weights)
 
-        return softmax(maximise(objective, np.log(centre + 1e-4), CG_STEPS))
+        return self._allowed(softmax(maximise(objective, np.log(centre + 1e-4), CG_STEPS)))
 
     def _consensus(self, best: float) -> Array:
         """The middle of the plateau, not its noisiest peak; the peak only if the middle falls off it."""
@@ -143,9 +147,7 @@ class GACG:
 
     def _lean(self, weights: Array) -> Array:
         """Without the members that would cost time on the robot and change nothing."""
-        return normalised(np.where(weights >= min(self.least_weight, weights.max()), weights, 0))
+        return self._allowed(np.where(weights >= min(self.negligible, weights.max()), weights, 0))
 
-
-def _on_simplex(weights: Array) -> Array:
-    weights = np.maximum(weights, 0)
-    return normalised(weights if weights.any() else np.ones(len(weights)))
+    def _allowed(self, weights: Array) -> Array:
+        return bounded(weights, *self.bounds)

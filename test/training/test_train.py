@@ -5,6 +5,7 @@ import shutil
 import numpy as np
 import pytest
 from support import HEADER, classify, rumble, write_csv, write_dataset
+from terrain_training.workflow import load_recordings, training_examples
 
 from terrain_classifier import Model
 from terrain_training.dataset import folds
@@ -14,7 +15,6 @@ from terrain_training.options import TrainOptions
 from terrain_training.recordings import ReadOptions
 from terrain_training.recordings.fold_table import read_folds
 from terrain_training.scoring.evaluation import cross_validate
-from terrain_training.workflow import load_recordings, training_examples
 
 ONE_JOB = TrainOptions(jobs=1)
 

@@ -1,0 +1,137 @@
+"""Makes a model for each plan: fit on its training side, then tune on what the inner folds say."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from joblib import delayed
+
+from terrain_classifier.imu import Array
+from terrain_classifier.labels import STATIONARY
+from terrain_classifier.model import Model, Observation
+from terrain_classifier.model.arrays import prefixed
+
+from ..dataset.examples import Examples
+from ..dataset.folds import Split
+from ..dataset.holdout import Plan
+from ..dataset.speeds import covered_speeds
+from ..options import TrainOptions
+from ..parallel import run_in_threads
+from .ensemble import Ensemble, Judged, fit_ensemble, judge
+from .sampling import evenly, pieces
+from .trust import HeldOut, fit_trust
+from .voting import Vote, choose_members, search_weights
+
+# Tuning reads runs of this many windows, and at most this many runs, with a few of every surface.
+RUN_WINDOWS, MAX_RUNS, LEAST_RUNS = 64, 300, 10
+
+
+@dataclass(frozen=True)
+class Fit:
+    """What a plan's model is assembled from."""
+
+    ensemble: Ensemble
+    inner: Judged
+
+
+def fit_models(examples: Examples, plans: Sequence[Plan], options: TrainOptions) -> list[Model]:
+    fits = fit_plans(examples, plans, options)
+    tasks = [delayed(assemble)(examples, plan, fit, options) for plan, fit in zip(plans, fits, strict=True)]
+    return run_in_threads(tasks, options.jobs, "weighing the members and calibrating")
+
+
+def fit_plans(examples: Examples, plans: Sequence[Plan], options: TrainOptions) -> list[Fit]:
+    """Splits with the same training side share one fit."""
+    wanted = {_key(plan.split): Split(plan.split.train, ~examples.everything) for plan in plans}
+    final = set(wanted)
+    tuned_on = [_tuning_rows(examples, plan.split.train) for plan in plans]
+    inners = [
+        [Split(split.train, split.test & rows) for split in plan.inner.splits() if (split.test & rows).any()]
+        for plan, rows in zip(plans, tuned_on, strict=True)
+    ]
+    for split in (split for inner in inners for split in inner):
+        wanted[_key(split)] = Split(split.train, split.test | wanted.get(_key(split), split).test)
+
+    tasks = [delayed(_fit_and_judge)(examples, split, options, key in final) for key, split in wanted.items()]
+    done = dict(zip(wanted, run_in_threads(tasks, options.jobs, "fitting the members on each fold"), strict=True))
+
+    def judged(split: Split) -> Judged:
+        whole = done[_key(split)][1]
+        return whole.at(split.test[whole.rows])
+
+    return [
+        Fit(done[_key(plan.split)][0], Judged.joined([judged(split) for split in inner]))
+        for plan, inner in zip(plans, inners, strict=True)
+    ]
+
+
+def assemble(examples: Examples, plan: Plan, fit: Fit, options: TrainOptions) -> Model:
+    inner, preset = fit.inner, options.recipe
+    opinions, y, drive = search_inputs(examples, inner)
+    vote = choose_members(opinions, y, preset)
+    weights, search = search_weights(vote.opinions(opinions), y, drive, options)
+    trust = fit_trust(_held_out(examples, plan, inner, weights @ vote.opinions(inner.opinions)), options.seed)
+
+    by_member = dict(zip(preset.members, weights.tolist(), strict=True))
+    arrays = fit.ensemble.shared | trust
+    for name in (name for name, weight in by_member.items() if weight > 0):
+        arrays |= fit.ensemble.candidates[vote.chosen[name]] | prefixed(name, vote.calibrations[name]._asdict())
+    return Model(_header(examples, plan, vote, options) | {"weights": by_member, "search": search}, arrays)
+
+
+def search_inputs(examples: Examples, inner: Judged) -> tuple[Array, Array, Array]:
+    """The candidates' opinions, the labels and the drives. Every other window is enough, since they overlap."""
+    some = inner.at(evenly(len(inner.rows), max(1000, len(inner.rows) // 2)))
+    return some.opinions, examples.y[some.rows], examples.drive[some.rows]
+
+
+def _fit_and_judge(
+    examples: Examples, split: Split, options: TrainOptions, keep: bool
+) -> tuple[Ensemble | None, Judged | None]:
+    ensemble, rows = fit_ensemble(examples, split.train, options), np.flatnonzero(split.test)
+    judged = judge(ensemble, examples, rows, options) if len(rows) else None
+    return replace(ensemble, library=[]) if keep else None, judged
+
+
+def _tuning_rows(examples: Examples, mask: Array) -> Array:
+    """A mask of moving windows in runs: all of them, or an even share where there are many."""
+    rows = np.flatnonzero(mask & examples.moving)
+    run, y = pieces(examples.recording[rows], RUN_WINDOWS), examples.y[rows]
+    share, chosen = min(1.0, MAX_RUNS * RUN_WINDOWS / len(rows)), np.zeros(len(mask), dtype=bool)
+    for label in np.unique(y):
+        runs = np.unique(run[y == label])
+        chosen[rows[np.isin(run, runs[evenly(len(runs), max(LEAST_RUNS, round(share * len(runs))))])]] = True
+    return chosen
+
+
+def _held_out(examples: Examples, plan: Plan, inner: Judged, votes: Array) -> HeldOut:
+    return HeldOut(
+        observations=list(map(Observation, votes, inner.offsets, inner.departures)),
+        y=examples.y[inner.rows],
+        runs=[np.searchsorted(inner.rows, run) for run in examples.unbroken(inner.rows)],
+        distances=inner.distances,
+        gravities=examples.windows["gravity"][inner.rows],
+        cutter=examples.cutter,
+        leaky=np.isin(np.arange(len(examples.classes)), plan.inner.leaky),
+    )
+
+
+def _header(examples: Examples, plan: Plan, vote: Vote, options: TrainOptions) -> dict[str, Any]:
+    rows, cutter, candidates = plan.split.train & examples.moving, examples.cutter, options.recipe.candidates
+    speeds = covered_speeds(examples.y[rows], examples.windows["speed"][rows], cutter.hop_seconds, examples.classes)
+    return {
+        "labels": [label for label in examples.classes if label != STATIONARY],
+        "idling": STATIONARY in examples.classes,
+        "rate": cutter.rate,
+        "window": cutter.window,
+        "features": list(options.recipe.blocks),
+        "stillness": options.stillness,
+        "views": {name: list(candidates[index][1].blocks) for name, index in vote.chosen.items()},
+        "speeds": {label: [list(each) for each in ranges] for label, ranges in speeds.items()},
+        "modest": [examples.classes[label] for label in plan.inner.leaky],
+    }
+
+
+def _key(split: Split) -> bytes:
+    return np.packbits(split.train).tobytes()

@@ -1,0 +1,58 @@
+"""Would more recordings help? Accuracy by the share of them that is trained on."""
+
+import numpy as np
+from joblib import delayed
+
+from terrain_classifier.imu import Array
+from terrain_classifier.model import Model
+from terrain_classifier.model.voter import calibrated
+
+from ..dataset.examples import Examples
+from ..fitting.ensemble import fit_ensemble, judge
+from ..options import TrainOptions
+from ..parallel import run_in_threads
+from .evaluation import Evaluation
+
+SHARES = (0.25, 0.5, 0.75)
+
+
+def learning_curve(evaluation: Evaluation, options: TrainOptions) -> dict[float, float]:
+    """Under each fold's own choice of views, calibration and weights. Empty for a finished model."""
+    if evaluation.holdout is None:
+        return {}
+    examples = evaluation.examples
+    scored = np.isin(np.arange(len(examples.y)), evaluation.rows)
+    folds = zip(evaluation.holdout.plans, evaluation.models, strict=True)
+    tested = [(plan.split, model) for plan, model in folds if (plan.split.test & scored).any()]
+    tasks = [
+        delayed(_right)(
+            examples, _thinned(examples, split.train, share, options.seed), split.test & scored, model, options
+        )
+        for share in SHARES
+        for split, model in tested
+    ]
+    right = np.reshape(run_in_threads(tasks, options.jobs, "learning curve"), (len(SHARES), -1)).sum(axis=1)
+    return dict(zip(SHARES, (right / len(evaluation.rows)).tolist(), strict=True)) | {
+        1.0: evaluation.summary["accuracy"]
+    }
+
+
+def _right(examples: Examples, train: Array, test: Array, model: Model, options: TrainOptions) -> int:
+    judged = judge(fit_ensemble(examples, train, options), examples, np.flatnonzero(test), options)
+    votes = np.zeros((len(judged.rows), len(examples.classes)))
+    for index, (name, candidate) in enumerate(options.recipe.candidates):
+        if name in model.voter.members and list(candidate.blocks) == model.header["views"][name]:
+            calibration = (model.arrays[f"{name}.{key}"] for key in ("floor", "power"))
+            votes += model.weights[name] * calibrated(judged.opinions[:, index], *calibration)
+    return int((votes.argmax(axis=1) == examples.y[judged.rows]).sum())
+
+
+def _thinned(examples: Examples, mask: Array, share: float, seed: int) -> Array:
+    """A share of each surface's drives, or of its time where it has only one."""
+    kept, random = np.zeros(len(mask), dtype=bool), np.random.default_rng(seed)
+    for label in range(len(examples.classes)):
+        own = np.flatnonzero(mask & examples.moving & (examples.y == label))
+        drives = random.permutation(np.unique(examples.drive[own]))
+        chosen = np.isin(examples.drive[own], drives[: max(1, round(share * len(drives)))])
+        kept[own[chosen] if len(drives) > 1 else own[: int(np.ceil(share * len(own)))]] = True
+    return kept

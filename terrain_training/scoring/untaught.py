@@ -1,0 +1,38 @@
+"""What a model says on ground that it was never taught."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from terrain_classifier.labels import STATIONARY
+from terrain_classifier.model import Model
+
+from ..dataset import folds
+from ..dataset.examples import Examples
+from ..dataset.holdout import Holdout, Plan
+from ..dataset.splicing import joined
+from ..fitting.models import fit_models
+from ..options import TrainOptions
+from .drives import Driven, drive_all
+
+
+def leave_each_out(examples: Examples, holdout: Holdout, options: TrainOptions) -> dict[str, Model]:
+    """For each surface, a model trained without it. Empty with two surfaces, since one is no model."""
+    surfaces = [label for label in examples.classes if label != STATIONARY]
+    if len(surfaces) < 3:
+        return {}
+    models = {}
+    for surface in surfaces:
+        others = examples.numbered_by([label for label in examples.classes if label != surface])
+        rows = others.y >= 0
+        inner = folds.by_drive(others, rows, folds.FOLDS, np.maximum(holdout.everything.inner.of_row, 0))
+        (models[surface],) = fit_models(others, [Plan(folds.Split(rows, ~rows), inner)], options)
+    return models
+
+
+def drive_untaught(examples: Examples, models: Mapping[str, Model], jobs: int) -> dict[str, list[Driven]]:
+    """Each surface's whole recordings, under the model that lacks it."""
+    recordings = [recording for recording in examples.recordings if recording.label in models]
+    routes = [(models[recording.label], joined([recording])) for recording in recordings]
+    runs = drive_all(routes, jobs, "driving on untaught ground")
+    return {surface: [run for run in runs if run.legs[0].label == surface] for surface in models}
