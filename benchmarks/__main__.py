@@ -7,7 +7,7 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-PRODUCT = ("accuracy", "trust", "cost", "node", "offline", "scale", "soak")
+PRODUCT = ("accuracy", "trust", "untaught", "little_data", "cost", "node", "offline", "scale", "soak")
 PAPERS = ("searches", "discretizers", "presets")
 
 
@@ -19,7 +19,7 @@ def main() -> None:
         parser.error(f"no benchmark is called {', '.join(unknown)}")
     data = Path(os.environ.get("TERRAIN_DATA", "")).resolve()
     if not (data / "borealtc").is_dir():
-        sys.exit("Set TERRAIN_DATA to the folder that holds borealtc/ and dogsurf/: see docs/contributing.md")
+        sys.exit("Set TERRAIN_DATA to the folder that holds the data sets: see docs/contributing.md")
     print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")
     for part in parts:
         import_module(f"benchmarks.{part}").run(data)

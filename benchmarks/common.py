@@ -15,6 +15,10 @@ ROOT = Path(__file__).resolve().parent.parent
 T = TypeVar("T")
 
 
+def percent(share: float) -> str:
+    return f"{share:.1%}"
+
+
 def show(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
     print(f"\n{title}\n\n{table(header, rows)}", flush=True)
 
@@ -33,5 +37,10 @@ def cached(name: str, compute: Callable[[], T]) -> T:
 
 @cache
 def _code_version() -> str:
-    sources = [path for path in sorted(ROOT.glob("terrain_*/**/*.py")) if not {"ros", "report"} & set(path.parts)]
+    sources = [path for path in sorted(ROOT.glob("terrain_*/**/*.py")) if shapes_results(path.relative_to(ROOT))]
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
+
+
+def shapes_results(source: Path) -> bool:
+    """`source` is relative to the checkout, whose own path may hold any folder names."""
+    return not {"ros", "report", "cli"} & set(source.parts)

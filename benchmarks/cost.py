@@ -10,74 +10,79 @@ import onnxruntime
 from onnxmltools import convert_xgboost
 from onnxmltools.convert.common.data_types import FloatTensorType
 from skl2onnx import to_onnx
-from terrain_training.workflow import training_examples
 from threadpoolctl import threadpool_limits
 
 from terrain_classifier import Classifier, Model
-from terrain_classifier.features import spectral_features
+from terrain_classifier.features import describe
 from terrain_classifier.imu import Array
-from terrain_classifier.model.members import MEMBERS
 from terrain_classifier.model.members.svm import couple
+from terrain_training.dataset.examples import training_examples
 from terrain_training.fitting.ensemble import fit_ensemble
 from terrain_training.fitting.members import LibraryMember
 from terrain_training.fitting.sampling import evenly
-from terrain_training.options import TrainOptions
 
 from . import peers
 from .common import show
-from .datasets import recordings, windows_of
+from .datasets import DEFAULTS, recordings
 
 ROUNDS = 5
+OURS = "all six members, with their features"
+# A peer's cost on one window does not depend on how many it was trained on.
+PEER_WINDOWS = 500
 
 
 def run(data: Path) -> None:
-    shipped, options = Model.load(), TrainOptions()
-    examples = training_examples(recordings(data, "borealtc"), options)
-    scored = np.flatnonzero(examples.scored & examples.moving)
-    every_window = windows_of(examples, scored)
-    windows = every_window[evenly(len(scored), 60)]
+    shipped, examples = Model.load(), training_examples(recordings(data, "borealtc"), DEFAULTS)
+    scored = np.flatnonzero(examples.side_by_side & examples.moving)
+    rows = scored[evenly(len(scored), PEER_WINDOWS)]
+    some_windows = examples.samples_of(rows)
+    windows = some_windows[evenly(len(rows), 60)]
     with threadpool_limits(1):
         # The fit that made the shipped model, repeated to get hold of the libraries' objects.
-        ensemble = fit_ensemble(examples, np.ones(len(examples.y), dtype=bool), options)
-        all_six = Model(shipped.header | {"weights": dict.fromkeys(MEMBERS, 1)}, shipped.arrays | ensemble.arrays)
-        sessions = [_onnx(name, member) for name, member in ensemble.library.items()]
-        rocket = peers.fitted("MiniRocket", every_window, examples.y[scored])
+        fitted = zip(
+            DEFAULTS.recipe.candidates, fit_ensemble(examples, examples.everything, DEFAULTS).library, strict=True
+        )
+        library = {
+            name: member for (name, each), member in fitted if list(each.blocks) == shipped.header["views"][name]
+        }
 
         def voting(members: list[Callable[[Array], Array]]) -> Callable[[Array], Array]:
             def vote(window: Array) -> Array:
-                view = all_six.voter.view(spectral_features(window))
-                return np.mean([member(view) for member in members], axis=0)
+                table = shipped.views(describe(window, shipped.blocks))
+                return np.mean([member(table) for member in members], axis=0)
 
             return vote
 
-        in_libraries, in_onnx = voting([each.predict_proba for each in ensemble.library.values()]), voting(sessions)
-        for other in (in_libraries, in_onnx):
-            assert np.median(np.abs(other(windows) - all_six.predict_proba(windows))) < 1e-3
+        in_libraries = voting([member.predict_proba for member in library.values()])
+        in_onnx = voting([_onnx(name, member) for name, member in library.items()])
+        assert np.median(np.abs(in_onnx(windows) - in_libraries(windows))) < 1e-3
+        rocket, network = (peers.fitted(peer, some_windows, examples.y[rows]) for peer in ("MiniRocket", "a small CNN"))
         # MiniRocket's own steps, without aeon's checks of the input, which would flatter us.
         steps = rocket.classifier.pipeline_
         transform, scale, ridge = steps[0]._transform, steps[1].scale_, steps[2]
         times = _interleaved(
             {
-                "all six members": all_six.predict_proba,
-                "the same in their libraries": in_libraries,
+                OURS: shipped.predict_proba,
+                "the features alone": lambda window: describe(window, shipped.blocks),
+                "the same members in their libraries": in_libraries,
                 "the same in ONNX Runtime": in_onnx,
-                "the shipped model": shipped.predict_proba,
-                "its features alone": spectral_features,
                 "MiniRocket": rocket.predict,
                 "MiniRocket, transform and ridge only": lambda window: ridge.decision_function(
                     transform(rocket.series(window)) / scale
                 ),
+                "the small CNN, in torch": network.predict,
             },
             windows,
         )
         longest = max(examples.recordings, key=lambda recording: recording.seconds)
-        started = time.perf_counter()
-        estimates = Classifier(shipped).push(longest.stamps, longest.samples)
-        times["the whole pipeline: stream, gate, vote, smoothing"] = (time.perf_counter() - started) / len(estimates)
+        for name, length in {"the whole pipeline, hop by hop": 32, "the whole pipeline, offline": 10**9}.items():
+            classifier, started = Classifier(shipped), time.perf_counter()
+            chunks = (slice(start, start + length) for start in range(0, len(longest.stamps), length))
+            count = sum(len(classifier.push(longest.stamps[chunk], longest.samples[chunk])) for chunk in chunks)
+            times[name] = (time.perf_counter() - started) / count
 
-    six, ours = times["all six members"], times["the shipped model"]
-    rows = [[name, f"{1e3 * each:.2f}", f"{each / six:.1f}", f"{each / ours:.1f}"] for name, each in times.items()]
-    show("One window", ["path", "ms", "× all six", "× shipped"], rows)
+    table = [[name, f"{1e3 * each:.2f}", f"{each / times[OURS]:.1f}"] for name, each in times.items()]
+    show("One window", ["path", "ms", "× ours"], table)
 
 
 def _interleaved(paths: dict[str, Callable[[Array], Any]], windows: Array) -> dict[str, float]:
@@ -102,7 +107,7 @@ def _onnx(name: str, member: LibraryMember) -> Callable[[Array], Array]:
     session = onnxruntime.InferenceSession(graph.SerializeToString(), settings)
 
     def predict(view: Array) -> Array:
-        scores = session.run(None, {"X": view[:, member.columns]})[1]
+        scores = session.run(None, {"X": member.inputs(view)})[1]
         return couple(scores, len(member.estimator.classes_)) if name == "svm" else scores
 
     return predict

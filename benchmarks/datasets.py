@@ -1,25 +1,30 @@
-"""The two public data sets, and their nested evaluations."""
+"""The three public data sets, and their nested evaluations."""
 
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from terrain_training.workflow import training_examples
 
 from terrain_classifier.imu import Array
-from terrain_training.dataset.examples import Examples
+from terrain_classifier.model import Model
+from terrain_training.dataset.examples import Examples, training_examples
 from terrain_training.dataset.folds import FOLDS
-from terrain_training.dataset.splicing import samples_of
+from terrain_training.dataset.splicing import Drive, joined, spliced_drives
 from terrain_training.options import TrainOptions
 from terrain_training.recordings import ReadOptions, Recording
 from terrain_training.recordings.collect import collect
 from terrain_training.recordings.consistency import screened
-from terrain_training.recordings.fold_table import read_folds
-from terrain_training.scoring.evaluation import Evaluation, cross_validate
+from terrain_training.scoring.evaluation import Evaluation
+from terrain_training.train import cross_validate
 
 from .common import cached
 
-NAMES = {"borealtc": "BorealTC", "dogsurf": "DogSurf"}
+NAMES = {"borealtc": "BorealTC", "dogsurf": "DogSurf", "shinwalk": "shinwalk"}
+DEFAULTS = TrainOptions()
+
+Routes = list[tuple[Model, Drive]]
 
 
 @cache
@@ -27,30 +32,54 @@ def recordings(data: Path, name: str) -> list[Recording]:
     return screened(collect([data / name], ReadOptions())).recordings
 
 
-def evaluated(
-    data: Path, name: str, preset: str = "default", split: str = "recordings", shuffle: int = 0
-) -> Evaluation:
-    """On the data set's folds file; or, with `shuffle`, on another assignment of recordings to folds."""
+def evaluate(data: Path, name: str, options: TrainOptions = DEFAULTS, shuffle: int = 0) -> Evaluation:
+    """On the data set's folds file; or, with `shuffle`, on another assignment of drives to folds."""
+    examples = training_examples(recordings(data, name), options)
+    listed = data / f"{name}-folds.csv" if options.split == "recordings" else None
+    return cross_validate(examples, options, random_folds(examples, shuffle) if shuffle else listed)
 
-    def compute() -> Evaluation:
-        options = TrainOptions(preset=preset, split=split)
-        examples = training_examples(recordings(data, name), options)
-        listed = read_folds(data / f"{name}-folds.csv", examples.recordings)
-        return cross_validate(examples, options, random_folds(examples, shuffle) if shuffle else listed)
 
-    return cached(f"{name}-{preset}-{split}-{shuffle}", compute)
+def evaluated(data: Path, name: str, shuffle: int = 0, **options: Any) -> Evaluation:
+    """The same, cached. Tests never use it."""
+    chosen = replace(DEFAULTS, **options)
+    key = f"{name}-{shuffle}-{chosen.preset}-{chosen.split}-{chosen.search}-{chosen.discretize}"
+    return cached(key, lambda: evaluate(data, name, chosen, shuffle))
 
 
 def random_folds(examples: Examples, seed: int) -> Array:
-    """In random order, each recording goes to the fold that has the least of its surface."""
+    """In random order, each drive goes to the fold that has the least of its commonest surface."""
     random, folds = np.random.default_rng(seed), np.zeros(len(examples.recordings), dtype=int)
-    for label in examples.classes:
-        load = random.random(FOLDS)
-        for unit in random.permutation([i for i, each in enumerate(examples.recordings) if each.label == label]):
-            folds[unit] = load.argmin()
-            load[folds[unit]] += len(examples.recordings[unit].stamps)
+    loads = random.random((len(examples.classes), FOLDS))
+    for drive in random.permutation(np.unique(examples.drive)):
+        rows = examples.drive == drive
+        load = loads[np.bincount(examples.y[rows]).argmax()]
+        folds[examples.recording[rows]] = load.argmin()
+        load[load.argmin()] += rows.sum()
     return folds
 
 
-def windows_of(examples: Examples, rows: Array) -> Array:
-    return np.array([samples_of(examples, rows[[index]]) for index in range(len(rows))])
+def held_out(evaluation: Evaluation) -> list[tuple[Model, Recording]]:
+    """Each recording, with the model that never saw its drive."""
+    examples = evaluation.examples
+    return [
+        (model, examples.recordings[index])
+        for model, test in _folds(evaluation)
+        for index in np.unique(examples.recording[test])
+    ]
+
+
+def whole_routes(evaluation: Evaluation, seconds: float = 1e6) -> Routes:
+    """The held-out recordings, or their first seconds."""
+    pairs = held_out(evaluation)
+    return [(model, joined([r.part(0, round(seconds * r.rate), r.name, r.label)])) for model, r in pairs]
+
+
+def spliced_routes(evaluation: Evaluation) -> Routes:
+    return [
+        (model, route) for model, test in _folds(evaluation) for route in spliced_drives(evaluation.examples, test, 0)
+    ]
+
+
+def _folds(evaluation: Evaluation) -> list[tuple[Model, Array]]:
+    assert evaluation.holdout
+    return [(model, plan.split.test) for model, plan in zip(evaluation.models, evaluation.holdout.plans, strict=True)]

@@ -1,40 +1,31 @@
-"""RLGA against the plain GA, equal-frequency bins and entropy-based cuts."""
+"""What discretising by RLGA costs and saves, and RLGA against the plain GA."""
 
 import io
-from functools import partial
 from itertools import combinations
 from pathlib import Path
 
 import numpy as np
-from joblib import delayed
 
 from terrain_classifier.imu import Array
-from terrain_training.dataset.examples import Examples
-from terrain_training.dataset.folds import Split
-from terrain_training.fitting.ensemble import feature_channels, fit_ensemble, judge, training_rows
-from terrain_training.fitting.views import discrete_view
-from terrain_training.options import TrainOptions
-from terrain_training.parallel import run_all
+from terrain_classifier.model import Model
 from terrain_training.scoring.evaluation import Evaluation
-from terrain_training.search.cuts import DecisionTable, entropy_scheme
+from terrain_training.search.cuts import DecisionTable
 from terrain_training.search.rlga import RLGA
 
-from .common import cached, show
-from .datasets import evaluated
+from .common import show
+from .datasets import NAMES, evaluated
 
 SEEDS = 10
 # RLGA also evaluates its scheme, so the plain GA runs a tenth longer to get no fewer evaluations.
 GENETIC = {"RLGA": {"reinforced": True, "iterations": 500}, "plain GA": {"reinforced": False, "iterations": 550}}
-METHODS = (*GENETIC, "equal frequency", "entropy", "not discretised")
 
 
 def run(data: Path) -> None:
-    evaluation, rows = evaluated(data, "borealtc"), []
-    for method in METHODS:
-        results = cached(f"discretizer-{method}", partial(_over_folds, evaluation, method))
-        mean, spread = results.mean(axis=0), results.std(axis=0)
-        rows.append([method, *(f"{mean[i]:.{d}f} ± {spread[i]:.{d}f}" for i, d in enumerate((0, 1, 3, 2)))])
-    show("BorealTC, equal weights", ["method", "cuts", "inconsistencies", "held-out accuracy", "members' MB"], rows)
+    rows = []
+    for name, title in NAMES.items():
+        rows.append([title, "none", *_cells(evaluated(data, name))])
+        rows.append([title, "RLGA", *_cells(evaluated(data, name, discretize="rlga"))])
+    show("Discretising", ["data set", "method", "cuts", "accuracy / macro-F1", "members' kB"], rows)
 
     x, y = small_table()
     fewest, rows = fewest_cuts(x, y), []
@@ -65,30 +56,13 @@ def _search(settings: dict, seed: int, **more: int) -> RLGA:
     return RLGA(**settings, **more, seed=seed)  # type: ignore[arg-type]
 
 
-def _over_folds(evaluation: Evaluation, method: str) -> Array:
-    """One run per fold; for the searches two, so that each of ten seeds runs once."""
-    splits = evaluation.splits * (SEEDS // len(evaluation.splits) if method in GENETIC else 1)
-    tasks = [delayed(_fit)(evaluation.examples, split, method, seed) for seed, split in enumerate(splits)]
-    return np.array(run_all(tasks, -1, method))
+def _cells(evaluation: Evaluation) -> list[str]:
+    cuts = np.mean([len(model.arrays.get("intervals.cuts", ())) for model in evaluation.models])
+    figures = f"{evaluation.summary['accuracy']:.3f} / {evaluation.summary['macro_f1']:.3f}"
+    return [f"{cuts:.0f}", figures, f"{np.mean([_member_bytes(model) for model in evaluation.models]) / 1e3:.0f}"]
 
 
-def _fit(examples: Examples, split: Split, method: str, seed: int) -> list[float]:
-    options = TrainOptions()
-    rows = training_rows(examples, split.train, options)
-    x, y, view, counts = examples.features[rows], examples.y[rows], None, [0, 0]
-    if method in GENETIC:
-        found = _search(GENETIC[method], seed).fit(x, y, feature_channels(examples, options))
-        view, counts = discrete_view(found.features_, found.cuts_), [len(found.cuts_), found.inconsistencies_]
-    elif method != "not discretised":
-        table = DecisionTable(x, y, RLGA.cuts_per_feature)
-        chosen = entropy_scheme(table) if method == "entropy" else np.ones(len(table.cuts), dtype=bool)
-        view = discrete_view(table.features[chosen], table.cuts[chosen])
-        counts = [int(chosen.sum()), table.inconsistencies(chosen)]
-    arrays, test = (
-        fit_ensemble(examples, split.train, options, view).arrays,
-        np.flatnonzero(split.test & examples.scored),
-    )
-    predicted = judge(arrays, examples, test)[0].mean(axis=1).argmax(axis=1)
-    members: dict = {name: array for name, array in arrays.items() if not name.startswith("gate.")}
+def _member_bytes(model: Model) -> int:
+    members: dict = {name: array for name, array in model.arrays.items() if name.partition(".")[0] in model.weights}
     np.savez_compressed(packed := io.BytesIO(), **members)
-    return [*counts, float((predicted == examples.y[test]).mean()), packed.tell() / 1e6]
+    return packed.tell()

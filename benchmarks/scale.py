@@ -7,13 +7,11 @@ import time
 from pathlib import Path
 
 import numpy as np
-from terrain_training.training import search_inputs
 
 from terrain_classifier import Model
-from terrain_training.search.ga_cg import GACG
 
 from .common import show
-from .datasets import evaluated, recordings
+from .datasets import recordings
 
 
 def run(data: Path) -> None:
@@ -26,13 +24,6 @@ def run(data: Path) -> None:
             sizes = [f"{gigabytes:.1f}", f"{path.stat().st_size / 1e6:.1f}", f"{_window_ms(Model.load(path)):.2f}"]
             rows.append([f"{hours:.1f}", f"{seconds:.0f}", f"{seconds / times[0]:.1f}", *sizes])
     show("Training", ["hours of data", "seconds", "× first", "peak GB", "model MB", "ms per window"], rows)
-
-    evaluation, started = evaluated(data, "borealtc"), time.perf_counter()
-    GACG().fit(*search_inputs(evaluation.examples, evaluation.trained[0].inner))
-    one = time.perf_counter() - started
-    searches = len(evaluation.trained) + 1
-    rows = [[f"{one:.1f}", str(searches), f"{searches * one / times[0]:.0%}"]]
-    show("GA-CG in a BorealTC training", ["seconds per search", "searches", "share of the time, at most"], rows)
 
 
 def _write_copies(data: Path, folder: Path, copies: int) -> float:

@@ -1,8 +1,6 @@
 """What a model says on ground that it was never taught."""
 
-from collections.abc import Mapping
-
-import numpy as np
+from collections.abc import Mapping, Sequence
 
 from terrain_classifier.labels import STATIONARY
 from terrain_classifier.model import Model
@@ -21,13 +19,18 @@ def leave_each_out(examples: Examples, holdout: Holdout, options: TrainOptions) 
     surfaces = [label for label in examples.classes if label != STATIONARY]
     if len(surfaces) < 3:
         return {}
-    models = {}
-    for surface in surfaces:
-        others = examples.numbered_by([label for label in examples.classes if label != surface])
-        rows = others.y >= 0
-        inner = folds.by_drive(others, rows, folds.FOLDS, np.maximum(holdout.everything.inner.of_row, 0))
-        (models[surface],) = fit_models(others, [Plan(folds.Split(rows, ~rows), inner)], options)
-    return models
+    others = {surface: [label for label in examples.classes if label != surface] for surface in surfaces}
+    return {surface: trained_on(classes, examples, holdout, options) for surface, classes in others.items()}
+
+
+def trained_on(classes: Sequence[str], examples: Examples, holdout: Holdout, options: TrainOptions) -> Model:
+    """The model of all the recordings of these classes, and of no others."""
+    some = examples.numbered_by(classes)
+    rows = some.y >= 0
+    # The user's own folds, unless they are blocks of time, which would then pass for whole drives.
+    outer = holdout.everything.inner
+    inner = folds.by_drive(some, rows, folds.FOLDS, None if outer.leaky else outer.of_row)
+    return fit_models(some, [Plan(folds.Split(rows, ~rows), inner)], options)[0]
 
 
 def drive_untaught(examples: Examples, models: Mapping[str, Model], jobs: int) -> dict[str, list[Driven]]:

@@ -1,0 +1,131 @@
+"""What drivers and links do to a 100 Hz stream. Each change maps (stamps, samples) to new ones."""
+
+from collections.abc import Callable
+from fractions import Fraction
+
+import numpy as np
+from scipy import signal
+
+from terrain_classifier.imu import ACCELERATION, GRAVITY, GYRO, Array
+
+from .datasets import Routes
+
+Change = Callable[[Array, Array], tuple[Array, Array]]
+RATE = 100
+BOTH = slice(None)
+
+
+def changed(routes: Routes, change: Change) -> Routes:
+    streams = [change(route.stamps, route.samples) for _, route in routes]
+    return [
+        (model, route._replace(stamps=t, samples=x)) for (model, route), (t, x) in zip(routes, streams, strict=True)
+    ]
+
+
+def _by_sensor(gyro: float, acceleration: float) -> Array:
+    return np.repeat([gyro, acceleration], 3)
+
+
+def _filtered(sections: Array, channels: slice) -> Change:
+    def change(stamps: Array, samples: Array) -> tuple[Array, Array]:
+        samples, mean = samples.copy(), samples[:, channels].mean(axis=0)
+        samples[:, channels] = signal.sosfilt(sections, samples[:, channels] - mean, axis=0) + mean
+        return stamps, samples
+
+    return change
+
+
+def _butterworth(order: int, hertz: float | tuple[float, float], kind: str, channels: slice = BOTH) -> Change:
+    return _filtered(signal.butter(order, hertz, kind, fs=RATE, output="sos"), channels)
+
+
+def _dead(channel: int, noise: float) -> Change:
+    def change(stamps: Array, samples: Array) -> tuple[Array, Array]:
+        samples = samples.copy()
+        samples[:, channel] = np.random.default_rng(0).normal(0, noise, len(samples))
+        return stamps, samples
+
+    return change
+
+
+def _noisy(gyro: float, acceleration: float) -> Change:
+    return lambda t, x: (t, x + np.random.default_rng(0).standard_normal(x.shape) * _by_sensor(gyro, acceleration))
+
+
+def _scaled(gyro: float, acceleration: float) -> Change:
+    return lambda t, x: (t, x * _by_sensor(gyro, acceleration))
+
+
+def _quantised(gyro: float, acceleration: float) -> Change:
+    return lambda t, x: (t, np.round(x / _by_sensor(gyro, acceleration)) * _by_sensor(gyro, acceleration))
+
+
+def _second_imu(stamps: Array, samples: Array) -> tuple[Array, Array]:
+    """Its samples are from elsewhere in the drive, and its stamps 3 ms later."""
+    both = np.stack([samples, np.roll(samples, len(samples) // 2, axis=0)], axis=1)
+    return (stamps[:, None] + [0, 0.003]).ravel(), both.reshape(-1, samples.shape[1])
+
+
+def _swapped(stamps: Array, samples: Array) -> tuple[Array, Array]:
+    order = np.arange(len(stamps))
+    firsts = order[:-1:2][np.random.default_rng(0).random(len(order) // 2) < 0.2]
+    order[firsts], order[firsts + 1] = firsts + 1, firsts
+    return stamps[order], samples[order]
+
+
+def _doubled(stamps: Array, samples: Array) -> tuple[Array, Array]:
+    order = np.repeat(np.arange(len(stamps)), 1 + (np.arange(len(stamps)) % 7 == 0))
+    return stamps[order], samples[order]
+
+
+def _bursts(stamps: Array, samples: Array) -> tuple[Array, Array]:
+    """Stamped on arrival: 10 µs apart, in a burst every 45 ms."""
+    arrival = np.ceil(stamps / 0.045) * 0.045
+    return arrival + 1e-5 * (np.arange(len(stamps)) - np.searchsorted(arrival, arrival)), samples
+
+
+def _lossy(stamps: Array, samples: Array) -> tuple[Array, Array]:
+    kept = np.random.default_rng(0).random(len(stamps)) >= 0.005
+    return stamps[kept], samples[kept]
+
+
+def _at(rate: int) -> Change:
+    def change(stamps: Array, samples: Array) -> tuple[Array, Array]:
+        up, down = Fraction(rate, RATE).as_integer_ratio()
+        taps = signal.firwin(80 * up + 1, 1 / up, window=("kaiser", 8))
+        faster = signal.resample_poly(samples, up, down, axis=0, window=taps, padtype="line")
+        return stamps[0] + np.arange(len(faster)) / rate, faster
+
+    return change
+
+
+# The samples are plausible, so only their statistics can show these.
+DRIVER_FAULTS: dict[str, Change] = {
+    "20 Hz low-pass": _butterworth(2, 20, "low"),
+    "40 Hz low-pass": _butterworth(2, 40, "low"),
+    "first-order 30 Hz low-pass on acceleration": _butterworth(1, 30, "low", ACCELERATION),
+    "mean of three samples on the gyro": _filtered(signal.tf2sos(np.ones(3) / 3, [1]), GYRO),
+    "3 Hz high-pass on the gyro": _butterworth(1, 3, "high", GYRO),
+    "notch from 15 to 25 Hz": _butterworth(1, (15, 25), "bandstop"),
+    "dead yaw gyro": _dead(2, 5e-4),
+    "dead acceleration x": _dead(3, 5e-3),
+    "noise of 0.01 rad/s and 0.1 m/s²": _noisy(0.01, 0.1),
+    "a third of that noise": _noisy(0.0033, 0.033),
+    "gyro doubled": _scaled(2, 1),
+    "acceleration 30% high": _scaled(1, 1.3),
+    "steps of 0.01 rad/s and 0.15 m/s²": _quantised(0.01, 0.15),
+    "a second IMU on the topic": _second_imu,
+}
+WRONG_SET_UPS: dict[str, Change] = {
+    "gyro in deg/s": _scaled(180 / np.pi, 1),
+    "acceleration in g": _scaled(1, 1 / GRAVITY),
+    "x and y swapped": lambda t, x: (t, x[:, [1, 0, 2, 4, 3, 5]]),
+    "y and z swapped": lambda t, x: (t, x[:, [0, 2, 1, 3, 5, 4]]),
+    "turned 90° about z": lambda t, x: (t, x[:, [1, 0, 2, 4, 3, 5]] * [-1, 1, 1, -1, 1, 1]),
+    "upside down": lambda t, x: (t, x * [1, -1, -1, 1, -1, -1]),
+    "half rate": lambda t, x: (t[::2], x[::2]),
+}
+DISORDER: dict[str, Change] = {"a fifth swapped with a neighbour": _swapped, "every seventh sent twice": _doubled}
+STREAMS: dict[str, Change] = {"bursts": _bursts, "0.5% lost": _lossy} | {
+    f"{rate} Hz": _at(rate) for rate in (104, 125, 250, 333, 400)
+}
