@@ -7,12 +7,13 @@ from typing import Any
 
 from terrain_classifier.files import shipped
 from terrain_classifier.gait.profiles import load_profiles
+from terrain_classifier.gait.trained_speeds import ModelCard
 from terrain_classifier.labels import normalise
 from terrain_training.dataset.splicing import Drive, Leg
 from terrain_training.recordings import read_recording
 from terrain_training.scoring.drives import Driven, drive_all, drive_scores, sureness
 from terrain_training.scoring.evaluation import Evaluation
-from terrain_training.scoring.gait import Run, forecast
+from terrain_training.scoring.gait import forecast
 
 from .changes import DISORDER, DRIVER_FAULTS, STREAMS, WRONG_SET_UPS, changed
 from .common import percent, show
@@ -60,7 +61,7 @@ def driven(routes: Routes, **settings: Any) -> list[Driven]:
 def gait_forecast(runs: Sequence[Driven]) -> dict[str, Any]:
     """With the example profiles."""
     profiles = load_profiles(shipped("config/gait_profiles.yaml"))
-    return forecast(profiles, {}, [Run(each.estimates, each.truth.tolist(), each.model.speeds) for each in runs])
+    return forecast(profiles, ModelCard(list(profiles.surfaces), {}), runs)
 
 
 def real_routes(evaluation: Evaluation) -> Routes:

@@ -54,7 +54,8 @@ class Preset:
     weight_bounds: tuple[float, float] = (0.04, 0.6)
     guarded: bool = True
     """Whether GA-CG's weights are drawn towards the priors, as far as their gain may be noise."""
-    tables: tuple[str, ...] = ("surfaces", "members")
+    papers_tables: bool = False
+    """Whether the printed scores follow the NHEL paper's tables, which score each member on each surface."""
 
     @property
     def blocks(self) -> tuple[str, ...]:
@@ -121,7 +122,7 @@ PAPER = Preset(
     metric="weighted",
     weight_bounds=(0.0, 1.0),
     guarded=False,
-    tables=("members_by_surface", "members", "surfaces"),
+    papers_tables=True,
 )
 
 PRESETS = {"default": DEFAULT, "paper": PAPER}

@@ -27,7 +27,7 @@ def build_parser() -> argparse.ArgumentParser:
     def command(name: str, summary: str) -> argparse.ArgumentParser:
         return commands.add_parser(name, help=summary, description=summary)
 
-    train = command("train", "Train a model, and score it on held-out recordings.")
+    train = command("train", "Train a model, and score it on held-out drives.")
     train.add_argument("-o", "--output", type=Path, required=True, metavar="MODEL.npz")
     _add_training(train)
 
@@ -80,9 +80,12 @@ def chosen(arguments: argparse.Namespace, options: type[T]) -> T:
 
 def _add_training(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", type=Path, nargs="+", help=_DATA)
-    parser.add_argument("--report", type=Path, metavar="DIR", help="write DIR/report.html")
+    parser.add_argument("--report", type=Path, metavar="DIR", help="write DIR/report.html, and test on untaught ground")
     parser.add_argument(
         "--folds", type=Path, metavar="FILE", help="a table of recording,fold, to hold out days or sites"
+    )
+    parser.add_argument(
+        "--gait-profiles", type=Path, metavar="FILE", help="forecast what the gait adapter would do with this YAML file"
     )
     add = parser.add_argument_group("training").add_argument
     add("--preset", choices=PRESETS, help="paper: NHEL as published")

@@ -18,6 +18,7 @@ from ..recordings.collect import NO_LABEL, label_table, labelled_only, survey
 from ..recordings.formats import holds_one_drive
 from ..recordings.health import health
 from ..recordings.sources import find_sources
+from ..report.model import describe_model
 from ..report.table import table
 from .arguments import chosen
 
@@ -37,8 +38,10 @@ def run(arguments: Namespace) -> None:
     if any(path.suffix.lower() == ".npz" for path in paths):
         if len(paths) > 1:
             raise InputError("inspect takes one model, or any number of recordings: name the model alone")
-        facts, words = Model.load(paths[0]).header, _model_text
-    elif len(paths) == 1 and holds_one_drive(paths[0]):
+        model = Model.load(paths[0])
+        print(json.dumps(model.header, indent=2) if arguments.json else describe_model(model))
+        return
+    if len(paths) == 1 and holds_one_drive(paths[0]):
         facts, words = _recording(paths[0], reading), _recording_text
     else:
         facts, words = _several(paths, reading), _several_text
@@ -126,19 +129,3 @@ def _several_text(facts: dict[str, Any]) -> str:
     if facts["problem"]:
         return "\n".join([*lines, f"Training would stop: {facts['problem']}"])
     return "\n".join([*lines, f"These recordings agree, for a model at {facts['model_rate']:g} Hz."])
-
-
-def _model_text(facts: dict[str, Any]) -> str:
-    lines = [
-        f"surfaces: {', '.join(facts['labels'])}{' (and idling in place)' if facts['idling'] else ''}",
-        f"windows: {facts['window']} samples at {facts['rate']:g} Hz, features: {', '.join(facts['features'])}",
-        f"weights: {', '.join(f'{name} {weight:.2f}' for name, weight in facts['weights'].items())}",
-    ]
-    try:
-        scores = facts["scores"]
-        flag = " (optimistic)" if scores["optimistic"] else ""
-        lines.append(f"held out: accuracy {scores['accuracy']:.3f}, macro-F1 {scores['macro_f1']:.3f}{flag}")
-        lines.append(f"trained on {len(facts['recordings'])} recordings")
-    except (KeyError, TypeError, ValueError):
-        lines.append("no held-out scores are recorded")
-    return "\n".join(lines)

@@ -12,8 +12,10 @@ from terrain_classifier.classifier import Estimate
 from terrain_classifier.files import replacing
 from terrain_classifier.labels import NO_DATA, STATIONARY, UNKNOWN
 
+from ..messages import say
 from ..recordings import Recording
 from .colours import surface_colour
+from .fonts import lettering_for
 
 MAX_POINTS = 4000
 _GREYS = {STATIONARY: "0.8", UNKNOWN: "0.5", NO_DATA: "0.1"}
@@ -42,12 +44,24 @@ def plot_drive(
         start = stop
     confidence.step(times, [estimate.confidence for estimate in estimates], where="post", color="0.15", lw=1)
 
-    vibration.set_title(recording.name, parse_math=False)
+    seen = {estimate.label for estimate in estimates}
+    stand_ins = {label: f"surface {number}" for number, label in enumerate(colours, 1) if label in seen}
+    families, shown = _legible({recording.name: "the recording"} | stand_ins, path)
+    vibration.set_title(shown[recording.name], parse_math=False, family=families)
     vibration.set(ylabel="|acceleration|, m/s²")
     vibration.margins(x=0)
     confidence.set(xlabel="seconds", ylabel="confidence", ylim=(0, 1.02))
-    seen = {estimate.label for estimate in estimates}
-    patches = [Patch(color=colour, alpha=0.35, label=label) for label, colour in colours.items() if label in seen]
-    figure.legend(handles=patches, loc="outside right upper")
+    patches = [Patch(color=colours[label], alpha=0.35, label=shown[label]) for label in stand_ins]
+    figure.legend(handles=patches, loc="outside right upper", prop={"family": families})
     with replacing(path) as stream:
         figure.savefig(stream, format=path.suffix[1:].lower(), dpi=110, metadata={"Title": title})
+
+
+def _legible(stand_ins: dict[str, str], path: Path) -> tuple[list[str], dict[str, str]]:
+    """The font families, and what to draw for each text: itself, or its stand-in if no installed font can."""
+    lettering = lettering_for(stand_ins)
+    replaced = {text: stand_in for text, stand_in in stand_ins.items() if not lettering.can_draw(text)}
+    if replaced:
+        key = ", ".join(f"'{stand_in}' for {text}" for text, stand_in in replaced.items())
+        say(f"{path}: no installed font has these letters, so it shows {key}: install one, such as fonts-noto")
+    return lettering.families, {text: replaced.get(text, text) for text in stand_ins}

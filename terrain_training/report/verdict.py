@@ -1,77 +1,99 @@
-"""The few sentences that a user must read: the score, the weakest surface and what to record next."""
+"""Can I deploy this? The rules behind the answer."""
 
-from collections import Counter
+from enum import Enum
+from typing import NamedTuple
 
-import numpy as np
+from ..scoring.drives import SURE
+from .findings import Findings
+from .table import percent
 
-from ..scoring import metrics
-from ..scoring.evaluation import Evaluation
-
-ENOUGH_RECORDINGS = 5
-GOOD_F1 = 0.95
-
-
-def headline(evaluation: Evaluation) -> str:
-    summary = evaluation.summary
-    figures = f"accuracy {summary['accuracy']:.3f}, macro-F1 {summary['macro_f1']:.3f} on {summary['windows']} windows"
-    if evaluation.optimistic:
-        return f"OPTIMISTIC {figures}: {evaluation.optimistic}."
-    low, high = summary["intervals"]["accuracy"]
-    # With a handful of recordings the bootstrap has too little to draw from.
-    enough = len(np.unique(evaluation.examples.recording[evaluation.rows])) >= 3 * len(summary["surfaces"])
-    return f"Held-out {figures}" + (f" (95% interval of accuracy: {low:.2f} to {high:.2f})." if enough else ".")
+# Shares of the settled time, over all surfaces and on any one, for which a model may mislead the robot.
+MOST_WRONG, MOST_WRONG_ON_ONE = 0.015, 0.05
+MOST_SURE_ON_UNTAUGHT = 0.25
+# A model that is sure and right less often than this gains little over the cautious gait.
+LEAST_USEFUL = 0.4
+# Fewer drives of a surface say little about the next one.
+LEAST_DRIVES = 3
 
 
-def advice(evaluation: Evaluation) -> list[str]:
-    classes, surfaces = evaluation.examples.classes, evaluation.summary["surfaces"]
-    weakest = min(surfaces, key=lambda label: surfaces[label]["f1"])
-    matrix = metrics.confusion(evaluation.truth, evaluation.predicted, len(classes))
-    mixed = (matrix + matrix.T - 2 * np.diag(matrix.diagonal()))[classes.index(weakest)]
-    rival = classes[mixed.argmax()]
-    figure = f"{'optimistic ' if evaluation.optimistic else ''}F1 {surfaces[weakest]['f1']:.2f}"
-    lines = [
-        f"Weakest surface: {weakest} ({figure})" + (f", most often mixed up with {rival}." if mixed.any() else ".")
-    ]
-    lines += [
-        f"{label} is trained on, but not testable on a new recording: it has too few to hold one out."
-        for label in evaluation.untestable
-    ]
+class Verdict(Enum):
+    """From worst to best. In lower case, the names are those of `--json`."""
 
-    counts = Counter(recording.label for recording in evaluation.examples.recordings)
-    scarce = [
-        f"{ENOUGH_RECORDINGS - count} more of {label}" for label, count in counts.items() if count < ENOUGH_RECORDINGS
-    ]
-    if scarce:
-        lines.append(f"Record next: {', '.join(scarce)}, each at another place or speed.")
-    elif surfaces[weakest]["f1"] < GOOD_F1:
-        lines.append(f"Record next: {weakest} and {rival}, at places and speeds that the recordings lack.")
+    UNSAFE = "No, not yet."
+    UNPROVEN = "These recordings cannot tell."
+    TIMID = "You can, but it will gain you little."
+    LIMITED = "Yes, within limits."
+    READY = "Yes. Watch its first drives."
+
+
+class Ruling(NamedTuple):
+    verdict: Verdict
+    reasons: list[str]
+
+
+def ruling(findings: Findings) -> Ruling:
+    """The worst verdict for which there is a reason."""
+    rules = {Verdict.UNSAFE: _unsafe, Verdict.UNPROVEN: _unproven, Verdict.TIMID: _timid, Verdict.LIMITED: _limited}
+    for verdict, rule in rules.items():
+        if reasons := rule(findings):
+            return Ruling(verdict, reasons)
+    return Ruling(Verdict.READY, ["On drives that it never saw, it was mostly sure, and seldom misled the robot."])
+
+
+def _unsafe(findings: Findings) -> list[str]:
+    """With profiles, a mistake counts only if it loosens the gait."""
+    if findings.gait:
+        scores, key, fault = findings.gait, "looser_settled", "The gait is too loose"
     else:
-        lines.append("Record next: nothing is lacking here; try a new site with `terrain evaluate --model`.")
-    return lines
-
-
-def drive_rows(evaluation: Evaluation) -> list[list[str]]:
-    if (smoothed := evaluation.smoothed) is None:
-        return []
-    return [
-        ["estimates that name no surface", f"{smoothed['reserved_share']:.1%}"],
-        ["accuracy of the rest, from 5 s after a change", f"{smoothed['accuracy']:.3f}"],
-        ["delay, median / 95th percentile", f"{smoothed['median_delay']:.1f} s / {smoothed['p95_delay']:.1f} s"],
-        ["flips a minute", f"{smoothed['flips_per_minute']:.1f}"],
-        ["expected calibration error", f"{smoothed['ece']:.3f}"],
-        ["labels at confidence 0.8 or more", f"{smoothed['confident_share']:.1%}"],
-        ["wrong among those", f"{smoothed['confident_error']:.1%}"],
+        scores, key, fault = findings.settled or {"surfaces": {}}, "sure_and_wrong", "It is sure and wrong"
+    reasons = [
+        findings.marked(f"{fault} {percent(entry[key])} of the time on {surface}")
+        + f". The limit is {MOST_WRONG_ON_ONE:.0%}."
+        for surface, entry in scores["surfaces"].items()
+        if (entry[key] or 0) > MOST_WRONG_ON_ONE
     ]
+    if not reasons and (scores.get(key) or 0) > MOST_WRONG:
+        reasons = [
+            findings.marked(f"{fault} {percent(scores[key])} of the time") + f". The limit is {percent(MOST_WRONG)}."
+        ]
+    if not findings.trained_here and (fooling := fooling_ground(findings)):
+        reasons.append(f"It was never taught {', '.join(fooling)}, and is often sure that this is a surface it knows.")
+    return reasons
 
 
-def worst_recordings(evaluation: Evaluation, count: int = 10) -> list[list[object]]:
-    """Name, surface, windows, accuracy, and what it is taken for."""
-    examples, units = evaluation.examples, evaluation.examples.recording[evaluation.rows]
-    rows: list[tuple[float, list[object]]] = []
-    for unit in np.unique(units):
-        recording, predicted = examples.recordings[unit], evaluation.predicted[units == unit]
-        wrong = predicted[predicted != examples.classes.index(recording.label)]
-        if len(wrong):
-            accuracy, taken_for = 1 - len(wrong) / len(predicted), examples.classes[np.bincount(wrong).argmax()]
-            rows.append((accuracy, [recording.name, recording.label, len(predicted), accuracy, taken_for]))
-    return [row for _, row in sorted(rows, key=lambda entry: entry[0])[:count]]
+def _unproven(findings: Findings) -> list[str]:
+    evaluation = findings.evaluation
+    if evaluation.optimistic:
+        return [f"The scores are optimistic: {evaluation.optimistic}. New drives will score lower."]
+    if not len(evaluation.rows):
+        return [f"No recording is of a surface that the model knows ({', '.join(findings.labels)})."]
+    if findings.settled is None:
+        return ["The recordings are too short to replay as drives, so only single windows were scored."]
+    if bolder := findings.modest_in_the_test:
+        return [
+            f"With a drive held out, too few of {', '.join(bolder)} were left for a model to be sure there. "
+            "The model of all the drives can be, and how often it is then wrong is not measured."
+        ]
+    return []
+
+
+def _timid(findings: Findings) -> list[str]:
+    if findings.settled is None or (share := findings.settled["sure_and_right"]) >= LEAST_USEFUL:
+        return []
+    return [f"It is sure and right only {share:.0%} of the time. Below {SURE:g}, the gait adapter does not speed up."]
+
+
+def _limited(findings: Findings) -> list[str]:
+    few = [label for label in findings.labels if 0 < findings.recorded.get(label, {}).get("drives", 0) < LEAST_DRIVES]
+    limits = {
+        "It was not tested on {}.": findings.untested,
+        "It is never sure of {}.": findings.modest,
+        "The scores of {} rest on very few drives.": [label for label in few if label not in findings.untested],
+        "It was not trained at every speed on {}.": [hole.surface for hole in findings.speed_holes],
+        "Keep it on the surfaces that it knows: trained without {}, it was often sure there.": fooling_ground(findings),
+    }
+    return [limit.format(", ".join(surfaces)) for limit, surfaces in limits.items() if surfaces]
+
+
+def fooling_ground(findings: Findings) -> list[str]:
+    return [label for label, entry in findings.untaught.items() if entry["sure_and_wrong"] > MOST_SURE_ON_UNTAUGHT]

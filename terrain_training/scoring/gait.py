@@ -1,29 +1,19 @@
 """Forecasts what the gait adapter would do, by running estimates through its own logic."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from terrain_classifier.classifier import Estimate
 from terrain_classifier.gait.evidence import ranked
 from terrain_classifier.gait.governor import Governor
 from terrain_classifier.gait.policy import Thresholds
 from terrain_classifier.gait.profiles import Profile, Profiles
-from terrain_classifier.gait.trained_speeds import Speeds, speed_caps
+from terrain_classifier.gait.trained_speeds import ModelCard, speed_caps
 
-from .drives import SETTLING_SECONDS
-
-
-class Run(NamedTuple):
-    """One drive, as a model that never saw it judged it."""
-
-    estimates: Sequence[Estimate]
-    truth: Sequence[str]
-    """The true surface at each estimate. One without a profile, such as untaught ground, needs the cautious one."""
-    speeds: Speeds | None = None
-    """The speeds of that model, where they are not those of the final one."""
+from .drives import Driven
+from .settled import is_settled
 
 
 class Moment(NamedTuple):
@@ -48,10 +38,13 @@ class Moment(NamedTuple):
 
 
 def forecast(
-    profiles: Profiles, speeds: Speeds, runs: Iterable[Run], thresholds: Thresholds | None = None
+    profiles: Profiles, model: ModelCard, runs: Iterable[Driven], thresholds: Thresholds | None = None
 ) -> dict[str, Any]:
-    """A summary that JSON can hold. Shares are of time, before the speed cap; None where there is no such time."""
-    moments = [moment for run in runs for moment in replay(profiles, speeds, run, thresholds or Thresholds())]
+    """A summary that JSON can hold. Shares are of time, before the speed cap; None where there is no such time.
+
+    `model` is the one to deploy. Each run is capped by the speeds of the model that judged it.
+    """
+    moments = [moment for run in runs for moment in replay(profiles, run, thresholds or Thresholds())]
     by_surface = defaultdict(list)
     for moment in moments:
         by_surface[moment.surface].append(moment)
@@ -61,27 +54,25 @@ def forecast(
         "surfaces": {surface: _on_surface(own) for surface, own in sorted(by_surface.items())},
         "beyond_training": [
             {"surface": surface, "max_speed": profiles.of(surface).max_speed, "held_to": speed, "set_by": set_by}
-            for surface, (speed, set_by) in speed_caps(profiles, speeds).items()
+            for surface, (speed, set_by) in speed_caps(profiles, model.speeds).items()
+            if surface in model.labels
         ],
-        "without_speeds": sorted(surface for surface in profiles.surfaces if not speeds.get(surface)),
-        "without_profile": sorted(set(by_surface) - set(profiles.surfaces)),
+        "without_speeds": sorted(surface for surface in model.labels if not model.speeds.get(surface)),
+        "without_profile": sorted({*model.labels, *by_surface} - set(profiles.surfaces)),
+        "unused_profiles": sorted(set(profiles.surfaces) - set(model.labels)),
     }
 
 
-def replay(profiles: Profiles, speeds: Speeds, run: Run, thresholds: Thresholds) -> Iterator[Moment]:
+def replay(profiles: Profiles, run: Driven, thresholds: Thresholds) -> Iterator[Moment]:
+    """A true surface without a profile, such as untaught ground, needs the cautious one."""
     if len(run.estimates) < 2:
         return
-    governor = Governor(profiles, thresholds, speeds if run.speeds is None else run.speeds)
+    governor = Governor(profiles, thresholds, run.model.speeds)
     # The usual step, so that a gap in a recording adds no time.
     step = float(np.median(np.diff([estimate.stamp for estimate in run.estimates])))
-    underfoot, changed_at = run.truth[0], -np.inf
-    for estimate, surface in zip(run.estimates, run.truth, strict=True):
-        if surface != underfoot:
-            # The change fell somewhere in the last step; taking its start excuses no error.
-            underfoot, changed_at = surface, estimate.stamp - step
+    for estimate, surface, settled in zip(run.estimates, run.truth.tolist(), is_settled(run).tolist(), strict=True):
         governor.observe(estimate.stamp, ranked(estimate))
-        settled = bool(estimate.stamp - changed_at >= SETTLING_SECONDS)
-        yield Moment(step, str(surface), settled, profiles.of(surface), governor.uncapped, governor.profile.max_speed)
+        yield Moment(step, surface, settled, profiles.of(surface), governor.uncapped, governor.profile.max_speed)
 
 
 def _dangerous(by_surface: dict[str, list[Moment]]) -> list[dict[str, Any]]:

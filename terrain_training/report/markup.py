@@ -1,0 +1,94 @@
+"""The page's building blocks. Every text that passes through them is escaped."""
+
+import base64
+import io
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from html import escape
+
+from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
+from matplotlib.figure import Figure
+
+from terrain_classifier.imu import Array
+
+from .colours import surface_colour
+from .table import Table, cell_text
+
+STYLE = """
+body { font: 16px/1.5 system-ui, sans-serif; color: #1c2430; max-width: 1080px; margin: 1.5em auto; padding: 0 1em }
+h1 { font-size: 1.6em; margin: 0 } h2 { font-size: 1.3em; margin: 1.8em 0 0; border-bottom: 2px solid #dde }
+h3 { font-size: 1.05em; margin: 1.3em 0 .2em } p, li { overflow-wrap: anywhere }
+ul { margin: .3em 0; padding-left: 1.2em } li { margin: .25em 0 }
+.note { color: #4d5a66; margin: .2em 0 .6em; font-size: .9em }
+.verdict { background: #fff4e0; border-left: 6px solid #e08a00; padding: .7em 1em; margin-top: 1em }
+.verdict h2 { margin: 0; border: 0 }
+.unsafe { background: #fdeceb; border-color: #c62828 } .ready { background: #e9f6ec; border-color: #2e7d32 }
+.grid { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(440px, 100%), 1fr)); gap: 0 2.5em }
+section { min-width: 0 } .wide { grid-column: 1 / -1 } .scrolls { overflow-x: auto } img { width: 100% }
+table { border-collapse: collapse; width: 100%; font-size: .87em; font-variant-numeric: tabular-nums }
+td, th { padding: .4em .5em; border-bottom: 1px solid #dde; text-align: right }
+:is(td, th):first-child { text-align: left; position: sticky; left: 0; background: white }
+.matrix :is(td, th):not(:first-child) { text-align: center }
+.key span { margin-right: 1em; display: inline-block } .key i { display: inline-block; width: 1em; height: .5em }
+"""
+# A table with more columns takes the page's whole width.
+NARROW_COLUMNS = 6
+
+
+def tag(name: str, text: str, style: str = "") -> str:
+    return f'<{name} class="{style}">{escape(text)}</{name}>' if style else f"<{name}>{escape(text)}</{name}>"
+
+
+def bullets(lines: Iterable[str]) -> str:
+    return f"<ul>{''.join(tag('li', line) for line in lines)}</ul>"
+
+
+def chapter(title: str, note: str, sections: Iterable[str]) -> str:
+    body = "".join(sections)
+    return f'{tag("h2", title)}{tag("p", note, "note")}<div class="grid">{body}</div>' if body else ""
+
+
+def table(content: Table) -> str:
+    if not content.rows:
+        return ""
+    rows = ["".join(tag("td", cell_text(cell)) for cell in row) for row in content.rows]
+    return _section(content.title, content.note, _grid(content.header, rows), len(content.header) > NARROW_COLUMNS)
+
+
+def matrix(title: str, note: str, labels: Sequence[str], counts: Array) -> str:
+    """Each row as shares of its sum, shaded."""
+
+    def cell(share: float) -> str:
+        ink = "white" if share > 0.6 else "inherit"
+        return f'<td style="background: rgba(20, 90, 160, {share:.2f}); color: {ink}">{share:.0%}</td>'
+
+    rows = [
+        tag("th", label) + "".join(map(cell, row / row.sum()))
+        for label, row in zip(labels, counts, strict=True)
+        if row.any()
+    ]
+    body = _grid(["true ↓ called →", *labels], rows, "matrix")
+    return _section(title, note, body, len(labels) >= NARROW_COLUMNS)
+
+
+def chart(title: str, note: str, draw: Callable[[Axes], None], key: Mapping[int, str] | None = None) -> str:
+    """`key` names the surfaces whose colours the chart uses, by their index."""
+    figure, svg = Figure(figsize=(5.2, 3.3), layout="constrained"), io.BytesIO()
+    draw(figure.subplots())
+    figure.savefig(svg, format="svg")
+    image = f'<img alt="{escape(title)}" src="data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}">'
+    entries = "".join(
+        f'<span><i style="background: {to_hex(surface_colour(index))}"></i> {escape(label)}</span>'
+        for index, label in (key or {}).items()
+    )
+    return _section(title, note, f'<div class="key">{entries}</div>{image}', wide=False)
+
+
+def _grid(header: Sequence[str], rows: Iterable[str], style: str = "") -> str:
+    lines = "".join(f"<tr>{row}</tr>" for row in ("".join(tag("th", text) for text in header), *rows))
+    return f'<div class="scrolls {style}"><table>{lines}</table></div>'
+
+
+def _section(title: str, note: str, body: str, wide: bool) -> str:
+    opening = '<section class="wide">' if wide else "<section>"
+    return f"{opening}{tag('h3', title)}{tag('p', note, 'note')}{body}</section>"

@@ -1,0 +1,43 @@
+"""What a model file says of itself."""
+
+from terrain_classifier.model import Model
+
+from ..dataset import speeds
+from .table import table
+
+
+def modest_surfaces(model: Model) -> list[str]:
+    """Those with too few drives to calibrate on. Their confidence is capped below the gait adapter's threshold."""
+    return [label for label, ceiling in zip(model.labels, model.trust.ceilings, strict=False) if ceiling < 1]
+
+
+def views_of(model: Model) -> dict[str, list[str]]:
+    """The blocks of features that each voting member reads. In format 1, all read the same one."""
+    chosen = model.header.get("views", {})
+    return {name: list(chosen.get(name, model.blocks)) for name in model.voter.members}
+
+
+def describe_model(model: Model) -> str:
+    lines = [
+        f"surfaces: {', '.join(model.labels)}{' (and idling in place)' if model.header['idling'] else ''}",
+        f"windows: {model.window} samples at {model.rate:g} Hz, features: {', '.join(model.blocks)}",
+        f"weights: {', '.join(f'{name} {weight:.2f}' for name, weight in model.weights.items())}",
+        *_provenance(model),
+    ]
+    if modest := modest_surfaces(model):
+        lines.append(f"modest: {', '.join(modest)} (too few drives, so the gait adapter stays cautious there)")
+    if not model.speeds:
+        return "\n".join([*lines, "speeds: not recorded, so the gait adapter caps none"])
+    return "\n".join([*lines, "", table(speeds.TABLE_HEADER, speeds.table_rows(model.speeds, model.labels))])
+
+
+def _provenance(model: Model) -> list[str]:
+    try:
+        scores = model.header["scores"]
+        figures = f"accuracy {scores['accuracy']:.3f}, macro-F1 {scores['macro_f1']:.3f}"
+        return [
+            f"scored on its own drives: {figures} (optimistic)" if scores["optimistic"] else f"held out: {figures}",
+            f"trained on {len(model.header['recordings'])} recordings",
+        ]
+    except (KeyError, TypeError, ValueError):
+        return ["no held-out scores are recorded"]
