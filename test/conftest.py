@@ -4,6 +4,8 @@ import os
 import sys
 from pathlib import Path
 
+# Our matrices are small, and further BLAS threads would only keep the other workers waiting.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 # Humble's pytest has no `pythonpath` option.
 sys.path[:0] = [str(folder) for folder in Path(__file__).resolve().parents[:2]]
 
@@ -16,6 +18,15 @@ from terrain_classifier import Model
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a slow fixture run on one worker. They start first, so that none is left running alone."""
+    for item in items:
+        if "borealtc" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("borealtc"))
+    items.sort(key=lambda item: ("borealtc" not in item.fixturenames, not item.get_closest_marker("xdist_group")))
 
 
 @pytest.fixture

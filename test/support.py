@@ -44,6 +44,13 @@ def classify(model, samples, stamps=None, rate=100, **settings):
     return Classifier(model, **settings).push(stamps, samples)
 
 
+def classify_in_pieces(model, samples, piece=16):
+    """As the node does: no call completes more than one window."""
+    classifier, stamps = Classifier(model), 1000 + np.arange(len(samples)) / 100
+    pieces = [slice(start, start + piece) for start in range(0, len(samples), piece)]
+    return [estimate for rows in pieces for estimate in classifier.push(stamps[rows], samples[rows])]
+
+
 def labels(estimates):
     return [estimate.label for estimate in estimates]
 
@@ -56,10 +63,12 @@ def rumble(kind, seconds, seed, rate=100):
     return (tone + random.standard_normal((len(time), 6))) * scale + [0, 0, 0, 0, 0, 9.81]
 
 
-def write_csv(path, samples, rate=100):
+def write_csv(path, samples, rate=100, start=0, **columns):
+    """`columns` are further ones, each with a value for every row or one for all."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    table = np.column_stack([np.arange(len(samples)) / rate, samples])
-    np.savetxt(path, table, delimiter=",", header=HEADER, comments="")
+    further = [np.broadcast_to(values, len(samples)).astype(object) for values in columns.values()]
+    table = np.column_stack([start + np.arange(len(samples)) / rate, samples, *further])
+    np.savetxt(path, table, fmt="%s", delimiter=",", header=",".join([HEADER, *columns]), comments="")
     return path
 
 

@@ -1,24 +1,20 @@
 """The programs and settings in the docs, as they are written there."""
 
-import re
 import signal
 import sys
 
 import pytest
-from support import ROOT, needs_ros, vibration
+from manual import blocks
+from support import needs_ros, vibration
 
 needs_ros()
 
 from graph import PATIENCE, executable, until
 
 
-def first_block(page, language):
-    return re.search(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)[1]
-
-
 def test_the_subscriber_prints_the_surface_and_ends_without_a_traceback(ros, shipped):
     ros.start("classifier_node")
-    subscriber = ros.run(sys.executable, "-u", "-c", first_block("ros.md", "python"))
+    subscriber = ros.run(sys.executable, "-u", "-c", blocks("docs/ros.md", "python")[0])
     until(lambda: "be careful" in subscriber.output())
     ros.imu()(vibration(shipped, "snow", 600))
     until(lambda: "snow" in subscriber.output())
@@ -28,6 +24,6 @@ def test_the_subscriber_prints_the_surface_and_ends_without_a_traceback(ros, shi
 
 def test_the_nav2_parameters_turn_the_speed_limit_on(ros, tmp_path):
     limits = ros.listen("speed_limit", pytest.importorskip("nav2_msgs.msg").SpeedLimit)
-    (path := tmp_path / "nav2_params.yaml").write_text(first_block("gait.md", "yaml"))
+    (path := tmp_path / "nav2_params.yaml").write_text(blocks("docs/gait.md", "yaml")[0])
     ros.run(executable("gait_adapter_node"), "--ros-args", "--params-file", path)
     until(lambda: limits and limits[-1].speed_limit == 50)

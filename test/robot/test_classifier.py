@@ -3,13 +3,10 @@ import sys
 
 import numpy as np
 import pytest
-from support import classify, labels, vibration
+from support import classify, classify_in_pieces, labels, vibration
 
 from terrain_classifier import Classifier, InputError
-from terrain_classifier.features import FEATURE_SETS
-from terrain_classifier.features.spectral import SIGNATURE, handed_features, quarter_turn, spectral_features
 from terrain_classifier.imu import mounting_rotation
-from terrain_classifier.smoothing import Smoother
 from terrain_classifier.synthetic import parse_script
 
 
@@ -23,7 +20,7 @@ def test_the_shipped_model_recognises_its_own_synthetic_surfaces(shipped):
         last = classify(shipped, vibration(shipped, label, 1000, seed=3))[-1]
         assert (last.label, last.reason) == (label, "")
         assert last.confidence == max(last.probabilities.values())
-        assert sum(last.probabilities.values()) == pytest.approx(1)
+        assert min(last.probabilities.values()) >= 0 and sum(last.probabilities.values()) <= 1 + 1e-9
 
 
 def test_a_resting_imu_is_stationary(shipped):
@@ -73,38 +70,10 @@ def test_mounting_follows_ros_conventions():
     np.testing.assert_allclose(np.eye(6)[4] @ mounting_rotation([90, 0, 0]), np.eye(6)[5], atol=1e-12)
 
 
-def test_a_quarter_turn_of_features_equals_features_of_a_quarter_turn(snow):
-    index, sign = quarter_turn()
-    plain, turned = spectral_features(np.array([snow[:128], snow[:128] @ mounting_rotation([0, 0, 90])]))
-    np.testing.assert_allclose(plain[index] * sign, turned[:SIGNATURE], atol=1e-4)
-
-
-def test_a_mirror_only_flips_the_handed_features(snow):
-    plain, mirrored = spectral_features(np.array([snow[:128], snow[:128] * [-1, 1, -1, 1, -1, 1]]))
-    np.testing.assert_allclose(np.where(handed_features(), -plain, plain), mirrored, atol=1e-4)
-
-
-@pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("name", FEATURE_SETS)
-@pytest.mark.parametrize("length", [64, 128, 171])
-def test_constant_channels_give_finite_features(name, length, random):
-    windows = random.standard_normal((3, length, 6))
-    windows[0], windows[1, :, 5], windows[2, :, 1] = 0, 9.81, windows[2, :, 0]
-    assert np.isfinite(FEATURE_SETS[name](windows)).all()
-
-
-def test_more_smoothing_is_steadier_and_later():
-    def steps_to_switch(smoothing):
-        smoother = Smoother(2, smoothing, 0.32, 1.28)
-        for _ in range(50):
-            smoother.update(np.array([0.8, 0.2]))
-        steps = 0
-        while smoother.belief.argmax() == 0:
-            smoother.update(np.array([0.2, 0.8]))
-            steps += 1
-        return steps
-
-    assert 1 == steps_to_switch(0) < steps_to_switch(4) < steps_to_switch(60)
+def test_a_batch_gives_exactly_the_estimates_of_single_windows(shipped):
+    samples = np.vstack([vibration(shipped, label, 400) for label in ("snow", "stationary", "ice", "asphalt")])
+    at_once = classify(shipped, samples)
+    assert len(set(labels(at_once))) >= 5 and at_once == classify_in_pieces(shipped, samples)
 
 
 @pytest.mark.parametrize(

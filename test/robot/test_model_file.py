@@ -2,13 +2,12 @@ import json
 import pickle
 import zipfile
 
+import golden
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from support import ROOT, classify, rumble
 
-from terrain_classifier import InputError, Model
+from terrain_classifier import Classifier, InputError, Model
 from terrain_classifier.model import file as model_file
 
 STORED = ROOT / "test" / "formats"
@@ -87,7 +86,8 @@ def with_header(**entries):
         (lambda path, model: np.savez(path, x=np.ones(3)), "no header"),
         (changed("svm.gamma", lambda a: np.array([{}], dtype=object)), "pickle"),
         (bomb, "128 MiB"),
-        (with_header(version=2), "format 2 .* upgrade"),
+        (with_header(version=model_file.VERSION + 1), f"format {model_file.VERSION + 1} .* upgrade"),
+        (with_header(version="2"), "upgrade"),
         (with_header(format="other"), "foreign"),
         (with_header(labels=["a", "unknown", "=b"]), "labels"),
         (with_header(recordings=["a"]), "recordings"),
@@ -97,7 +97,17 @@ def with_header(**entries):
         (changed("xgboost.columns", lambda a: a + 60_000), "out of range"),
         (changed("knn.labels", lambda a: a + 3), "out of range"),
         (changed("svm.points", lambda a: a[:, 1:]), "shape"),
-        (changed("view.mean", lambda a: a * np.nan), "NaN"),
+        (changed("view.spectral.mean", lambda a: a * np.nan), "NaN"),
+        (with_header(features=["spectral", "sonar"]), "features"),
+        (with_header(features=["spectral", "filters"]), "view.filters: mean is missing"),
+        (with_header(speeds={"a": [[0.5, 0.2]]}), "speeds"),
+        (changed("svm.gains", np.zeros_like), "gains must be positive"),
+        (changed("svm.power", lambda a: a - 2), "power must be 0 to 10"),
+        (changed("calibration.ceilings", lambda a: a + 0.1), "ceilings must be 0.5 to 1"),
+        (changed("ground.centres", lambda a: a[1:]), "ground: centres has the wrong shape"),
+        (changed("sensor.reasons", lambda a: a + 99), "sensor: reasons has an index out of range"),
+        (changed("sensor.projection", lambda a: a[:, :1]), "more symptoms"),
+        (changed("sensor.overall_limit", np.zeros_like), "overall_limit must be positive"),
     ],
 )
 def test_a_bad_file_is_refused_with_its_cause(stored, tmp_path, write, words):
@@ -107,12 +117,10 @@ def test_a_bad_file_is_refused_with_its_cause(stored, tmp_path, write, words):
     assert str(path) in str(refusal.value)
 
 
-@given(st.data())
-def test_any_one_damaged_array_is_refused_or_still_gives_probabilities(stored, data):
-    name = data.draw(st.sampled_from(sorted(stored.arrays)))
-    damage = data.draw(st.sampled_from([np.zeros_like, np.ravel, np.flip, lambda a: a.astype(str), lambda a: a * 7]))
-    try:
-        model = Model(stored.header, stored.arrays | {name: np.asarray(damage(stored.arrays[name]))})
-    except InputError:
-        return
-    np.testing.assert_allclose(model.predict_proba(WINDOWS).sum(axis=1), 1, atol=1e-3)
+@pytest.mark.parametrize("path", golden.stored_models(), ids=lambda path: path.stem)
+def test_a_stored_model_is_saved_in_todays_format_with_the_same_answers(path, tmp_path):
+    Model.load(path).save(saved := tmp_path / "saved.npz")
+    with np.load(saved) as archive:
+        assert json.loads(archive["header"].tobytes())["version"] == model_file.VERSION
+    before, after = (Classifier(Model.load(each)).push(*golden.read_input(path)) for each in (path, saved))
+    assert before == after

@@ -6,10 +6,10 @@ import pytest
 from support import classify, rumble, vibration, write_csv, write_dataset
 
 from terrain_classifier import Estimate
-from terrain_training.dataset.splicing import Drive
+from terrain_training.dataset.splicing import Leg
 from terrain_training.fitting.sampling import capped
 from terrain_training.recordings import recording
-from terrain_training.scoring import metrics
+from terrain_training.scoring.drives import Driven, drive_scores
 
 
 def test_classify_prints_the_pipelines_estimates_and_plots_them(terrain, shipped, tmp_path):
@@ -48,10 +48,11 @@ def test_inspect_finds_gaps_stillness_clipping_and_gravity(terrain, tmp_path, ra
 def test_drive_scores_on_a_drive_counted_by_eye():
     said = "a" * 8 + "ba" + "aabb?bbbab"
     estimates = [Estimate(i, label, 0.95) if label != "?" else Estimate(i, "unknown") for i, label in enumerate(said)]
-    scores = metrics.drive_scores([(Drive(1, np.zeros((20, 6)), np.repeat(["a", "b"], 10)), estimates)])
+    scores = drive_scores([Driven(None, [Leg("a", 0, 10), Leg("b", 10, 20)], estimates, np.repeat(["a", "b"], 10))])
     assert (scores["accuracy"], scores["median_delay"], scores["reserved_share"]) == (0.8, 2, 0.05)
     assert (scores["flips_per_minute"], scores["confident_error"]) == pytest.approx((12, 4 / 19))
     assert scores["ece"] == pytest.approx(0.95 - 15 / 19)
+    assert (scores["sure_and_right"], scores["sure_and_wrong"], scores["taken_for"]) == (15 / 20, 4 / 20, "a")
 
 
 def test_a_cap_thins_large_classes_and_keeps_small_ones():

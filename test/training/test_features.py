@@ -1,12 +1,24 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from scipy import linalg, signal, stats
+from scipy.spatial import distance
 from support import rumble
 
-from terrain_classifier.features import paper, spectral
+from terrain_classifier.features import BLOCKS, CORE, amplitudes, coupling, describe, filters, paper, spectral
 from terrain_classifier.features.fourier import welch
+from terrain_training.presets import PRESETS
 
 WINDOW = rumble(1, 1.28, 0) + 0.3 * rumble(2, 1.28, 0)[:, ::-1] ** 2 / 100
+
+
+def block(name, window=WINDOW):
+    return describe(window[None], [name])[name][0]
+
+
+def part(name, part_name):
+    return block(name)[BLOCKS[name].columns[part_name]]
 
 
 @pytest.mark.parametrize("step", [8, 16])
@@ -16,8 +28,8 @@ def test_welch_equals_scipys(step):
 
 
 def test_the_spectral_set_equals_scipys_pieces():
-    features, signals = spectral.spectral_features(WINDOW[None])[0], WINDOW.T
-    assert len(features) == len(spectral.spectral_channels())
+    features, signals = block(CORE), WINDOW.T
+    assert len(features) == BLOCKS[CORE].width
     cross = signal.csd(signals[None], signals[:, None], nperseg=32, noverlap=24)[1]
     np.testing.assert_allclose(features[:6], np.log(signals.std(axis=1)), atol=1e-5)
     np.testing.assert_allclose(features[6:96].reshape(6, 15), np.log(cross.diagonal().real.T[:, :15]), atol=1e-4)
@@ -28,13 +40,52 @@ def test_the_spectral_set_equals_scipys_pieces():
     expected = np.triu(logarithm.real) + np.tril(logarithm.imag, -1)
     np.testing.assert_allclose(features[96 : spectral.SIGNATURE].reshape(6, 7, 6)[:, 1], expected, atol=1e-4)
 
-    kurtosis = np.exp(features[spectral.SIGNATURE + 108 :][:12:2])
+    kurtosis = np.exp(part(CORE, "kurtosis")[::2])
     np.testing.assert_allclose(kurtosis, stats.kurtosis(signals, axis=1, fisher=False), rtol=0.1)
 
+    power = signal.periodogram(signals, window=signal.windows.hann(130)[1:-1])[1]
+    bands = [power[:, low + 1 : high + 1] for low, high in pairwise([0, 8, 16, 32, 56])]
+    flatness = np.log([stats.gmean(band, axis=1) / band.mean(axis=1) for band in bands]).T
+    np.testing.assert_allclose(part(CORE, "flatness").reshape(6, 4), flatness, atol=1e-3)
 
-def test_gravity_and_tilt_are_not_features():
-    tilted = WINDOW + [0, 0, 0, 3, -2, -1]
-    np.testing.assert_allclose(*spectral.spectral_features(np.array([WINDOW, tilted])), atol=1e-4)
+
+def test_quantiles_and_magnitudes_are_numpys():
+    def quantiles(values, shares):
+        return np.quantile(values, shares, axis=0, method="nearest").T.ravel()
+
+    for order, name in enumerate(["values", "slopes", "bends"]):
+        form = np.diff(WINDOW - WINDOW.mean(axis=0), order, axis=0)
+        sizes = quantiles(np.abs(form), amplitudes.SIZE_SHARES) + amplitudes.LEAST_SIZE
+        np.testing.assert_allclose(part("magnitudes", name), np.log(sizes), atol=1e-4)
+        if name != "bends":
+            np.testing.assert_allclose(part("quantiles", name), quantiles(form, amplitudes.SIGNED_SHARES), atol=1e-6)
+
+
+def test_coupling_is_the_correlation_of_what_other_channels_leave_unexplained():
+    delayed = np.hstack([np.roll(stats.zscore(WINDOW), lag, axis=0)[8:] for lag in (0, 1, 2, 4, 8)])
+    # A ridge is the same as one further row for each column.
+    rows = np.vstack([delayed / np.sqrt(len(delayed)), np.sqrt(coupling.RIDGE) * np.eye(30)])
+
+    def unexplained(columns):
+        others = np.delete(rows, columns, axis=1)
+        return (rows[:, columns] - others @ linalg.lstsq(others, rows[:, columns])[0]).T
+
+    expected = [distance.cosine(*unexplained(list(pair))) - 1 for pair in zip(*np.tril_indices(30, -1), strict=True)]
+    np.testing.assert_allclose(part("coupling", "partial_correlation"), expected, atol=1e-4)
+    expected = [-np.log(linalg.norm(unexplained([column]))) for column in range(30)]
+    np.testing.assert_allclose(part("coupling", "predictability"), expected, atol=1e-4)
+
+
+def test_the_filters_are_scipys_correlations():
+    kernels = filters._bank().reshape(filters.COUNT, filters.TAPS, 6)
+    responses = np.array([signal.correlate(stats.zscore(WINDOW), kernel, "valid")[:, 0] for kernel in kernels])
+    np.testing.assert_allclose(part("filters", "size"), np.log(np.abs(responses).mean(axis=1) + 1e-3), atol=1e-4)
+    np.testing.assert_allclose(part("filters", "share_positive"), (responses > 0).mean(axis=1), atol=1e-4)
+
+
+@pytest.mark.parametrize("name", PRESETS["default"].blocks)
+def test_gravity_and_tilt_are_not_features(name):
+    np.testing.assert_allclose(block(name), block(name, WINDOW + [0, 0, 0, 3, -2, -1]), atol=1e-4)
 
 
 def from_tsfresh(x):
@@ -63,4 +114,4 @@ def from_tsfresh(x):
 def test_the_paper_set_equals_tsfresh(window):
     pytest.importorskip("tsfresh")
     expected = np.nan_to_num(np.array([from_tsfresh(channel) for channel in window.T], dtype=float))
-    np.testing.assert_allclose(paper.paper_features(window[None]).reshape(6, -1), expected, rtol=1e-5, atol=1e-9)
+    np.testing.assert_allclose(block("paper", window).reshape(6, -1), expected, rtol=1e-5, atol=1e-9)

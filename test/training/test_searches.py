@@ -1,8 +1,11 @@
+from itertools import combinations
+
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from sklearn.metrics import f1_score
 
-from benchmarks.discretizers import fewest_cuts
 from terrain_classifier.probability import normalised, softmax
 from terrain_training.search import ga_cg, q_learning
 from terrain_training.search.conjugate_gradient import maximise
@@ -11,6 +14,7 @@ from terrain_training.search.fitness import VoteFitness
 from terrain_training.search.ga_cg import GACG
 from terrain_training.search.pso import ParticleSwarm
 from terrain_training.search.rlga import RLGA, control
+from terrain_training.search.simplex import bounded
 from terrain_training.search.whave import Whave, member_weights
 
 
@@ -39,15 +43,40 @@ def test_ga_cg_finds_a_planted_weighting(seed):
     assert best == sorted(best) and search.weights_.sum() == pytest.approx(1)
 
 
-def test_the_anchor_yields_to_a_gain_that_repeats_but_not_to_one_lucky_group():
-    opinions, y = planted([0.5, 0.3, 0.2])
-    groups = np.arange(len(y)) // 100
-    np.testing.assert_allclose(GACG(anchor=1).fit(opinions, y, groups).weights_, [0.5, 0.3, 0.2], atol=0.04)
+@given(st.lists(st.sampled_from([-1, 0, 1e-6, 0.01, 0.3, 1, 50]), min_size=6, max_size=6))
+@pytest.mark.parametrize(("least", "most"), [(0.04, 0.6), (0, 1), (0.15, 0.2)])
+def test_bounded_weights_sum_to_one_within_their_bounds_and_keep_their_order(least, most, wished):
+    weights = bounded(np.array(wished, dtype=float), least, most)
+    assert weights.sum() == pytest.approx(1) and least <= weights.min() and weights.max() <= most
+    assert (np.diff(weights[np.argsort(wished)]) >= -1e-12).all()
 
+
+def test_weights_that_no_bound_holds_keep_their_proportions():
+    assert bounded(np.array([90.0, 4, 2, 0]), 0.04, 0.6) == pytest.approx([0.6, 0.24, 0.12, 0.04])
+    assert bounded(np.array([5.0, 3, 2]), 0.04, 0.6) == pytest.approx([0.5, 0.3, 0.2])
+
+
+def test_ga_cg_stops_at_its_bounds():
+    weights = GACG(bounds=(0.04, 0.6)).fit(*planted([1, 0, 0, 0, 0, 0])).weights_
+    assert weights.sum() == pytest.approx(1) and weights.min() >= 0.04 - 1e-9
+    assert 0.55 < weights[0] <= 0.6 + 1e-9
+
+
+@pytest.mark.parametrize(("spread_over_drives", "winner"), [(True, 0), (False, 1)])
+def test_the_prior_yields_to_a_gain_that_repeats_but_not_to_one_lucky_drive(spread_over_drives, winner):
+    rows = np.arange(1500)
+    y, drives = rows % 3, rows % 15 if spread_over_drives else rows // 100
     opinions = np.eye(3)[y][:, None].repeat(2, axis=1)
-    opinions[groups == 0, 1] = np.roll(opinions[groups == 0, 1], 1, axis=1)
-    assert GACG().fit(opinions, y).weights_[0] > 0.5
-    assert list(GACG(anchor=1).fit(opinions, y, groups).weights_) == [0, 1]
+    opinions[:100, 1] = np.roll(opinions[:100, 1], 1, axis=1)
+    assert GACG().fit(opinions, y, drives).weights_.argmax() == 0
+    assert GACG(prior=np.array([0.1, 0.9])).fit(opinions, y, drives).weights_.argmax() == winner
+
+
+def test_the_prior_yields_to_a_planted_weighting_and_stays_where_nothing_is_gained():
+    (opinions, y), prior = planted([0.5, 0.3, 0.2]), np.array([0.1, 0.8, 0.1])
+    drives = np.arange(len(y)) // 100
+    np.testing.assert_allclose(GACG(prior=prior).fit(opinions, y, drives).weights_, [0.5, 0.3, 0.2], atol=0.04)
+    np.testing.assert_allclose(GACG(prior=prior).fit(opinions[:, [0, 0, 0]], y, drives).weights_, prior)
 
 
 def test_the_schedules_at_their_end_points():
@@ -84,6 +113,14 @@ def test_whave_raises_its_exponent_for_unequal_members():
 def test_the_swarm_finds_a_peak():
     swarm = ParticleSwarm(steps=30).fit(lambda x: -((x - [1, -2]) ** 2).sum(), np.full(2, -3.0), np.full(2, 3.0))
     np.testing.assert_allclose(swarm.best_, [1, -2], atol=0.05)
+
+
+def fewest_cuts(x, y):
+    """By enumeration."""
+    decision = DecisionTable(x, y, 99)
+    cuts = np.arange(len(decision.cuts))
+    choices = (chosen for count in cuts + 1 for chosen in combinations(cuts, count))
+    return len(next(chosen for chosen in choices if decision.inconsistencies(np.isin(cuts, chosen)) == 0))
 
 
 @pytest.fixture

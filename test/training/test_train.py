@@ -4,17 +4,20 @@ import shutil
 
 import numpy as np
 import pytest
+from scipy.signal import resample_poly
 from support import HEADER, classify, rumble, write_csv, write_dataset
-from terrain_training.workflow import load_recordings, training_examples
 
 from terrain_classifier import Model
+from terrain_classifier.model.members import MEMBERS
 from terrain_training.dataset import folds
+from terrain_training.dataset.examples import training_examples
+from terrain_training.dataset.load import load_recordings
 from terrain_training.fitting import export
 from terrain_training.fitting.ensemble import fit_ensemble
 from terrain_training.options import TrainOptions
 from terrain_training.recordings import ReadOptions
 from terrain_training.recordings.fold_table import read_folds
-from terrain_training.scoring.evaluation import cross_validate
+from terrain_training.train import cross_validate
 
 ONE_JOB = TrainOptions(jobs=1)
 
@@ -30,7 +33,7 @@ def copy(small, tmp_path):
 
 def test_the_same_seed_gives_the_same_file_whatever_the_jobs(terrain, small, tmp_path):
     for name, options in {"one": ["--jobs", 1], "two": ["--jobs", 2], "other": ["--seed", 1]}.items():
-        status, out, _ = terrain("train", small, "-o", tmp_path / f"{name}.npz", "--search", "equal", *options)
+        status, out, _ = terrain("train", small, "-o", tmp_path / f"{name}.npz", *options)
         assert status == 0 and "precision" in out and "random_forest" in out
     assert (tmp_path / "one.npz").read_bytes() == (tmp_path / "two.npz").read_bytes()
     one, other = Model.load(tmp_path / "one.npz"), Model.load(tmp_path / "other.npz")
@@ -39,37 +42,58 @@ def test_the_same_seed_gives_the_same_file_whatever_the_jobs(terrain, small, tmp
     assert classify(one, rumble(0, 5, 99))[-1].label == "wet_floor"
 
     status, out, _ = terrain("evaluate", small, "--model", tmp_path / "one.npz", "--json")
-    assert json.loads(out)["optimistic_because"] == "the model was trained on 6 of these recordings"
+    assert json.loads(out)["optimistic_because"] == "the model was trained on the drives of 6 of these recordings"
     assert "grass, wet_floor" in terrain("inspect", tmp_path / "one.npz")[1]
 
 
 def test_nine_surfaces(terrain, tmp_path):
-    data = write_dataset(tmp_path / "data", {f"floor {kind}": 2 for kind in range(9)}, seconds=12)
+    data = write_dataset(tmp_path / "data", {f"floor {kind}": 3 for kind in range(9)}, seconds=9)
     assert terrain("train", data, "-o", tmp_path / "model.npz", "--search", "equal")[0] == 0
-    windows = np.array([rumble(kind, 1.28, 99) for kind in range(9)])
-    assert list(Model.load(tmp_path / "model.npz").predict_proba(windows).argmax(axis=1)) == list(range(9))
+    model = Model.load(tmp_path / "model.npz")
+    votes = [model.predict_proba([rumble(kind, 1.28, seed) for seed in range(90, 100)]) for kind in range(9)]
+    assert [each.mean(axis=0).argmax() for each in votes] == list(range(9))
+
+
+def test_recordings_at_odd_rates_train_together_and_their_speeds_reach_the_model(terrain, tmp_path):
+    for kind, (label, speed) in enumerate({"grass": 0.5, "mud": 1.0}.items()):
+        for rate in (250, 104):
+            samples = resample_poly(rumble(kind, 25, rate), rate, 100, padtype="line")
+            write_csv(tmp_path / "data" / label / f"{rate}.csv", samples, rate, speed=speed)
+    assert terrain("train", tmp_path / "data", "-o", tmp_path / "model.npz")[0] == 0
+    model = Model.load(tmp_path / "model.npz")
+    assert (model.rate, model.speeds) == (100, {"grass": [(0.5, 0.5)], "mud": [(1.0, 1.0)]})
+    assert model.header["scores"]["accuracy"] > 0.95 and not model.header["scores"]["optimistic"]
 
 
 def test_nothing_that_scores_a_fold_shapes_its_model(small):
     examples = examples_of(small)
     before = cross_validate(examples, ONE_JOB)
-    held_out = before.splits[0].test
-    examples.features[held_out] = np.random.default_rng(0).permutation(examples.features[held_out]) * 1.5
-    examples.gravity[held_out] += 1
+    splits = [plan.split for plan in before.holdout.plans]
+    held_out = splits[0].test
+    for features in examples.features.values():
+        features[held_out] = np.random.default_rng(0).permutation(features[held_out]) * 1.5
+    examples.windows["gravity"][held_out] += 1
+    examples.windows["speed"][held_out] = 0.5
     after = cross_validate(examples, ONE_JOB)
 
     def same(fold):
-        a, b = before.trained[fold].model, after.trained[fold].model
+        a, b = before.models[fold], after.models[fold]
         return a.header == b.header and all(np.array_equal(a.arrays[name], b.arrays[name]) for name in a.arrays)
 
     assert same(0) and not same(1)
-    assert all(not set(examples.unit[split.train]) & set(examples.unit[split.test]) for split in before.splits)
+    assert all(not set(examples.drive[split.train]) & set(examples.drive[split.test]) for split in splits)
 
 
-@pytest.mark.parametrize("name", export._EXPORTERS)
-def test_an_export_that_differs_from_its_library_fails(small, name):
+@pytest.fixture(scope="module")
+def library_members(small):
     examples = examples_of(small)
-    member = fit_ensemble(examples, np.ones(len(examples.y), dtype=bool), ONE_JOB).library[name]
+    names = [name for name, _ in ONE_JOB.recipe.candidates]
+    return dict(zip(names, fit_ensemble(examples, examples.everything, ONE_JOB).library, strict=True))
+
+
+@pytest.mark.parametrize("name", MEMBERS)
+def test_an_export_that_differs_from_its_library_fails(library_members, name):
+    member = library_members[name]
     view = np.random.default_rng(0).normal(0, 0.3, (50, member.columns.max() + 1)).astype(np.float32)
     assert export.export(name, member, view)
     honest = member.predict_proba
@@ -86,8 +110,8 @@ def test_each_papers_method_gives_a_model_that_runs(terrain, tmp_path, options):
     assert status == 0 and classify(model, rumble(1, 8, 0))[-1].label == "b"
     stored = {name.partition(".")[0] for name in model.arrays}
     assert all((name in stored) == (weight > 0) for name, weight in model.weights.items())
-    assert ("search path" in out) == ("whave" in options) and ("view.cuts" in model.arrays) == ("rlga" in options)
-    assert ("of each member" in out) == (model.header["features"] == "paper") == ("paper" in options)
+    assert ("search path" in out) == ("whave" in options) and ("intervals.cuts" in model.arrays) == ("rlga" in options)
+    assert ("of each member" in out) == (model.blocks == ("paper",)) == ("paper" in options)
 
 
 def test_shuffled_windows_are_marked_optimistic_everywhere(terrain, small):
@@ -97,9 +121,9 @@ def test_shuffled_windows_are_marked_optimistic_everywhere(terrain, small):
 
 def test_one_recording_per_surface_is_scored_on_separated_blocks(terrain, tmp_path):
     examples = examples_of(write_dataset(tmp_path / "data", {"a": 1, "b": 1}))
-    for split in folds.by_recording(examples, np.ones(len(examples.y), dtype=bool), 5).splits():
-        train, test = (examples.ends[side & (examples.y == 0)] for side in (split.train, split.test))
-        assert np.abs(train[:, None] - test).min() > 1.5 * examples.window
+    for split in folds.by_drive(examples, examples.everything, 5).splits():
+        train, test = (examples.windows["end"][side & (examples.y == 0)] for side in (split.train, split.test))
+        assert np.abs(train[:, None] - test).min() > 1.5 * examples.cutter.window
     status, out, _ = terrain("train", tmp_path / "data", "-o", tmp_path / "model.npz")
     assert status == 0 and "OPTIMISTIC" in out and "4 more of a" in out
     assert "(optimistic)" in terrain("inspect", tmp_path / "model.npz")[1]
@@ -147,7 +171,7 @@ def test_what_is_skipped_is_listed_and_a_label_column_wins_over_its_folder(copy,
 
     examples, messages = examples_of(copy), capsys.readouterr().err
     assert all(words in messages for words in ("wheels.csv: no gyro", "photo.jpg: neither", "copy.csv: it repeats"))
-    assert (examples.classes, examples.rate, len(examples.recordings)) == (["grass", "wet_floor"], 100, 9)
+    assert (examples.classes, examples.cutter.rate, len(examples.recordings)) == (["grass", "wet_floor"], 100, 9)
     assert [len(each.stamps) for each in examples.recordings if "MIXED" in each.name] == [500, 500]
 
 
@@ -204,12 +228,13 @@ def test_a_mistake_stops_training_and_leaves_the_old_model(terrain, copy, tmp_pa
     assert words in err.splitlines()[-1]
 
 
-def test_an_interruption_leaves_the_old_model(terrain, small, tmp_path, monkeypatch):
+def test_an_interruption_leaves_the_old_model(terrain, tmp_path_factory, tmp_path, monkeypatch):
     def interrupt(stream, **arrays):
         stream.write(b"half a model")
         raise KeyboardInterrupt
 
     monkeypatch.setattr(np, "savez_compressed", interrupt)
     (model := tmp_path / "model.npz").write_bytes(b"the old model")
-    assert terrain("train", small, "-o", model, "--force")[0] == 130
+    data = write_dataset(tmp_path_factory.mktemp("data"), {"a": 2, "b": 2}, seconds=12)
+    assert terrain("train", data, "-o", model, "--force")[0] == 130
     assert model.read_bytes() == b"the old model" and list(tmp_path.iterdir()) == [model]

@@ -1,0 +1,153 @@
+"""What a model of the default preset does with made-up surfaces, faulty sensors and ground that it was never taught."""
+
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import signal
+from support import classify, classify_in_pieces, labels, rumble
+
+from terrain_classifier.gait.policy import Thresholds
+from terrain_classifier.imu import ACCELERATION, GYRO
+from terrain_classifier.labels import RESERVED
+from terrain_classifier.model.members import MEMBERS
+from terrain_classifier.reasons import Reason
+from terrain_training.dataset.examples import training_examples
+from terrain_training.dataset.holdout import hold_out
+from terrain_training.fitting.models import fit_models
+from terrain_training.options import TrainOptions
+from terrain_training.presets import SHAPE
+from terrain_training.recordings import Recording
+
+pytestmark = pytest.mark.xdist_group("trained models")
+SURE = Thresholds.high_confidence
+SPREADS, AT_REST = np.array([0.03] * 3 + [0.5] * 3), np.array([0, 0, 0, 0, 0, 9.81])
+
+
+def fitted(surfaces, make=rumble, drives=3, seconds=40):
+    """The model that `train` would save, without the folds that only score it. Surfaces are named by their kind."""
+    stamps, options = np.arange(seconds * 100) / 100, TrainOptions(jobs=1)
+    recordings = [
+        Recording(Path(f"{kind}/{seed}.csv"), stamps, make(kind, seconds, seed), label=f"kind{kind}")
+        for kind in range(surfaces)
+        for seed in range(drives)
+    ]
+    examples = training_examples(recordings, options)
+    return fit_models(examples, [hold_out(examples, options).everything], options)[0]
+
+
+@pytest.fixture(scope="module", params=[2, 3], ids="{} surfaces".format)
+def model(request):
+    return fitted(request.param)
+
+
+def after(seconds, estimates):
+    return [estimate for estimate in estimates if estimate.stamp - estimates[0].stamp >= seconds]
+
+
+def test_all_six_members_vote_within_the_bounds(model):
+    assert list(model.voter.members) == list(MEMBERS) and sum(model.weights.values()) == pytest.approx(1)
+    assert all(0.04 - 1e-9 <= weight <= 0.6 + 1e-9 for weight in model.weights.values())
+
+
+def test_a_batch_gives_exactly_the_estimates_of_single_windows(model):
+    blends = [share * rumble(0, 3, 7) + (1 - share) * rumble(1, 3, 7) for share in (0, 0.4, 0.5, 0.6, 1)]
+    samples = np.vstack([rumble(0, 4, 8), *blends, rumble(1, 4, 8)])
+    at_once = classify(model, samples)
+    assert {"kind0", "kind1"} <= set(labels(at_once)) and at_once == classify_in_pieces(model, samples)
+
+
+def test_changes_of_surface_are_followed_and_never_called_strange(model):
+    kinds = [0, 1, 0, len(model.labels) - 1, 0]
+    estimates = classify(model, np.vstack([rumble(kind, 9.6, 20 + leg) for leg, kind in enumerate(kinds)]))
+    assert Reason.STRANGE_GROUND not in [estimate.cause for estimate in estimates]
+    settled = [(each, f"kind{kinds[index // 30]}") for index, each in enumerate(estimates) if index % 30 >= 15]
+    assert all(each.label in (truth, "unknown") for each, truth in settled)
+    assert np.mean([each.confidence >= SURE for each, _ in settled]) > 0.4
+
+
+def low_passed(samples):
+    return signal.sosfilt(signal.butter(2, 25, fs=100, output="sos"), samples - samples[0], axis=0) + samples[0]
+
+
+def noisy(samples):
+    return samples + np.random.default_rng(0).normal(0, 1.5 * samples.std(axis=0), samples.shape)
+
+
+def deadened(samples):
+    """A dead axis still shows the noise of its converter."""
+    return np.random.default_rng(0).normal(samples.mean(axis=0), 0.05 * samples.std(axis=0), samples.shape)
+
+
+@pytest.mark.parametrize(
+    ("channels", "spoil", "reason", "words"),
+    [
+        (GYRO, low_passed, Reason.FILTERED, "gyro"),
+        (ACCELERATION, low_passed, Reason.FILTERED, "accelerometer"),
+        (slice(1, 2), deadened, Reason.WEAK_AXIS, "gyro y"),
+        (slice(3, 4), deadened, Reason.WEAK_AXIS, "acceleration x"),
+        (ACCELERATION, noisy, Reason.NOISY, "accelerometer"),
+        (slice(None), noisy, Reason.NOISY, "IMU"),
+        (GYRO, lambda samples: 2 * samples, Reason.MISSCALED, "gyro"),
+        (GYRO, lambda samples: samples / 2, Reason.MISSCALED, "gyro"),
+        (ACCELERATION, lambda samples: 1.3 * samples, Reason.MISSCALED, "accelerometer"),
+    ],
+    ids=lambda value: value.name if isinstance(value, Reason) else value if isinstance(value, str) else "",
+)
+def test_a_faulty_sensor_is_never_sure_and_its_fault_is_named(model, channels, spoil, reason, words):
+    samples = rumble(0, 15, 9)
+    assert classify(model, samples)[-1].confidence >= SURE
+    samples[:, channels] = spoil(samples[:, channels])
+    estimates = classify(model, samples)
+    assert max(estimate.confidence for estimate in estimates) < SURE
+    (cause, text), _ = Counter((each.cause, each.reason) for each in after(5, estimates)).most_common(1)[0]
+    assert cause is reason and words in text
+
+
+def test_the_probabilities_of_untaught_ground_do_not_add_up_to_comfort(model):
+    both_tones = (rumble(0, 15, 9) + rumble(1, 15, 9) - 2 * AT_REST) / np.sqrt(2) + AT_REST
+    named = [estimate for estimate in classify(model, both_tones) if estimate.label not in RESERVED]
+    assert named and max(sum(estimate.probabilities.values()) for estimate in named) < SURE
+
+
+def rougher(kind, seconds, seed):
+    """From kind 0 to kind 1 the shaking grows fourfold. Kind 2 is a quiet tone."""
+    if kind == 2:
+        return rumble(kind, seconds, seed)
+    random = np.random.default_rng([round(10 * kind), seed])
+    return random.standard_normal((round(seconds * 100), 6)) * SPREADS * 4**kind * random.uniform(0.9, 1.1) + AT_REST
+
+
+@pytest.mark.parametrize("surfaces", [2, 3])
+def test_ground_that_stays_strange_is_no_comfort_and_becomes_unknown_until_it_ends(surfaces):
+    model = fitted(surfaces, rougher)
+    # Halfway between two surfaces, so that neither the gate nor the sensor check objects.
+    estimates = classify(model, np.vstack([rougher(0.5, 19.2, 9), rougher(1, 15, 9)]))
+    untaught = estimates[:60]
+    named = [estimate for estimate in untaught if estimate.label not in RESERVED]
+    assert named and max(sum(estimate.probabilities.values()) for estimate in named) < Thresholds.low_confidence
+    assert set(labels(after(8, untaught))) == {"unknown"}
+    assert Counter(estimate.cause for estimate in untaught).most_common(1)[0][0] is Reason.STRANGE_GROUND
+    assert estimates[-1].label == "kind1" and estimates[-1].confidence > Thresholds.low_confidence
+
+
+def in_step_or_opposed(kind, seconds, seed):
+    """Two channels move together on one surface and against each other on the other. No single channel differs."""
+    samples = np.random.default_rng([kind, seed]).standard_normal((seconds * 100, 6))
+    samples[:, 4] = 0.6 * samples[:, 4] + (0.8 if kind else -0.8) * samples[:, 0]
+    return samples * SPREADS + AT_REST
+
+
+def lopsided(kind, seconds, seed):
+    """Jolts go up on one surface and down on the other. No spectrum differs."""
+    jolts = np.random.default_rng([kind, seed]).exponential(size=(seconds * 100, 6)) - 1
+    return jolts * (1 if kind else -1) * SPREADS + AT_REST
+
+
+@pytest.mark.parametrize(("make", "reads_shape"), [(in_step_or_opposed, False), (lopsided, True)])
+def test_a_member_picks_the_view_that_carries_the_signal(make, reads_shape):
+    model = fitted(2, make, seconds=25)
+    assert [model.header["views"][name] == list(SHAPE) for name in ("svm", "knn")] == [reads_shape] * 2
+    for kind in range(2):
+        assert (model.predict_proba(make(kind, 32, 9).reshape(-1, 128, 6)).argmax(axis=1) == kind).all()
