@@ -1,6 +1,6 @@
 """Builds a virtual environment with real rclpy on a machine without ROS.
 
-Usage: make_env.py FOLDER REQUIREMENTS
+Usage: make_env.py FOLDER REQUIREMENTS [a command that stands in for `pip install`]
 """
 
 import importlib.util
@@ -47,6 +47,7 @@ def run(prefix: Path, *command: object) -> str:
     environment = {name: value for name, value in os.environ.items() if name not in FOREIGN}
     environment.update(
         PATH=f"{prefix / 'bin'}{os.pathsep}{os.environ['PATH']}",
+        VIRTUAL_ENV=str(prefix),
         AMENT_PREFIX_PATH=str(prefix),
         CMAKE_PREFIX_PATH=str(prefix),
     )
@@ -77,14 +78,14 @@ def build_package(prefix: Path, package: str) -> None:
         run(prefix, "cmake", "--build", build, "--target", "install", "--parallel", os.cpu_count() or 1)
 
 
-def main(folder: str, requirements: str) -> None:
+def main(folder: str, requirements: str, *installer: str) -> None:
     if problem := obstacle():
         sys.exit(problem)
     prefix = Path(folder).resolve()
     pip = (prefix / "bin" / "python", "-m", "pip", "install")
     print(f"Installing {requirements} into {folder}", flush=True)
     run(prefix, sys.executable, "-m", "venv", prefix)
-    run(prefix, *pip, "--require-hashes", "--no-compile", "-r", requirements)
+    run(prefix, *(installer or pip), "--require-hashes", "--no-compile", "-r", requirements)
     print(f"Building {' and '.join(MESSAGES)}", flush=True)
     build_messages(prefix)
     run(prefix, *pip, "--no-deps", "--no-build-isolation", "--use-pep517", "-e", ROOT)
