@@ -71,7 +71,7 @@ class Classifier:
         self._rotation = rotation if any(mounting_rpy) else None
         self._hop_seconds = hop / model.rate
         self._gate = Gate(model)
-        self._smoother = Smoother(len(model.classes), smoothing, self._hop_seconds, model.window / model.rate)
+        self._smoother = Smoother(len(model.classes), smoothing, self._hop_seconds, model.trust.seconds_per_vote)
         self._judge = Judge(model.trust, smoothing, self._hop_seconds)
         self._quiet_for = 0.0
 
@@ -140,8 +140,8 @@ class Classifier:
 
 
 def evidence_along(
-    observations: Sequence[Observation], smoothing: float, hop_seconds: float, window_seconds: float
+    observations: Sequence[Observation], smoothing: float, hop_seconds: float, seconds_per_vote: float
 ) -> list[Evidence]:
     """What a `Classifier` weighs at each window of one drive. Training calibrates the confidence on it."""
-    smoother = Smoother(len(observations[0].vote), smoothing, hop_seconds, window_seconds)
+    smoother = Smoother(len(observations[0].vote), smoothing, hop_seconds, seconds_per_vote)
     return [smoother.update(observation) for observation in observations]

@@ -49,6 +49,6 @@ class Gate:
             return None
         rms = SPECTRAL.columns["rms"]
         excess = spectral[rms] - self._signature.mean[rms]
-        if excess[GYRO].mean() - excess[ACCELERATION].mean() > math.log(DEGREES_RATIO):
+        if np.median(excess[GYRO]) - np.median(excess[ACCELERATION]) > math.log(DEGREES_RATIO):
             return Reason.IN_DEGREES.fault()
         return (Reason.OTHER_ROBOT if distance > OTHER_ROBOT_RATIO * cut else Reason.UNFAMILIAR).fault()

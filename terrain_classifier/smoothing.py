@@ -12,7 +12,7 @@ DEFAULT_SMOOTHING = 4.0
 # No single window may rule a surface out.
 VOTE_FLOOR = 0.001
 # Seconds over which each running mean forgets. The golden drives pin them.
-RECENT_SECONDS, GROUND_SECONDS, SENSOR_SECONDS = 1.0, 8.0, 3.0
+RECENT_SECONDS, GROUND_SECONDS, SENSOR_SECONDS = 1.0, 15.0, 3.0
 # Beyond these shares of the vote, more or less says nothing about whether the ground was taught.
 LEAST_TELLING_VOTE, MOST_TELLING_VOTE = 0.02, 0.99
 
@@ -33,13 +33,13 @@ class Evidence(NamedTuple):
 class Smoother:
     """The belief is the forward filter of a hidden Markov model whose surface is drawn afresh every `smoothing` s."""
 
-    def __init__(self, classes: int, smoothing: float, hop_seconds: float, window_seconds: float) -> None:
+    def __init__(self, classes: int, smoothing: float, hop_seconds: float, seconds_per_vote: float) -> None:
+        """Overlapping windows repeat each other's evidence, so only `seconds_per_vote` of them count as one vote."""
         self._stay = math.exp(-hop_seconds / smoothing) if smoothing > 0 else 0.0
         self._recent_memory = min(self._stay, math.exp(-hop_seconds / RECENT_SECONDS))
         self._ground_memory = math.exp(-hop_seconds / GROUND_SECONDS)
         self._sensor_memory = math.exp(-hop_seconds / SENSOR_SECONDS)
-        # Overlapping windows repeat each other's evidence.
-        self._power = min(1.0, 2 * hop_seconds / window_seconds) if smoothing > 0 else 1.0
+        self._power = min(1.0, hop_seconds / seconds_per_vote) if smoothing > 0 else 1.0
         self._uniform = np.full(classes, 1 / classes)
         self.reset()
 

@@ -38,7 +38,8 @@ def from_format_1(header: dict[str, Any], old: dict[str, Array]) -> Contents:
     arrays |= prefixed("ground", ground | {"coefficients": [0, 0, _CERTAIN], "strange_below": 0.0})
     arrays |= prefixed("sensor", {"mean": np.zeros(SENSOR_TRAITS), "projection": np.zeros((SENSOR_TRAITS, 2))})
     arrays |= prefixed("sensor", {"reasons": [0], "subjects": [0], "symptom_limits": [1.0], "overall_limit": 1.0})
-    return header, arrays | {"calibration.ceilings": np.ones(classes)}
+    half_a_window = header["window"] / header["rate"] / 2
+    return header, arrays | prefixed("calibration", {"ceilings": np.ones(classes), "seconds_per_vote": half_a_window})
 
 
 def _view(old: dict[str, Array], block: str) -> dict[str, Array]:

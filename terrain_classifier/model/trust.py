@@ -27,6 +27,7 @@ class Trust:
         calibration = Arrays(model_arrays, "calibration")
         self._smoothings = calibration.numbers("smoothing", None, dtype=float)
         self._coefficients = calibration.numbers("coefficients", len(self._smoothings), 3, dtype=float)
+        self.seconds_per_vote = float(calibration.positive("seconds_per_vote", dtype=float))
         self.ceilings: list[float] = calibration.between("ceilings", classes, low=0.5, high=1).tolist()
         """The most that each class's confidence can be."""
 

@@ -11,7 +11,7 @@ from .sampling import group_means, pieces
 from .symptoms import symptoms_around
 from .views import leading_directions
 
-GROUND_DIRECTIONS = 20
+GROUND_DIRECTIONS = 10
 # Consecutive training windows that stand for one running mean.
 PIECE_WINDOWS = 6
 # The least share of a surface's spread that is taken from the other surfaces'.
@@ -69,7 +69,7 @@ def fit_sensor(traits: Array, recording: Array) -> dict[str, Array]:
 def _telling_recordings_apart(table: Array, recording: Array) -> Array:
     """Discriminants of recordings, or of pieces of them where they are too few to span the directions."""
     enough = 2 * GROUND_DIRECTIONS
-    if len(np.unique(recording)) < GROUND_DIRECTIONS:
+    if len(np.unique(recording)) <= GROUND_DIRECTIONS:
         recording = pieces(recording, max(len(table) // enough, PIECE_WINDOWS))
     centres, shares = group_means(table, recording)
     residuals = table - centres[np.unique(recording, return_inverse=True)[1]]

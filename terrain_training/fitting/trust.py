@@ -23,18 +23,20 @@ from .symptoms import SYMPTOM_COUNT
 REFUSED_SHARE, UNUSUAL_SHARE = 0.0125, 0.4
 TILT_MARGIN = 10.0
 
+# The independent votes that one window's length of driving is worth. More follows a change sooner, and flips more.
+VOTES_PER_WINDOW = 3.0
 # Confidence is calibrated at these smoothing times, in seconds, and interpolated between them.
 CALIBRATED_SMOOTHINGS = (0.0, 1.0, DEFAULT_SMOOTHING, 20.0)
 MAX_SPLICED_PIECES = 120
 FIRST_GUESS = np.array([0.3, 0.3, 0.0])
 
 # Likeness weighs the vote and the distance so. On three robots, that best told left-out surfaces from taught ones.
-LIKENESS_WEIGHTS = np.array([1.0, -2.0])
+LIKENESS_WEIGHTS = np.array([1.0, -1.2])
 # The least alike share of taught ground is doubted: it cannot be told from ground that was never taught.
-DOUBTED_SHARE, CHANCE_AT_DOUBT = 0.2, 0.85
+DOUBTED_SHARE, CHANCE_AT_DOUBT = 0.21, 0.8
 # Log odds gained from that point to the median of taught ground, which is taken to be at least this much more alike.
-ODDS_TO_MEDIAN, LEAST_SPREAD = 2.5, 0.5
-STRANGE_BELOW = 0.05
+ODDS_TO_MEDIAN, LEAST_SPREAD = 1.5, 0.5
+STRANGE_BELOW = 0.4
 
 # Confidence starts to fall for this share of a sound sensor's windows, by any one symptom or by the whole departure.
 STRAINED_BY_SYMPTOM, STRAINED_OVERALL = 0.003, 0.02
@@ -60,9 +62,13 @@ class HeldOut:
     leaky: Array
     """A mask of the classes whose inner folds were not whole drives."""
 
+    @property
+    def seconds_per_vote(self) -> float:
+        return self.cutter.window_seconds / VOTES_PER_WINDOW
+
     def evidence(self, positions: Array, smoothing: float) -> list[Evidence]:
         observations = [self.observations[position] for position in positions]
-        return evidence_along(observations, smoothing, self.cutter.hop_seconds, self.cutter.window_seconds)
+        return evidence_along(observations, smoothing, self.cutter.hop_seconds, self.seconds_per_vote)
 
 
 def fit_trust(held_out: HeldOut, seed: int) -> dict[str, Array]:
@@ -123,6 +129,7 @@ def _calibration(held_out: HeldOut, seed: int) -> dict[str, Array]:
     return {
         "smoothing": np.array(CALIBRATED_SMOOTHINGS),
         "coefficients": np.array(coefficients),
+        "seconds_per_vote": np.array(held_out.seconds_per_vote),
         "ceilings": np.where(held_out.leaky, LEAKY_CEILING, 1.0),
     }
 
