@@ -4,6 +4,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 # Up to this many alike lines are all shown.
 FEW = 2
@@ -11,9 +12,22 @@ FEW = 2
 BAR_DELAY = 0.5
 _FEW_STEPS = 200
 _BAR = "{desc} {percentage:3.0f}%|{bar}| {remaining} left"
+_quiet = ContextVar("quiet", default=False)
+
+
+@contextmanager
+def quiet(wanted: bool) -> Iterator[None]:
+    """Silences this thread's remarks and progress. Other threads, and the caller's own output, are not touched."""
+    token = _quiet.set(wanted)
+    try:
+        yield
+    finally:
+        _quiet.reset(token)
 
 
 def say(message: str) -> None:
+    if _quiet.get():
+        return
     if sys.stderr.isatty() and (bars := sys.modules.get("tqdm")):
         bars.tqdm.write(message, file=sys.stderr)  # Above the bars, not through them.
     else:
@@ -42,7 +56,7 @@ def _one_for_all(alike: list[str]) -> str:
 @contextmanager
 def progress(description: str, total: float) -> Iterator[Callable[[float], object]]:
     """On a terminal, a bar with the time left. Gives the function that advances it by a part of `total`."""
-    if not sys.stderr.isatty():
+    if _quiet.get() or not sys.stderr.isatty():
         yield lambda amount: None
         return
     from tqdm import tqdm  # Slow to load, for a short command in a script.

@@ -6,6 +6,7 @@ from .presets import PRESETS, Preset
 
 # Windows of motion, not overlapping, that a surface needs.
 LEAST_WINDOWS, LEAST_READY_CUT = 16, 3
+SEARCHES, DISCRETIZERS = ("ga-cg", "whave", "equal"), ("rlga",)
 
 
 @dataclass(frozen=True)

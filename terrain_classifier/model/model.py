@@ -79,6 +79,11 @@ class Model:
 
     def predict_proba(self, windows: ArrayLike) -> Array:
         """(n, window, 6) -> (n, surfaces): the plain weighted vote, without gate or smoothing."""
+        votes = self.votes(windows)
+        return votes if self.classes == self.labels else normalised(votes[:, :-1] + 1e-12)
+
+    def votes(self, windows: ArrayLike) -> Array:
+        """The same for every class, so with a last column for idling if the model was taught that."""
         windows = np.asarray(windows, dtype=float)
         if windows.shape[1:] != (self.window, len(CHANNELS)):
             raise InputError(f"expected windows of shape (n, {self.window}, {len(CHANNELS)}), not {windows.shape}")
@@ -87,7 +92,7 @@ class Model:
         votes = np.empty((len(windows), len(self.classes)))
         for start in range(0, len(windows), BATCH):
             votes[start : start + BATCH] = self.voter(self.views(describe(windows[start : start + BATCH], self.blocks)))
-        return votes if self.classes == self.labels else normalised(votes[:, :-1] + 1e-12)
+        return votes
 
     def observe(self, features: Features, gravities: Array) -> list[Observation]:
         """Takes n windows' features and their (n, 3) mean accelerations."""

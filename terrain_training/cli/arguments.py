@@ -11,6 +11,7 @@ from terrain_classifier.classifier import DEFAULT_HOP
 from terrain_classifier.features import LONGEST_WINDOW, SHORTEST_WINDOW
 from terrain_classifier.smoothing import DEFAULT_SMOOTHING
 
+from ..options import DISCRETIZERS, SEARCHES
 from ..presets import PRESETS
 from ..recordings.recording import ACCELERATION_UNITS, GYRO_UNITS, TIME_UNITS
 
@@ -89,8 +90,8 @@ def _add_training(parser: argparse.ArgumentParser) -> None:
     )
     add = parser.add_argument_group("training").add_argument
     add("--preset", choices=PRESETS, help="paper: NHEL as published")
-    add("--search", choices=("ga-cg", "whave", "equal"), help="how the members are weighted (default: ga-cg)")
-    add("--discretize", choices=("rlga",), help="cut features into intervals: a smaller, weaker model")
+    add("--search", choices=SEARCHES, help="how the members are weighted (default: ga-cg)")
+    add("--discretize", choices=DISCRETIZERS, help="cut features into intervals: a smaller, weaker model")
     add(
         "--rate",
         type=_within(float, 10, 10_000),

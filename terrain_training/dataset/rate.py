@@ -1,6 +1,5 @@
 """Chooses the rate that a model runs at."""
 
-import sys
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,6 +8,7 @@ from terrain_classifier.errors import InputError
 from terrain_classifier.stream.clock import RATE_TOLERANCE
 from terrain_classifier.stream.rate import can_resample
 
+from ..messages import say
 from ..recordings import Recording
 
 USUAL_RATE = 100.0
@@ -25,7 +25,7 @@ def model_rate(recordings: Sequence[Recording], wanted: float | None) -> float:
         _require_usable(recording, rate)
     usual = float(np.median([recording.rate for recording in recordings]))
     if not wanted and rate < 0.7 * min(usual, USUAL_RATE):
-        print(f"{slowest.name} holds the model down to {rate:g} Hz: leave it out for a faster one", file=sys.stderr)
+        say(f"{slowest.name} holds the model down to {rate:g} Hz: leave it out for a faster one")
     return rate
 
 

@@ -53,8 +53,12 @@ def _alike_pairs(findings: Findings) -> list[tuple[str, str, float]]:
     if not len(evaluation.rows):
         return []
     matrix = metrics.confusion(evaluation.truth, evaluation.predicted, len(evaluation.examples.classes))
-    shares = matrix / matrix.sum(axis=1, keepdims=True).clip(1)
-    pairs = [(labels[a], labels[b], (shares[a, b] + shares[b, a]) / 2) for a, b in combinations(range(len(labels)), 2)]
+    shares, scored = matrix / matrix.sum(axis=1, keepdims=True).clip(1), matrix.any(axis=1)
+    pairs = [
+        (labels[a], labels[b], (shares[a, b] + shares[b, a]) / scored[[a, b]].sum())
+        for a, b in combinations(range(len(labels)), 2)
+        if scored[a] or scored[b]
+    ]
     return sorted((pair for pair in pairs if pair[2] >= ALIKE_SHARE), key=lambda pair: -pair[2])[:MOST_PAIRS]
 
 

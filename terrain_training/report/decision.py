@@ -87,6 +87,8 @@ def _behaviour(findings: Findings) -> list[str]:
     shy = [label for label, each in settled["surfaces"].items() if each["sure_and_right"] < LEAST_USEFUL]
     if shy := [label for label in shy if label not in capped]:
         lines.append(f"It is seldom sure and right on {', '.join(shy)}.")
+    if untestable := findings.evaluation.untestable:
+        lines.append(f"These figures leave out {', '.join(untestable)}: trained on, but with no drive to hold out.")
     return lines
 
 

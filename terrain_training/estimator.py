@@ -1,0 +1,147 @@
+"""The training of `terrain train` as a scikit-learn estimator."""
+
+from pathlib import Path
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.metadata_routing import UNUSED
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
+
+from terrain_classifier.errors import InputError
+from terrain_classifier.imu import CHANNELS, Array
+from terrain_classifier.labels import normalise
+from terrain_classifier.model import Model
+
+from .dataset.examples import training_examples
+from .dataset.holdout import hold_out
+from .dataset.rate import USUAL_RATE
+from .fitting.models import fit_models
+from .messages import quiet
+from .options import DISCRETIZERS, SEARCHES, TrainOptions
+from .presets import PRESETS
+from .recordings import Recording
+from .recordings.labelling import with_final_labels
+from .train import finished
+from .windows import Windows, check_choice, check_window
+
+
+class UnknownRate(InputError, AttributeError):
+    """Also an AttributeError, so that tools which list an estimator's attributes pass over `model_`."""
+
+
+class TerrainClassifier(ClassifierMixin, BaseEstimator):
+    """Names the surface of each window by the members' weighted vote. The parameters are the command's options.
+
+    `rate` is the windows' sample rate in Hz. Those from `load_windows` know their own.
+    """
+
+    # With metadata routing, `fit` gets the groups unasked. Its other arguments are X and y under their own names.
+    __metadata_request__fit: ClassVar = {"groups": True, "windows": UNUSED, "labels": UNUSED}
+    __metadata_request__predict: ClassVar = {"windows": UNUSED}
+    __metadata_request__predict_proba: ClassVar = {"windows": UNUSED}
+
+    def __init__(
+        self,
+        *,
+        preset: str = TrainOptions.preset,
+        search: str = TrainOptions.search,
+        discretize: str | None = None,
+        rate: float | None = None,
+        stillness: float = TrainOptions.stillness,
+        seed: int = TrainOptions.seed,
+        jobs: int = TrainOptions.jobs,
+        verbose: bool = False,
+    ) -> None:
+        self.preset, self.search, self.discretize = preset, search, discretize
+        self.rate, self.stillness, self.seed = rate, stillness, seed
+        self.jobs, self.verbose = jobs, verbose
+
+    def fit(self, windows: ArrayLike, labels: ArrayLike, groups: ArrayLike | None = None) -> "TerrainClassifier":
+        """Takes (n, window, 6) samples in order of time, (n,) labels, and (n,) names or numbers of their drives.
+
+        Without `groups`, all count as one drive, so `model_` is modest: never sure enough for the robot to speed up.
+        """
+        samples, labels = _checked(windows), column_or_1d(labels)
+        groups = np.zeros(len(labels)) if groups is None else column_or_1d(groups)
+        check_consistent_length(samples, labels, groups)
+        check_classification_targets(labels)
+        rate = _rate_of(windows) if self.rate is None else self.rate
+        # The vote does not depend on the rate, so scoring needs none.
+        working_rate = USUAL_RATE if rate is None else rate
+        options = self._options(working_rate, samples.shape[1])
+        classes, y = np.unique(labels, return_inverse=True)
+        recordings, drives = _recordings(samples, classes, y, np.unique(groups, return_inverse=True)[1], working_rate)
+
+        with quiet(not self.verbose):
+            examples = training_examples(recordings, options, drives)
+            (model,) = fit_models(examples, [hold_out(examples, options).everything], options)
+            self._model = finished(model, examples, options)
+        self.classes_, self.rate_ = classes, rate
+        return self
+
+    @property
+    def model_(self) -> Model:
+        """The model to deploy: `model_.save("my_robot.npz")`."""
+        check_is_fitted(self)
+        if self.rate_ is None:
+            raise UnknownRate("the windows did not say their sample rate: fit TerrainClassifier(rate=HZ) to deploy it")
+        return self._model
+
+    def predict_proba(self, windows: ArrayLike) -> Array:
+        """(n, window, 6) -> (n, classes), in the order of `classes_`. Nothing is refused or smoothed, as it is live."""
+        check_is_fitted(self)
+        if self.rate is None and self.rate_ and (rate := _rate_of(windows)) and rate != self.rate_:
+            remedy = f"load them with rate={self.rate_:g}"
+            raise InputError(f"the windows are at {rate:g} Hz and the model is at {self.rate_:g} Hz: {remedy}")
+        votes = dict(zip(self._model.classes, self._model.votes(windows).T, strict=True))
+        # Training drops `stationary` where it has too little motion to learn from.
+        never = np.zeros(np.shape(windows)[0])
+        return np.column_stack([votes.get(normalise(str(label)), never) for label in self.classes_])
+
+    def predict(self, windows: ArrayLike) -> Array:
+        likeliest = self.predict_proba(windows).argmax(axis=1)
+        return self.classes_[likeliest]
+
+    def _options(self, rate: float, window: int) -> TrainOptions:
+        check_choice("preset", self.preset, PRESETS)
+        check_choice("search", self.search, SEARCHES)
+        check_choice("discretize", self.discretize, [None, *DISCRETIZERS])
+        if not (0 < rate < np.inf and 0 <= self.stillness < np.inf):
+            raise InputError(f"rate must be above 0 and stillness 0 or more, not {rate} and {self.stillness}")
+        # A grid of parameters holds NumPy's numbers, which a model's header cannot.
+        rate, stillness, seed = float(rate), float(self.stillness), int(self.seed)
+        return TrainOptions(
+            self.preset, self.search, self.discretize, rate, window, stillness, seed=seed, jobs=self.jobs
+        )
+
+
+def _rate_of(windows: ArrayLike) -> float | None:
+    return windows.rate if isinstance(windows, Windows) else None
+
+
+def _checked(windows: ArrayLike) -> Array:
+    samples = np.asarray(windows, dtype=float)
+    if samples.ndim != 3 or samples.shape[2] != len(CHANNELS) or not len(samples):
+        raise InputError(f"expected windows of shape (n, samples, {len(CHANNELS)}), not {samples.shape}")
+    check_window(samples.shape[1])
+    if not np.isfinite(samples).all():
+        raise InputError("the windows hold NaN or infinite samples")
+    return samples
+
+
+def _recordings(windows: Array, classes: Array, y: Array, drive: Array, rate: float) -> tuple[list[Recording], Array]:
+    """A ready-cut recording for each surface of each drive, and the drive of each."""
+    pairs, recordings = np.unique(np.column_stack([drive, y]), axis=0), []
+    for number, label in pairs:
+        samples = windows[(drive == number) & (y == label)].reshape(-1, len(CHANNELS))
+        name, stamps = f"{classes[label]}/drive_{number}", np.arange(len(samples)) / rate
+        recordings.append(
+            Recording(Path(name), stamps, samples, name=name, label=str(classes[label]), ready_cut=windows.shape[1])
+        )
+    recordings = with_final_labels(recordings)
+    if len({recording.label for recording in recordings}) < len(classes):
+        raise InputError(f"two of the labels {classes.tolist()} name the same surface: spell them alike")
+    return recordings, pairs[:, 0]

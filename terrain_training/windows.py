@@ -1,0 +1,106 @@
+"""Recordings as arrays of windows, for use in Python."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from terrain_classifier.errors import InputError
+from terrain_classifier.features import LONGEST_WINDOW, SHORTEST_WINDOW
+from terrain_classifier.imu import Array
+
+from .dataset.examples import make_examples
+from .dataset.load import load_recordings
+from .dataset.rate import model_rate
+from .dataset.windows import Cutter
+from .messages import quiet
+from .options import TrainOptions
+from .recordings import ReadOptions
+from .recordings.recording import ACCELERATION_UNITS, GYRO_UNITS, TIME_UNITS
+
+Location = str | os.PathLike[str]
+_CHOICES: dict[str, Iterable[str]] = {
+    "time_unit": TIME_UNITS,
+    "gyro_unit": GYRO_UNITS,
+    "accel_unit": ACCELERATION_UNITS,
+    "label_folder": ("outer", "inner"),
+}
+
+
+class Windows(np.ndarray):
+    """(n, window, 6) samples that keep their rate through indexing and pickling, as scikit-learn's splits need."""
+
+    _cutter: Cutter | None
+
+    @classmethod
+    def cut_by(cls, cutter: Cutter, samples: Array) -> "Windows":
+        windows = samples.view(cls)
+        windows._cutter = cutter
+        return windows
+
+    @property
+    def rate(self) -> float | None:
+        """Hz. None once the windows have another length, since `windows[:, ::2]` has another rate too."""
+        return self._cutter.rate if self._cutter and self.shape[1:2] == (self._cutter.window,) else None
+
+    def __array_finalize__(self, source: Any) -> None:
+        self._cutter = source._cutter if isinstance(source, Windows) else None
+
+    def __array_wrap__(self, array: Any, *details: Any) -> Any:
+        """A mean or a maximum is a plain number."""
+        return super().__array_wrap__(array, *details) if array.ndim else array[()]
+
+    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
+        return Windows.cut_by, (self._cutter, np.asarray(self))
+
+
+def load_windows(
+    data: Location | Iterable[Location],
+    *,
+    rate: float | None = None,
+    window: int = TrainOptions.window,
+    verbose: bool = False,
+    **reading: Any,
+) -> tuple[Windows, Array, Array]:
+    """The windows that `terrain evaluate` scores: (n, window, 6) samples, (n,) labels and (n,) numbers of drives.
+
+    `reading` takes the command's options for reading recordings, such as `topic="/imu"` or `labels="labels.csv"`.
+    """
+    paths = [Path(each).expanduser() for each in ([data] if isinstance(data, str | os.PathLike) else data)]
+    if not paths:
+        raise InputError("name at least one folder or recording")
+    check_window(window)
+    with quiet(not verbose):
+        recordings = load_recordings(paths, _read_options(reading))
+        cutter = Cutter.suited_to(recordings, model_rate(recordings, rate), window)
+        examples = make_examples(recordings, cutter, (), TrainOptions.stillness, TrainOptions.jobs)
+    rows = np.flatnonzero(examples.side_by_side)
+    labels = np.array(examples.classes)[examples.y[rows]]
+    return Windows.cut_by(cutter, examples.samples_of(rows)), labels, examples.drive[rows]
+
+
+def check_window(length: int) -> None:
+    if not SHORTEST_WINDOW <= length <= LONGEST_WINDOW:
+        raise InputError(f"a window must have {SHORTEST_WINDOW} to {LONGEST_WINDOW} samples, not {length}")
+
+
+def check_choice(name: str, value: object, choices: Iterable[object]) -> None:
+    if value not in (choices := list(choices)):
+        raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+
+
+def _read_options(reading: dict[str, Any]) -> ReadOptions:
+    for name, choices in _CHOICES.items():
+        check_choice(name, reading.get(name), [*choices, None])
+    options = ReadOptions(**reading)
+    columns = options.columns.split(",") if isinstance(options.columns, str) else options.columns
+    if columns is not None and len(set(columns)) != 6:
+        raise InputError("columns needs six different names: gyro x, y, z, then acceleration x, y, z")
+    return replace(
+        options,
+        columns=tuple(name.strip() for name in columns) if columns else None,
+        labels=Path(options.labels).expanduser() if options.labels else None,
+    )
