@@ -74,8 +74,8 @@ def _ranges(speeds: Array, seconds: Array) -> list[Range]:
     bands = _joined(zip(speeds[well_driven].tolist(), speeds[band_ends[well_driven] - 1].tolist(), strict=True))
 
     def speed_at(moment: float) -> float:
-        """Rounded down, so that a cap never lies above what was driven."""
-        return math.floor(speeds[np.searchsorted(elapsed, moment) - 1] * 100 + 1e-6) / 100
+        """Rounded down, so that a cap never lies above what was driven. In float32, 0.9 is a hair less."""
+        return math.floor(speeds[np.searchsorted(elapsed, moment) - 1] * 100 + 1e-3) / 100
 
     if not bands:
         # No speed was ever held. Half of the driving was at least as fast as this.
