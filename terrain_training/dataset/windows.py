@@ -30,6 +30,11 @@ class Cutter:
             raise InputError(
                 f"ready-cut windows of {max(lengths)} samples cannot mix with other data or another --window"
             )
+        return cls.live(rate, window)
+
+    @classmethod
+    def live(cls, rate: float, window: int) -> "Cutter":
+        """With a hop of about a quarter of the window, as the node has by default."""
         divisors = (hop for hop in range(window // 4, window // 8, -1) if window % hop == 0)
         return cls(rate, window, next(divisors, window // 4))
 

@@ -16,6 +16,7 @@ from ..dataset.examples import Examples
 from ..dataset.folds import Split
 from ..dataset.holdout import Plan
 from ..dataset.speeds import covered_speeds
+from ..dataset.windows import Cutter
 from ..options import TrainOptions
 from ..parallel import run_in_threads
 from .ensemble import Ensemble, Judged, fit_ensemble, judge
@@ -106,13 +107,18 @@ def _tuning_rows(examples: Examples, mask: Array) -> Array:
 
 
 def _held_out(examples: Examples, plan: Plan, inner: Judged, votes: Array) -> HeldOut:
+    # Live, windows overlap and the belief grows faster. Ready-cut ones are repeated, so that it does so here too.
+    cutter = (
+        examples.cutter if examples.cutter.continuous else Cutter.live(examples.cutter.rate, examples.cutter.window)
+    )
+    repeats = examples.cutter.hop // cutter.hop
     return HeldOut(
         observations=list(map(Observation, votes, inner.offsets, inner.departures)),
         y=examples.y[inner.rows],
-        runs=[np.searchsorted(inner.rows, run) for run in examples.unbroken(inner.rows)],
+        runs=[np.searchsorted(inner.rows, run).repeat(repeats) for run in examples.unbroken(inner.rows)],
         distances=inner.distances,
         gravities=examples.windows["gravity"][inner.rows],
-        cutter=examples.cutter,
+        cutter=cutter,
         leaky=np.isin(np.arange(len(examples.classes)), plan.inner.leaky),
     )
 
