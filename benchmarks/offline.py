@@ -41,6 +41,12 @@ from terrain_training.recordings import read_recording
 recording = read_recording(pathlib.Path(sys.argv[1]))
 Classifier(Model.load()).push(recording.stamps, recording.samples)
 """
+ESTIMATOR = """
+import sys
+from terrain_training import TerrainClassifier, load_windows
+windows, labels, drives = load_windows(sys.argv[1])
+TerrainClassifier().fit(windows, labels, drives).predict(windows)
+"""
 # A process inherits its parent's peak memory, so a small one in between starts each command.
 LAUNCHER = """
 import json, resource, subprocess, sys, time
@@ -80,7 +86,8 @@ def run(data: Path) -> None:
     show("Reading, against pandas.read_csv or against rosbags decoding every message", header, times)
     header = ["command", "format", "× time for ten times the input (limit 12)", "memory over idle, × the samples"]
     show("An hour: growth, and memory (limit 2 for classify)", header, growth)
-    show("Two surfaces of a minute each, in seconds", ["format", "train", "evaluate", "evaluate --model"], training)
+    header = ["format", "train", "evaluate", "evaluate --model", "load_windows, fit and predict"]
+    show("Two surfaces of a minute each, in seconds", header, training)
 
 
 def measure(*command: object) -> Cost:
@@ -119,4 +126,5 @@ def _training_seconds(scratch: Path, kind: str, model: Model) -> list[str]:
         for seed in (1, 2, 3):
             write_recording(data / label / f"drive{seed}", kind, model, label, MINUTE // 3, seed)
     commands = ("train", data, "-o", trained), ("evaluate", data), ("evaluate", data, "--model", trained)
-    return [f"{measure(TERRAIN, *command).seconds:.1f}" for command in commands]
+    costs = [*(measure(TERRAIN, *command) for command in commands), measure(sys.executable, "-c", ESTIMATOR, data)]
+    return [f"{cost.seconds:.1f}" for cost in costs]

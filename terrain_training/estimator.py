@@ -65,7 +65,7 @@ class TerrainClassifier(ClassifierMixin, BaseEstimator):
         Without `groups`, all count as one drive, so `model_` is modest: never sure enough for the robot to speed up.
         """
         samples, labels = _checked(windows), column_or_1d(labels)
-        groups = np.zeros(len(labels)) if groups is None else column_or_1d(groups)
+        groups = np.zeros(len(samples)) if groups is None else column_or_1d(groups)
         check_consistent_length(samples, labels, groups)
         check_classification_targets(labels)
         rate = _rate_of(windows) if self.rate is None else self.rate

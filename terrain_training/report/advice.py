@@ -53,7 +53,7 @@ def _alike_pairs(findings: Findings) -> list[tuple[str, str, float]]:
     if not len(evaluation.rows):
         return []
     matrix = metrics.confusion(evaluation.truth, evaluation.predicted, len(evaluation.examples.classes))
-    shares, scored = matrix / matrix.sum(axis=1, keepdims=True).clip(1), matrix.any(axis=1)
+    shares, scored = matrix / matrix.sum(axis=1, keepdims=True).clip(1), matrix.sum(axis=1) > 0
     pairs = [
         (labels[a], labels[b], (shares[a, b] + shares[b, a]) / scored[[a, b]].sum())
         for a, b in combinations(range(len(labels)), 2)
