@@ -28,7 +28,7 @@ class Candidate:
 @dataclass(frozen=True)
 class Member:
     candidates: tuple[Candidate, ...]
-    """The simplest first."""
+    """The simplest first. All members take the candidate at the same place, or their last."""
     prior: float
     """Its weight where the recordings do not say otherwise."""
     settings: Mapping[str, Any] = field(default_factory=dict)

@@ -1,10 +1,11 @@
-"""From the candidates' opinions on inner folds to a vote: calibrate each, keep each member's best, weigh them."""
+"""From the candidates' opinions on inner folds to a vote: choose among them, calibrate them, weigh them."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize_scalar
+from sklearn.metrics import accuracy_score, f1_score
 
 from terrain_classifier.imu import Array
 from terrain_classifier.model.voter import calibrated
@@ -17,8 +18,8 @@ from ..search.whave import Whave
 # Added to a member's probabilities, so that one confident mistake does not decide its calibration.
 FLOOR = 0.005
 LEAST_POWER, MOST_POWER = 0.2, 2.0
-# A richer candidate replaces a simpler one only if it surprises less by this share. Among a few drives, less is luck.
-CLEAR_GAIN = 1 / 6
+# A richer candidate must beat a simpler one by this, in accuracy and in macro-F1. Among a few drives, less is luck.
+CLEAR_GAIN = 0.015
 
 
 class Calibration(NamedTuple):
@@ -41,14 +42,16 @@ class Vote:
 
 
 def choose_members(opinions: Array, y: Array, preset: Preset) -> Vote:
-    """For each member, the candidate whose calibrated probabilities surprise clearly least."""
-    vote, least = Vote({}, {}), dict.fromkeys(preset.members, np.inf)
-    for index, (name, _) in enumerate(preset.candidates):
-        own = opinions[:, index].astype(float)
-        calibration = _calibrate(own, y) if preset.calibrated else Calibration(0.0, 1.0)
-        if (surprise := _surprise(calibrated(own, *calibration), y)) < (1 - CLEAR_GAIN) * least[name]:
-            least[name], vote.chosen[name], vote.calibrations[name] = surprise, index, calibration
-    return vote
+    """The member with the highest prior tells best which kind of view suits this robot, so it chooses for all."""
+    positions = {
+        name: [i for i, (owner, _) in enumerate(preset.candidates) if owner == name] for name in preset.members
+    }
+    strongest = max(preset.members, key=lambda name: preset.members[name].prior)
+    kind = _simplest_unbeaten(opinions[:, positions[strongest]].argmax(axis=2), y)
+    chosen = {name: own[min(kind, len(own) - 1)] for name, own in positions.items()}
+    unchanged = Calibration(floor=0.0, power=1.0)
+    fitted = {name: _calibrate(opinions[:, i].astype(float), y) for name, i in chosen.items() if preset.calibrated}
+    return Vote(chosen, {name: fitted.get(name, unchanged) for name in chosen})
 
 
 def search_weights(opinions: Array, y: Array, drive: Array, options: TrainOptions) -> tuple[Array, dict[str, Any]]:
@@ -69,6 +72,16 @@ def genetic_search(options: TrainOptions) -> GACG:
     preset = options.recipe
     prior = np.array([member.prior for member in preset.members.values()]) if preset.guarded else None
     return GACG(bounds=preset.weight_bounds, prior=prior, metric=preset.metric, seed=options.seed)
+
+
+def _simplest_unbeaten(predictions: Array, y: Array) -> int:
+    """Of (n, candidates) predictions, the simplest first."""
+    scores = np.array([[accuracy_score(y, each), f1_score(y, each, average="macro")] for each in predictions.T])
+    best = 0
+    for richer in range(1, len(scores)):
+        if (scores[richer] > scores[best] + CLEAR_GAIN).all():
+            best = richer
+    return best
 
 
 def _calibrate(opinions: Array, y: Array) -> Calibration:
