@@ -1,5 +1,6 @@
 """Fixtures for every folder. `test/robot` and most of `test/live` must run without the training libraries."""
 
+import math
 import os
 import sys
 from pathlib import Path
@@ -19,14 +20,21 @@ from terrain_classifier import Model
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
+# Fixtures that train models for several tests, the slowest first.
+SLOW_FIXTURES = ("borealtc", "home", "trained", "tone_model", "fitted", "model_of_the_drives")
+
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """Tests that share a slow fixture run on one worker. They start first, so that none is left running alone."""
+
+    def place(item):
+        return min((place for place, name in enumerate(SLOW_FIXTURES) if name in item.fixturenames), default=math.inf)
+
+    items.sort(key=place)
     for item in items:
-        if "borealtc" in item.fixturenames:
-            item.add_marker(pytest.mark.xdist_group("borealtc"))
-    items.sort(key=lambda item: ("borealtc" not in item.fixturenames, not item.get_closest_marker("xdist_group")))
+        if place(item) < math.inf:
+            item.add_marker(pytest.mark.xdist_group(SLOW_FIXTURES[place(item)]))
 
 
 @pytest.fixture

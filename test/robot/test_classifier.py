@@ -47,7 +47,8 @@ def test_a_smooth_steady_turn_is_not_stationary(shipped):
         (lambda s: s * [1, -1, -1, 1, -1, -1], "axis -z, trained on +z"),
         (lambda s: s[:, [2, 1, 0, 5, 4, 3]], "axis +x"),
         (lambda s: s @ mounting_rotation([0, 0, -90]), "add 90 degrees"),
-        (lambda s: np.random.default_rng(0).normal(s.mean(axis=0), [0.5] * 3 + [3] * 3, s.shape), "another robot"),
+        (lambda s: s.mean(axis=0) + 3 * (s - s.mean(axis=0))[:, [1, 2, 0, 5, 3, 4]], "another robot"),
+        (lambda s: np.random.default_rng(0).normal(s.mean(axis=0), [0.5] * 3 + [3] * 3, s.shape), "train"),
     ],
 )
 def test_unknown_names_its_likely_cause(shipped, snow, spoil, words):

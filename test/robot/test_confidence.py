@@ -9,10 +9,11 @@ from terrain_classifier.model.trust import Trust
 from terrain_classifier.reasons import Fault, Reason
 from terrain_classifier.smoothing import Smoother
 
-HOP, WINDOW, SMOOTHING = 0.32, 1.28, 4.0
+HOP, SECONDS_PER_VOTE, SMOOTHING = 0.32, 0.64, 4.0
 TRUST = {
     "calibration.smoothing": [SMOOTHING],
     "calibration.coefficients": [[0.5, 0.5, 0]],
+    "calibration.seconds_per_vote": SECONDS_PER_VOTE,
     "calibration.ceilings": [1, 1, 0.7],
     "ground.coefficients": [1, -4, 2],
     "ground.strange_below": 0.05,
@@ -33,7 +34,7 @@ def seen(seconds, leader=0, distance=1.0, symptoms=(0, 0), overall=0.0, share=0.
 
 def judged(observations):
     trust = Trust({name: np.array(values) for name, values in TRUST.items()}, classes=3, departures=3)
-    smoother, judge = Smoother(3, SMOOTHING, HOP, WINDOW), Judge(trust, SMOOTHING, HOP)
+    smoother, judge = Smoother(3, SMOOTHING, HOP, SECONDS_PER_VOTE), Judge(trust, SMOOTHING, HOP)
     return [judge(smoother.update(observation)) for observation in observations]
 
 
@@ -43,7 +44,7 @@ def refused(outcomes):
 
 def test_more_smoothing_is_steadier_and_later():
     def steps_to_switch(smoothing):
-        smoother = Smoother(3, smoothing, HOP, WINDOW)
+        smoother = Smoother(3, smoothing, HOP, SECONDS_PER_VOTE)
         leaders = [smoother.update(each).leader for each in seen(16, 0, share=0.7) + seen(16, 1, share=0.7)]
         return leaders.index(1) - 49
 

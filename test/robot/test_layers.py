@@ -18,7 +18,7 @@ ORDER = {
     TRAINING: (
         *("messages", "parallel", "presets", "options"),
         *("recordings", "dataset", "search", "fitting", "scoring", "report"),
-        *("train", "estimator", "__init__", "cli"),
+        *("train", "windows", "estimator", "__init__", "cli"),
     ),
 }
 LAYERS = [(package, part) for package, parts in ORDER.items() for part in parts]

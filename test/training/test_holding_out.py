@@ -76,7 +76,6 @@ def write_new_drives(folder):
         write_csv(folder / label / "new.csv", rumble(kind, SECONDS, 9))
 
 
-@pytest.mark.xdist_group("model of the drives")
 @pytest.mark.parametrize("write", [write_pieces, write_laps, write_faster_copies, write_new_drives])
 def test_a_finished_model_knows_its_drives_in_disguise(terrain, model_of_the_drives, tmp_path, write):
     write(tmp_path)

@@ -17,8 +17,6 @@ from terrain_classifier import Model
 from terrain_training.cli import main
 from terrain_training.cli.arguments import build_parser
 
-pytestmark = pytest.mark.xdist_group("manual")
-
 # How each command begins that is not run here. Any other command in the docs must be `terrain`, and succeed.
 NOT_RUN = {
     "needs a full ROS install": (
@@ -142,8 +140,12 @@ def test_todays_commands_succeed(run, home):
 
 
 @pytest.mark.parametrize("code", PROGRAMS, ids=lambda code: code.splitlines()[0])
-def test_todays_programs_run(run, code):
+def test_todays_programs_run(run, home, tmp_path, monkeypatch, capsys, code):
+    # In a copy, because a program may replace the model.
+    monkeypatch.chdir(shutil.copytree(home, tmp_path / "home"))
+    capsys.readouterr()
     run_program(code)
+    assert re.search("grass|gravel", printed := capsys.readouterr().out) and "nan" not in printed
 
 
 def test_todays_table_of_times_labels_a_drive(terrain, tmp_path):

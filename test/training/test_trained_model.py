@@ -21,7 +21,6 @@ from terrain_training.options import TrainOptions
 from terrain_training.presets import SHAPE
 from terrain_training.recordings import Recording
 
-pytestmark = pytest.mark.xdist_group("trained models")
 SURE = Thresholds.high_confidence
 SPREADS, AT_REST = np.array([0.03] * 3 + [0.5] * 3), np.array([0, 0, 0, 0, 0, 9.81])
 
@@ -40,7 +39,7 @@ def fitted(surfaces, make, drives=3, seconds=40):
 
 
 @pytest.fixture(scope="module", params=[2, 3], ids="{} surfaces".format)
-def model(request):
+def tone_model(request):
     return fitted(request.param, rumble)
 
 
@@ -48,21 +47,21 @@ def after(seconds, estimates):
     return [estimate for estimate in estimates if estimate.stamp - estimates[0].stamp >= seconds]
 
 
-def test_all_six_members_vote_within_the_bounds(model):
-    assert list(model.voter.members) == list(MEMBERS) and sum(model.weights.values()) == pytest.approx(1)
-    assert all(0.04 - 1e-9 <= weight <= 0.6 + 1e-9 for weight in model.weights.values())
+def test_all_six_members_vote_within_the_bounds(tone_model):
+    assert list(tone_model.voter.members) == list(MEMBERS) and sum(tone_model.weights.values()) == pytest.approx(1)
+    assert all(0.04 - 1e-9 <= weight <= 0.6 + 1e-9 for weight in tone_model.weights.values())
 
 
-def test_a_batch_gives_exactly_the_estimates_of_single_windows(model):
+def test_a_batch_gives_exactly_the_estimates_of_single_windows(tone_model):
     blends = [share * rumble(0, 3, 7) + (1 - share) * rumble(1, 3, 7) for share in (0, 0.4, 0.5, 0.6, 1)]
     samples = np.vstack([rumble(0, 4, 8), *blends, rumble(1, 4, 8)])
-    at_once = classify(model, samples)
-    assert {"kind0", "kind1"} <= set(labels(at_once)) and at_once == classify_in_pieces(model, samples)
+    at_once = classify(tone_model, samples)
+    assert {"kind0", "kind1"} <= set(labels(at_once)) and at_once == classify_in_pieces(tone_model, samples)
 
 
-def test_changes_of_surface_are_followed_and_never_called_strange(model):
-    kinds = [0, 1, 0, len(model.labels) - 1, 0]
-    estimates = classify(model, np.vstack([rumble(kind, 9.6, 20 + leg) for leg, kind in enumerate(kinds)]))
+def test_changes_of_surface_are_followed_and_never_called_strange(tone_model):
+    kinds = [0, 1, 0, len(tone_model.labels) - 1, 0]
+    estimates = classify(tone_model, np.vstack([rumble(kind, 9.6, 20 + leg) for leg, kind in enumerate(kinds)]))
     assert Reason.STRANGE_GROUND not in [estimate.cause for estimate in estimates]
     settled = [(each, f"kind{kinds[index // 30]}") for index, each in enumerate(estimates) if index % 30 >= 15]
     assert all(each.label in (truth, "unknown") for each, truth in settled)
@@ -97,11 +96,11 @@ def deadened(samples):
     ],
     ids=lambda value: value.name if isinstance(value, Reason) else value if isinstance(value, str) else "",
 )
-def test_a_faulty_sensor_is_never_sure_and_its_fault_is_named(model, channels, spoil, reason, words):
+def test_a_faulty_sensor_is_never_sure_and_its_fault_is_named(tone_model, channels, spoil, reason, words):
     samples = rumble(0, 15, 9)
-    assert classify(model, samples)[-1].confidence >= SURE
+    assert classify(tone_model, samples)[-1].confidence >= SURE
     samples[:, channels] = spoil(samples[:, channels])
-    estimates = classify(model, samples)
+    estimates = classify(tone_model, samples)
     assert max(estimate.confidence for estimate in estimates) < SURE
     (cause, text), _ = Counter((each.cause, each.reason) for each in after(5, estimates)).most_common(1)[0]
     assert cause is reason and words in text
@@ -119,8 +118,8 @@ def two_tones_with_jolts(seconds):
     return (tones + random.exponential(size=tones.shape) - 1) * SPREADS + AT_REST
 
 
-def test_the_probabilities_of_untaught_ground_do_not_add_up_to_comfort(model):
-    named = [estimate for estimate in classify(model, two_tones_with_jolts(15)) if estimate.label not in RESERVED]
+def test_the_probabilities_of_untaught_ground_do_not_add_up_to_comfort(tone_model):
+    named = [estimate for estimate in classify(tone_model, two_tones_with_jolts(15)) if estimate.label not in RESERVED]
     assert named and max(sum(estimate.probabilities.values()) for estimate in named) < SURE
 
 
