@@ -3,12 +3,12 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .batches import batched, worked_ahead
 from .confidence import Judge
 from .errors import InputError
 from .features import CORE, describe
@@ -80,27 +80,22 @@ class Classifier:
         stamps, samples = np.asarray(stamps, dtype=float), np.asarray(samples, dtype=float)
         if stamps.ndim != 1 or (samples.shape != (len(stamps), len(CHANNELS)) and stamps.size + samples.size):
             raise InputError(f"expected (n,) stamps and (n, 6) samples, not {stamps.shape} and {samples.shape}")
-        estimates: list[Estimate] = []
-        windows = self.stream.push(stamps, samples)
-        while batch := list(islice(windows, BATCH)):
-            estimates += self._estimates(batch)
-        return estimates
-
-    def _estimates(self, windows: list[Window]) -> list[Estimate]:
-        """Reads all the windows at once, which is cheaper, and then follows them in order."""
-        usable = np.array([window.samples for window in windows if window.samples is not None])
-        readings = iter(self._read(usable) if len(usable) else ())
         estimates = []
-        for window in windows:
-            if window.restarted:
-                self._smoother.reset()
-                self._judge.reset()
-            reading, shaking = (window.fault, None) if window.fault else next(readings)
-            estimates.append(self._estimate(window, self._follow(reading), shaking))
+        for windows, readings in worked_ahead(self._read, batched(self.stream.push(stamps, samples), BATCH)):
+            for window, (reading, shaking) in zip(windows, readings, strict=True):
+                if window.restarted:
+                    self._smoother.reset()
+                    self._judge.reset()
+                estimates.append(self._estimate(window, self._follow(reading), shaking))
         return estimates
 
-    def _read(self, windows: Array) -> Iterable[tuple[Reading, float | None]]:
-        """Each of (n, window, 6) windows' reading and roughness. Nothing here depends on an earlier window."""
+    def _read(self, windows: list[Window]) -> list[tuple[Reading, float | None]]:
+        """Each window's reading and roughness. Nothing here depends on an earlier window, so it is done in batches."""
+        usable = np.array([window.samples for window in windows if window.samples is not None])
+        readings = iter(self._read_usable(usable) if len(usable) else ())
+        return [(window.fault, None) if window.fault else next(readings) for window in windows]
+
+    def _read_usable(self, windows: Array) -> Iterable[tuple[Reading, float]]:
         if self._rotation is not None:
             windows = windows @ self._rotation
         gravities, motions = mean_acceleration(windows), motion_states(windows, self.model.stillness).tolist()

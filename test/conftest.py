@@ -57,6 +57,6 @@ def data():
 @pytest.fixture(scope="session")
 def borealtc(data):
     """The nested evaluation of BorealTC on its folds file, with each fold's model."""
-    from benchmarks.datasets import evaluated
+    from benchmarks.datasets import evaluate
 
-    return evaluated(data, "borealtc")
+    return evaluate(data, "borealtc")

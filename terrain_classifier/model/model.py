@@ -23,7 +23,8 @@ from .views import Views
 from .voter import Voter
 
 SHIPPED = "models/borealtc.npz"
-BATCH = 128
+# Windows worked on at once: enough to spread the cost of a NumPy call, few enough to stay in the cache.
+BATCH = 64
 
 
 class Observation(NamedTuple):

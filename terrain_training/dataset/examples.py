@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
 
 import numpy as np
 from joblib import delayed
 
+from terrain_classifier.batches import batched
 from terrain_classifier.errors import InputError
 from terrain_classifier.features import Features, describe
 from terrain_classifier.imu import Array, mean_acceleration
@@ -135,8 +135,7 @@ class _Described:
 
 def _describe(recording: Recording, cutter: Cutter, blocks: Sequence[str], stillness: float) -> _Described:
     described = _Described([], [], Counter())
-    usable = cutter.usable(recording, described.faults)
-    while batch := list(islice(usable, BATCH)):
+    for batch in batched(cutter.usable(recording, described.faults), BATCH):
         samples, rows = np.array([window.samples for _, window in batch]), np.empty(len(batch), dtype=ROW)
         rows["number"], rows["start"], rows["end"] = np.array([(n, window.start, window.end) for n, window in batch]).T
         rows["gravity"], rows["moving"] = mean_acceleration(samples), motion_states(samples, stillness) == Motion.MOVING

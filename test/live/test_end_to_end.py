@@ -14,6 +14,7 @@ from bag_files import write_bag
 from graph import executable, named, until
 from scipy.signal import resample_poly
 
+from benchmarks.datasets import held_out
 from terrain_training.cli import main
 from terrain_training.recordings import read_recording
 
@@ -34,9 +35,8 @@ def replayed_and_classified(ros, recording, model, speed):
 
 
 def test_a_recording_that_the_model_never_saw(ros, data, borealtc, tmp_path):
-    unit = [recording.name for recording in borealtc.examples.recordings].index("SANDY_LOAM/imu_03.csv")
-    fold = next(i for i, split in enumerate(borealtc.splits) if not split.train[borealtc.examples.unit == unit].any())
-    borealtc.trained[fold].model.save(model := tmp_path / "held_out.npz")
+    unseen = next(model for model, recording in held_out(borealtc) if recording.name == "SANDY_LOAM/imu_03.csv")
+    unseen.save(model := tmp_path / "held_out.npz")
     labels = replayed_and_classified(ros, data / "borealtc/SANDY_LOAM/imu_03.csv", model, speed=8)
     assert labels.count("sandy_loam") > 0.8 * len(labels)
 

@@ -2,51 +2,137 @@
 
 import csv
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 from bag_files import write_bag
 from support import classify, labels
 
-from benchmarks import trust
-from benchmarks.datasets import evaluated, recordings
+from benchmarks import changes, little_data, trust
+from benchmarks.common import shapes_results
+from benchmarks.datasets import DEFAULTS, evaluate, held_out, recordings, spliced_routes, whole_routes
 from terrain_classifier import Model
+from terrain_classifier.files import shipped as shipped_file
+from terrain_classifier.gait.policy import Thresholds
+from terrain_classifier.gait.profiles import load_profiles
 from terrain_classifier.labels import RESERVED
-from terrain_training.recordings import read_recording
-from terrain_training.recordings.tampere import read_tampere
-from terrain_training.scoring import metrics
+from terrain_training.dataset.splicing import joined
+from terrain_training.recordings import ReadOptions, read_recording, tampere
+from terrain_training.scoring.drives import drive, drive_scores, sureness
+from terrain_training.scoring.gait import replay
+from terrain_training.scoring.untaught import drive_untaught, trained_on
+
+# Of each recording, where every fault must be tried.
+FIRST_SECONDS = 10
 
 
-@pytest.mark.parametrize(("name", "accuracy", "macro_f1"), [("borealtc", 0.88, 0.865), ("dogsurf", 0.78, 0.75)])
-def test_accuracy(data, name, accuracy, macro_f1):
-    summary = evaluated(data, name).summary
+def check_vote(evaluation, accuracy, macro_f1):
+    """Returns the vote's lead over its best member."""
+    summary = evaluation.summary
     assert summary["accuracy"] >= accuracy and summary["macro_f1"] >= macro_f1 and not summary["optimistic"]
-    assert summary["macro_f1"] >= max(member["macro_f1"] for member in summary["members"].values())
+    for model in evaluation.models:
+        assert len(model.voter.members) == 6 and all(0.0399 < weight < 0.6001 for weight in model.weights.values())
+    return summary["macro_f1"] - max(member["macro_f1"] for member in summary["members"].values())
+
+
+def test_accuracy_on_wheels(borealtc):
+    assert check_vote(borealtc, 0.895, 0.885) > 0
+
+
+def test_accuracy_on_four_legs(data):
+    check_vote(evaluate(data, "dogsurf"), 0.81, 0.785)
+
+
+def test_accuracy_on_people_and_their_rare_surfaces(data):
+    evaluation = evaluate(data, "shinwalk")
+    check_vote(evaluation, 0.87, 0.79)
+    assert evaluation.summary["surfaces"]["grass"]["precision"] > 0.55
+    assert {tuple(model.header["views"]["svm"]) for model in evaluation.models} == {("quantiles", "magnitudes")}
 
 
 def test_spliced_drives(borealtc):
     smoothed = borealtc.smoothed
-    assert smoothed["accuracy"] >= 0.92 and smoothed["median_delay"] <= 1.7 and smoothed["flips_per_minute"] <= 2.5
-    assert smoothed["ece"] <= 0.05 and smoothed["confident_error"] <= 0.04
+    assert smoothed["accuracy"] >= 0.92 and smoothed["median_delay"] <= 1.5 and smoothed["flips_per_minute"] <= 2.5
+    assert smoothed["confident_error"] <= 0.04
+    # Confidence allows for untaught ground, so on taught ground it may be modest, but it must not boast.
+    assert all(
+        claimed <= observed + 0.03
+        for count, claimed, observed in zip(*smoothed["reliability"], strict=True)
+        if count > 200
+    )
 
 
-@pytest.mark.parametrize("stream", ["bursts", "0.5% lost", "400 Hz"])
-def test_rough_streams_cost_little(borealtc, stream):
-    rough = metrics.drive_scores(trust.drives(borealtc, stream))
-    assert rough["accuracy"] >= borealtc.smoothed["accuracy"] - 0.02
-    assert rough["reserved_share"] <= borealtc.smoothed["reserved_share"] + 0.02
+def test_the_gait_is_rarely_too_loose_and_not_always_too_strict(borealtc):
+    gait = trust.gait_forecast(borealtc.spliced)
+    assert gait["looser_settled"] <= 0.003 and gait["stricter"] <= 0.36
 
 
-def test_good_windows_are_rarely_refused(borealtc):
-    counts = trust.answers(borealtc, "none")
-    assert trust.share(counts, RESERVED) <= 0.03
-    assert max(trust.share(counts, ["stationary"], surface) for surface in borealtc.examples.classes) <= 0.01
-    assert trust.share(counts, ["stationary"], "ice") == 0
+def test_the_fast_run_on_ice_never_gets_a_limit_above_the_speeds_that_ice_was_trained_at(borealtc):
+    model, fast = next(pair for pair in held_out(borealtc) if pair[1].name == "ICE/imu_12.csv")
+    firm = next(each for other, each in held_out(borealtc) if other is model and each.label == "flooring")
+    snow = next(each for other, each in held_out(borealtc) if other is model and each.label == "snow")
+    profiles, top = load_profiles(shipped_file("config/gait_profiles.yaml")), model.speeds["ice"][-1][1]
+    moments = list(replay(profiles, drive(model, joined([snow, fast, firm, fast])), Thresholds()))
+    assert max(moment.chosen.max_speed for moment in moments) == 1.0
+    assert max(moment.max_speed for moment in moments if moment.surface == "ice") <= top < 0.55
 
 
-@pytest.mark.parametrize("fault", list(trust.FAULTS)[1:])
-def test_faulty_windows_are_refused(borealtc, fault):
-    assert trust.share(trust.answers(borealtc, fault, hop=128), RESERVED) >= 0.99
+@pytest.mark.parametrize("stream", ["bursts", "0.5% lost", "125 Hz", "400 Hz"])
+def test_rough_streams_and_other_rates_cost_little(borealtc, stream):
+    routes = changes.changed(spliced_routes(borealtc)[:2], changes.STREAMS[stream])
+    rough, clean = drive_scores(trust.driven(routes)), drive_scores(borealtc.spliced[:2])
+    assert rough["accuracy"] >= clean["accuracy"] - 0.01 and rough["reserved_share"] <= clean["reserved_share"] + 0.02
+
+
+def test_clean_drives_are_mostly_sure_and_rarely_sure_and_wrong(borealtc):
+    runs = trust.driven(whole_routes(borealtc))
+    shares = sureness(runs)
+    assert shares["sure_and_right"] >= 0.65 and shares["sure_and_wrong"] <= 0.015 and shares["reserved_share"] <= 0.05
+    for surface in borealtc.examples.classes:
+        said = [estimate.label for run in runs if run.legs[0].label == surface for estimate in run.estimates]
+        assert said.count("stationary") <= (0 if surface == "ice" else 0.01 * len(said))
+
+
+@pytest.mark.parametrize("fault", changes.DRIVER_FAULTS)
+def test_a_drivers_fault_is_rarely_sure_and_wrong(borealtc, fault):
+    routes = changes.changed(whole_routes(borealtc, FIRST_SECONDS), changes.DRIVER_FAULTS[fault])
+    assert sureness(trust.driven(routes))["sure_and_wrong"] <= 0.015
+
+
+@pytest.mark.parametrize("fault", changes.WRONG_SET_UPS)
+def test_a_wrong_set_up_is_refused(borealtc, fault):
+    routes = changes.changed(whole_routes(borealtc, FIRST_SECONDS), changes.WRONG_SET_UPS[fault])
+    assert sureness(trust.driven(routes, hop=128))["reserved_share"] >= 0.99
+
+
+@pytest.mark.parametrize("disorder", changes.DISORDER)
+def test_messages_out_of_order_or_sent_twice_are_as_clean(borealtc, disorder):
+    routes = whole_routes(borealtc, FIRST_SECONDS)
+    clean, mixed = (
+        sureness(trust.driven(each)) for each in (routes, changes.changed(routes, changes.DISORDER[disorder]))
+    )
+    assert mixed["sure_and_right"] >= clean["sure_and_right"] - 0.02
+
+
+def test_ice_that_was_never_taught_is_rarely_given_a_sure_name(borealtc):
+    others = [label for label in borealtc.examples.classes if label != "ice"]
+    model = trained_on(others, borealtc.examples, borealtc.holdout, DEFAULTS)
+    shares = sureness(drive_untaught(borealtc.examples, {"ice": model}, 1)["ice"])
+    assert shares["sure_and_wrong"] <= 0.1 and shares["unknown_share"] >= 0.05
+
+
+def test_two_minutes_of_data_give_a_modest_model_that_still_refuses_another_robot(data):
+    model, new = little_data.small_model(recordings(data, "borealtc"), drives=1, seconds=25, seed=0)
+    shares = sureness(trust.driven([(model, joined([little_data.first(each, FIRST_SECONDS)])) for each in new]))
+    assert shares["sure_and_wrong"] == 0 and shares["right"] > 0.25
+    assert sureness(little_data.other_robots(data, model))["reserved_share"] >= 0.99
+
+
+def test_the_benchmarks_cache_follows_the_code_that_predicts():
+    assert shapes_results(Path("terrain_classifier/gate.py")) and not shapes_results(
+        Path("terrain_classifier/ros/main.py")
+    )
 
 
 def test_at_100_hz_a_resting_xsens_is_stationary_and_a_dog_is_no_husky(data, shipped):
@@ -88,7 +174,7 @@ def test_every_format_gives_the_same_estimates(terrain, data, tmp_path):
 
 
 def test_tampere_trains_the_same_from_both_layouts(terrain, data, tmp_path):
-    groups = read_tampere(kaggle := data / "tampere/careercon-sample", None)
+    groups = tampere.read(kaggle := data / "tampere/careercon-sample", ReadOptions())
     windows = np.concatenate([each.samples for each in groups]).reshape(-1, 128, 6)
     counts = [len(each.samples) // 128 for each in groups]
     numbers = np.repeat([int(each.name.rpartition("_")[2]) for each in groups], counts)
@@ -116,5 +202,5 @@ def test_the_real_zenodo_labels_are_read(data, tmp_path):
     folder = shutil.copytree(data / "tampere/zenodo-labels", tmp_path / "zenodo", copy_function=shutil.copyfile)
     folder.chmod(0o755)
     np.save(folder / "X_data.npy", np.zeros((7626, 2, 10)))
-    groups = read_tampere(folder, None)
+    groups = tampere.read(folder, ReadOptions())
     assert sum(len(each.samples) for each in groups) == 2 * 7626 and len({each.label for each in groups}) == 9
