@@ -2,6 +2,8 @@
 
 from itertools import combinations
 
+from terrain_classifier.labels import STATIONARY
+
 from ..scoring import metrics
 from .findings import Findings
 
@@ -38,8 +40,10 @@ def _after_a_test(findings: Findings) -> list[str]:
     lines = []
     if findings.evaluation.optimistic:
         lines.append("Record new drives, and evaluate the model on those alone.")
-    if findings.untaught:
-        lines.append(f"If the robot will meet {', '.join(findings.untaught)}, train again with these recordings added.")
+    if ground := [label for label in findings.untaught if label != STATIONARY]:
+        lines.append(f"If the robot will meet {', '.join(ground)}, train again with these recordings added.")
+    if STATIONARY in findings.untaught and findings.untaught[STATIONARY]["taken_for"]:
+        lines.append(f"The model takes idling for a surface. Train again with the {STATIONARY} recordings added.")
     if findings.modest:
         lines.append(f"Record more drives of {', '.join(findings.modest)}, up to {ENOUGH_DRIVES}, and train again.")
     if findings.untested:

@@ -138,7 +138,18 @@ def _dangers(findings: Findings) -> list[str]:
         ]
         none = f"From {SETTLING_SECONDS:g} s after a change of surface, it was never sure and wrong"
     lines = [f"{findings.marked(line)}." for line in errors[:MOST_ERRORS] or [none]]
-    return [*lines, "The robot enters each surface in the gait of the last one, because an IMU cannot look ahead."]
+    return [*lines, _delay(findings)]
+
+
+def _delay(findings: Findings) -> str:
+    """On a surface that lasts seconds, such as stairs, the delay is most of the danger."""
+    line = "The robot enters each surface in the gait of the last one, because an IMU cannot look ahead."
+    looser = {name: each["looser"] for name, each in findings.gait["surfaces"].items()} if findings.gait else {}
+    if not any(looser.values()):
+        return line
+    worst = max(looser, key=looser.__getitem__)
+    cost = findings.marked(f"Counting that delay, the gait was too loose {looser[worst]:.0%} of the time on {worst}")
+    return f"{line} {cost}."
 
 
 def _untaught(findings: Findings) -> list[str]:

@@ -111,9 +111,10 @@ def _settled(findings: Findings) -> Table:
     rows = []
     for name, entry in entries:
         right, wrong, reserved = entry["sure_and_right"], entry["sure_and_wrong"], entry["reserved_share"]
-        shares = right, max(0.0, 1 - right - wrong - reserved), reserved, wrong
-        rows.append([name, *map(percent, shares), "" if entry is settled else entry["taken_for"] or ""])
-    header = ["true surface", "sure and right", "unsure", "no surface", "sure and wrong", "taken for"]
+        unsure = max(0.0, 1 - right - wrong - reserved)
+        taken_for = "" if entry is settled else entry["taken_for"] or ""
+        rows.append([name, percent(wrong), taken_for, *map(percent, (right, unsure, reserved))])
+    header = ["true surface", "sure and wrong", "taken for", "sure and right", "unsure", "no surface"]
     note = f"Shares of time, from {SETTLING_SECONDS:g} s after a change. Sure is a confidence of {SURE:g} or more."
     return Table("What the node says on each surface", header, rows, note)
 

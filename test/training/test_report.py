@@ -97,6 +97,7 @@ def test_each_surface_is_tried_as_untaught_ground(trained):
 def test_speeds_profiles_and_views_are_shown(terrain, trained):
     for words in (trained.text, trained.page):
         assert f"Record {ICE} at 0.90 m/s" in words and "the adapter holds road to 0.40 m/s" in words
+        assert "Counting that delay, the gait was too loose" in words
         assert "The profiles name lava, which the model does not know" in words
     views = Model.load(trained.model).header["views"]["xgboost"]
     assert re.search(rf"\| xgboost .*\| {', '.join(views)} +\|", trained.text)
@@ -133,6 +134,11 @@ def test_untaught_ground_alone_is_reported(terrain, evaluate, trained, tmp_path)
     out = terrain("evaluate", data, "--model", trained.model, "--report", tmp_path)[1]
     for words in (out, (tmp_path / "report.html").read_text(encoding="utf-8")):
         assert "mostly taken for road" in words and "Untaught ground" in words
+
+
+def test_idling_that_passes_for_a_surface_is_named(terrain, trained, tmp_path):
+    out = terrain("evaluate", new_drives(tmp_path, {"stationary": KINDS[ROAD]}), "--model", trained.model)[1]
+    assert "takes idling for a surface" in out and "will meet stationary" not in out
 
 
 def test_scores_on_the_training_drives_are_marked_everywhere(terrain, trained, tmp_path):
