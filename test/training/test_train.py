@@ -155,8 +155,8 @@ def test_the_report_is_one_page_that_escapes_names(terrain, copy, tmp_path):
     assert terrain("evaluate", copy, "--report", tmp_path / "out")[0] == 0
     page = (tmp_path / "out" / "report.html").read_text()
     assert "&lt;b&gt;mislabelled&amp;.csv" in page and "<b>" not in page
-    assert page.index("Weakest surface") < page.index("Confusion matrix") < page.index("Worst recordings")
-    assert re.findall(r'(?:src|href)="(.{14})', page) == ["data:image/png"] * 7
+    assert page.index("Can I deploy") < page.index("Worst recordings") < page.index("Confusion matrix")
+    assert set(re.findall(r'(?:src|href)="(.{14})', page)) == {"data:image/svg"}
 
 
 def test_what_is_skipped_is_listed_and_a_label_column_wins_over_its_folder(copy, capsys):
