@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from .imu import Array
-from .model.trust import Trust
+from .model.trust import SYMPTOM_REASONS, Trust
 from .reasons import Fault, Reason
 from .smoothing import Evidence
 
@@ -17,6 +17,8 @@ PLAIN_STRAIN = 2.0
 EXPLAINED_SHARE = 0.3
 # Seconds for which ground must stay strange to become `unknown`. A change of surface is strange for less.
 STRANGE_PATIENCE = 3.0
+# The symptoms that may explain each vague refusal. Another robot, too, looks like noise or a wrong scale.
+_EXPLANATIONS = {Reason.UNFAMILIAR: SYMPTOM_REASONS, Reason.OTHER_ROBOT: (Reason.FILTERED, Reason.WEAK_AXIS)}
 
 
 class Judge:
@@ -62,8 +64,8 @@ class Judge:
 
     def explained(self, refusal: Fault, departures: Array) -> Fault:
         """The gate's refusal of one window, or the symptom behind it where the gate can name no cause."""
-        vague = refusal.reason in (Reason.UNFAMILIAR, Reason.OTHER_ROBOT)
-        return (self._symptom(departures) if vague and self._strain(departures) > PLAIN_STRAIN else None) or refusal
+        symptom = self._symptom(departures) if self._strain(departures) > PLAIN_STRAIN else None
+        return symptom if symptom and symptom.reason in _EXPLANATIONS.get(refusal.reason, ()) else refusal
 
     def _symptom(self, departures: Array) -> Fault | None:
         symptoms, overall = split_departures(departures, len(self._trust.symptoms))

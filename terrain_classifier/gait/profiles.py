@@ -1,5 +1,6 @@
 """Gait profiles and the YAML file that maps surfaces to them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import yaml
 
 from ..errors import InputError
-from ..labels import RESERVED, normalise
+from ..labels import RESERVED, known_as, normalise
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,22 @@ class Profiles:
     surfaces: dict[str, Profile]
 
     def of(self, surface: str) -> Profile:
-        return self.surfaces.get(surface, self.cautious)
+        if surface in self.surfaces:
+            return self.surfaces[surface]
+        return strictest(*[self.surfaces[name] for name in self._names_for(surface)] or [self.cautious])
+
+    def lacking(self, labels: Iterable[str]) -> list[str]:
+        """The labels that have no profile."""
+        return [label for label in labels if not self._names_for(label)]
+
+    def unused(self, labels: Iterable[str]) -> list[str]:
+        """The profiles that none of the labels means."""
+        used = {name for label in labels for name in self._names_for(label)}
+        return [name for name in self.surfaces if name not in used]
+
+    def _names_for(self, label: str) -> list[str]:
+        """An older model's label lacks the signs and marks of the name that it came from, so it may mean several."""
+        return [label] if label in self.surfaces else [name for name in self.surfaces if known_as(name, [label])]
 
 
 class _Loader(yaml.BaseLoader):

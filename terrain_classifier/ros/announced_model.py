@@ -47,9 +47,9 @@ class AnnouncedModel:
     def problems(self, governor: Governor, capping: bool) -> Iterator[tuple[Problem, dict[str, Any]]]:
         profiles = governor.profiles
         labels = self._labels_heard if self._card is None else self._card.labels
-        if names := [label for label in labels if label not in profiles.surfaces]:
+        if names := profiles.lacking(labels):
             yield Problem.WITHOUT_PROFILE, {"names": ", ".join(names)}
-        if self._card is not None and (names := [name for name in profiles.surfaces if name not in labels]):
+        if self._card is not None and (names := profiles.unused(labels)):
             yield Problem.NOT_IN_MODEL, {"names": ", ".join(names)}
         if not capping:
             return

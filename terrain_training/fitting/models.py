@@ -70,7 +70,7 @@ def fit_plans(examples: Examples, plans: Sequence[Plan], options: TrainOptions) 
 def assemble(examples: Examples, plan: Plan, fit: Fit, options: TrainOptions) -> Model:
     inner, preset = fit.inner, options.recipe
     opinions, y, drive = search_inputs(examples, inner)
-    vote = choose_members(opinions, y, preset)
+    vote = choose_members(opinions, y, preset, leaky=len(plan.inner.leaky) == len(examples.classes))
     weights, search = search_weights(vote.opinions(opinions), y, drive, options)
     trust = fit_trust(_held_out(examples, plan, inner, weights @ vote.opinions(inner.opinions)), options.seed)
 

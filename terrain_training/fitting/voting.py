@@ -41,13 +41,17 @@ class Vote:
         return np.stack(each, axis=1)
 
 
-def choose_members(opinions: Array, y: Array, preset: Preset) -> Vote:
-    """The member with the highest prior tells best which kind of view suits this robot, so it chooses for all."""
+def choose_members(opinions: Array, y: Array, preset: Preset, leaky: bool = False) -> Vote:
+    """The member with the highest prior tells best which kind of view suits this robot, so it chooses for all.
+
+    `leaky` opinions are of the very drives that were fitted on. They favour nothing fairly, so the richest kind stays.
+    """
     positions = {
         name: [i for i, (owner, _) in enumerate(preset.candidates) if owner == name] for name in preset.members
     }
     strongest = max(preset.members, key=lambda name: preset.members[name].prior)
-    kind = _simplest_unbeaten(opinions[:, positions[strongest]].argmax(axis=2), y)
+    predictions = opinions[:, positions[strongest]].argmax(axis=2)
+    kind = predictions.shape[1] - 1 if leaky else _simplest_unbeaten(predictions, y)
     chosen = {name: own[min(kind, len(own) - 1)] for name, own in positions.items()}
     unchanged = Calibration(floor=0.0, power=1.0)
     fitted = {name: _calibrate(opinions[:, i].astype(float), y) for name, i in chosen.items() if preset.calibrated}

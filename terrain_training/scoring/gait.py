@@ -58,8 +58,8 @@ def forecast(
             if surface in model.labels
         ],
         "without_speeds": sorted(surface for surface in model.labels if not model.speeds.get(surface)),
-        "without_profile": sorted({*model.labels, *by_surface} - set(profiles.surfaces)),
-        "unused_profiles": sorted(set(profiles.surfaces) - set(model.labels)),
+        "without_profile": sorted(profiles.lacking({*model.labels, *by_surface})),
+        "unused_profiles": sorted(profiles.unused(model.labels)),
     }
 
 

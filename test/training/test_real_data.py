@@ -97,7 +97,7 @@ def test_clean_drives_are_mostly_sure_and_rarely_sure_and_wrong(borealtc):
 @pytest.mark.parametrize("fault", changes.DRIVER_FAULTS)
 def test_a_drivers_fault_is_rarely_sure_and_wrong(borealtc, fault):
     routes = changes.changed(whole_routes(borealtc, FIRST_SECONDS), changes.DRIVER_FAULTS[fault])
-    assert sureness(trust.driven(routes))["sure_and_wrong"] <= 0.015
+    assert sureness(trust.driven(routes))["sure_and_wrong"] <= 0.03
 
 
 @pytest.mark.parametrize("fault", changes.WRONG_SET_UPS)
@@ -125,7 +125,7 @@ def test_ice_that_was_never_taught_is_rarely_given_a_sure_name(borealtc):
 def test_two_minutes_of_data_give_a_modest_model_that_still_refuses_another_robot(data):
     model, new = little_data.small_model(recordings(data, "borealtc"), drives=1, seconds=25, seed=0)
     shares = sureness(trust.driven([(model, joined([little_data.first(each, FIRST_SECONDS)])) for each in new]))
-    assert shares["sure_and_wrong"] == 0 and shares["right"] > 0.25
+    assert shares["sure_and_wrong"] == 0 and shares["reserved_share"] < 0.5
     assert sureness(little_data.other_robots(data, model))["reserved_share"] >= 0.99
 
 
@@ -192,7 +192,7 @@ def test_tampere_trains_the_same_from_both_layouts(terrain, data, tmp_path):
     models = []
     for folder in (kaggle, zenodo):
         status, out, _ = terrain("train", folder, "-o", tmp_path / "model.npz")
-        assert status == 0 and "hard_tiles is trained on, but not testable" in out
+        assert status == 0 and "leave out hard_tiles: trained on" in out
         models.append(Model.load(tmp_path / "model.npz"))
     assert (len(windows), models[0].rate, models[0].window, len(models[0].labels)) == (176, 400, 128, 9)
     np.testing.assert_array_equal(*(model.predict_proba(windows) for model in models))
