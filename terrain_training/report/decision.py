@@ -33,7 +33,10 @@ DEPLOY = "Can I deploy this?"
 
 def decide(findings: Findings) -> Decision:
     answers = [
-        Answer("What will the robot do?", [*_behaviour(findings), *_modesty(findings), *_gaits(findings)]),
+        Answer(
+            "What will the robot do?",
+            [*_behaviour(findings), *_untested(findings), *_modesty(findings), *_gaits(findings)],
+        ),
         Answer("Which errors are dangerous?", [*_dangers(findings), *_untaught(findings)]),
         Answer("What should I record or merge next?", advice(findings)),
     ]
@@ -87,9 +90,12 @@ def _behaviour(findings: Findings) -> list[str]:
     shy = [label for label, each in settled["surfaces"].items() if each["sure_and_right"] < LEAST_USEFUL]
     if shy := [label for label in shy if label not in capped]:
         lines.append(f"It is seldom sure and right on {', '.join(shy)}.")
-    if untestable := findings.evaluation.untestable:
-        lines.append(f"These figures leave out {', '.join(untestable)}: trained on, but with no drive to hold out.")
     return lines
+
+
+def _untested(findings: Findings) -> list[str]:
+    names = ", ".join(findings.evaluation.untestable)
+    return [f"These figures leave out {names}: trained on, but with no drive to hold out."] if names else []
 
 
 def _modesty(findings: Findings) -> list[str]:

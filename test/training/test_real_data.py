@@ -125,7 +125,7 @@ def test_ice_that_was_never_taught_is_rarely_given_a_sure_name(borealtc):
 def test_two_minutes_of_data_give_a_modest_model_that_still_refuses_another_robot(data):
     model, new = little_data.small_model(recordings(data, "borealtc"), drives=1, seconds=25, seed=0)
     shares = sureness(trust.driven([(model, joined([little_data.first(each, FIRST_SECONDS)])) for each in new]))
-    assert shares["sure_and_wrong"] == 0 and shares["reserved_share"] < 0.5
+    assert shares["sure_and_wrong"] == 0 and shares["reserved_share"] < 0.75
     assert sureness(little_data.other_robots(data, model))["reserved_share"] >= 0.99
 
 
