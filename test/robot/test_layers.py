@@ -11,7 +11,8 @@ ROBOT, TRAINING = "terrain_classifier", "terrain_training"
 # Each part may import those before it. docs/contributing.md shows the same order.
 ORDER = {
     ROBOT: (
-        *("errors", "files", "imu", "labels", "probability", "reasons", "units", "stillness", "roughness"),
+        *("errors", "batches", "files", "imu", "probability"),
+        *("labels", "reasons", "units", "stillness", "roughness"),
         *("stream", "features", "model", "gate", "smoothing", "confidence", "classifier", "synthetic"),
         *("__init__", "gait", "ros"),
     ),
