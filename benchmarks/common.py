@@ -25,7 +25,10 @@ def show(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) ->
 
 def cached(name: str, compute: Callable[[], T]) -> T:
     """Kept in .cache/ until the code that makes predictions changes."""
-    path = ROOT / ".cache" / _code_version() / f"{name}.joblib"
+    return kept_at(ROOT / ".cache" / _code_version() / f"{name}.joblib", compute)
+
+
+def kept_at(path: Path, compute: Callable[[], T]) -> T:
     if path.exists():
         return joblib.load(path)
     result = compute()

@@ -11,16 +11,16 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-import joblib
 import numpy as np
 
-from terrain_classifier.files import replacing
 from terrain_classifier.imu import Array
 from terrain_classifier.stillness import Motion, motion_states
 from terrain_classifier.stream import Stream
 from terrain_training.recordings import ReadOptions, Recording
 from terrain_training.recordings.collect import collect
 from terrain_training.recordings.consistency import screened
+
+from .common import kept_at
 
 WINDOW, HOP = 128, 32
 TRAINING_HOPS, SCORED_HOPS = 2, 4
@@ -135,11 +135,4 @@ def _summary(samples: Array) -> tuple[int, list[str]]:
 
 
 def _cached(name: str, key: object, compute: Callable[[], T]) -> T:
-    path = CACHE / f"{name}-{hashlib.sha256(repr(key).encode()).hexdigest()[:16]}.joblib"
-    if path.exists():
-        return joblib.load(path)
-    result = compute()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as stream:
-        joblib.dump(result, stream)
-    return result
+    return kept_at(CACHE / f"{name}-{hashlib.sha256(repr(key).encode()).hexdigest()[:16]}.joblib", compute)

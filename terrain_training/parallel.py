@@ -1,7 +1,9 @@
 """All parallel work. Each task computes on one thread, so that results do not depend on `--jobs`."""
 
 import sys
-from collections.abc import Callable, Sequence
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from joblib import Parallel, effective_n_jobs
@@ -22,8 +24,25 @@ def run_in_threads(tasks: Sequence[Task], jobs: int, description: str) -> list[A
     if not sys.stderr.isatty():
         say(f"{description} ({len(tasks)})")
     threads, finished = min(effective_n_jobs(jobs), MAX_THREADS), []
-    with threadpool_limits(1), progress(description, len(tasks)) as advance:
+    with threadpool_limits(1), _warning_filters_kept(), progress(description, len(tasks)) as advance:
         for result in Parallel(threads, backend="threading", return_as="generator", batch_size=1)(tasks):
             finished.append(result)
             advance(1)
     return finished
+
+
+@contextmanager
+def _warning_filters_kept() -> Iterator[None]:
+    """scikit-learn empties and refills Python's warning filters for each tree, which is not safe among threads.
+
+    It then warns, once a tree, that they are empty. That warning is dropped, and the filters are restored afterwards.
+    """
+    with warnings.catch_warnings():
+        show = warnings.showwarning
+
+        def show_others(message: Warning | str, *details: Any, **more: Any) -> None:
+            if "sklearn.utils.parallel.delayed" not in str(message):
+                show(message, *details, **more)
+
+        warnings.showwarning = show_others
+        yield
