@@ -4,7 +4,7 @@
     profiles: ""                 # empty: the example gait_profiles.yaml
     cap_to_trained_speeds: true  # false: profiles may go faster than the model's training covered
     plausible: 0.2               # stricter surfaces that are together this probable tighten the limits
-    low_confidence: 0.5          # summed probability needed to keep a profile
+    low_confidence: 0.7          # summed probability needed to keep a profile
     high_confidence: 0.8         # summed probability needed to relax to one ...
     relax_after: 2.0             # ... for this many seconds
     classifier_timeout: 1.0      # seconds without a fresh estimate: the cautious profile

@@ -17,7 +17,7 @@ LIKELY = 0.5
 @dataclass(frozen=True)
 class Thresholds:
     plausible: float = 0.2
-    low_confidence: float = 0.5
+    low_confidence: float = 0.7
     high_confidence: float = 0.8
     relax_after: float = 2.0
     classifier_timeout: float = 1.0

@@ -1,7 +1,7 @@
 """What every report opens with: four questions, answered in plain sentences."""
 
 from datetime import date
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -130,6 +130,7 @@ def _dangers(findings: Findings) -> list[str]:
         errors = [
             f"On {error['surface']}, which allows {error['safe_speed']:.2f} m/s, it was in the gait {error['gait']} "
             f"({error['max_speed']:.2f} m/s) for {error['settled_seconds']:.1f} s, not counting the delay"
+            + _despite_the_cap(error)
             for error in findings.gait["dangerous"]
             if error["settled_seconds"]
         ]
@@ -156,6 +157,12 @@ def _delay(findings: Findings) -> str:
     worst = max(looser, key=looser.__getitem__)
     cost = findings.marked(f"Counting that delay, the gait was too loose {looser[worst]:.0%} of the time on {worst}")
     return f"{line} {cost}."
+
+
+def _despite_the_cap(error: dict[str, Any]) -> str:
+    if error["capped_speed"] >= error["max_speed"]:
+        return ""
+    return f". The speed cap held it to {error['capped_speed']:.2f} m/s, but not its turning and acceleration"
 
 
 def _untaught(findings: Findings) -> list[str]:

@@ -83,12 +83,13 @@ class Findings:
 
     @cached_property
     def runs(self) -> list[Driven]:
-        """Drives on taught ground: the spliced ones, or whole recordings where a finished model's give none."""
+        """Drives on taught ground: the spliced ones. A finished model is also run on every second of its test."""
         evaluation = self.evaluation
-        if evaluation.spliced or self.trained_here or not evaluation.examples.cutter.continuous:
+        if self.trained_here or not evaluation.examples.cutter.continuous:
             return evaluation.spliced
         taught = [recording for recording in evaluation.examples.recordings if recording.label in self.labels]
-        return drive_all([(evaluation.models[0], joined([each])) for each in taught], self.options.jobs, "driving")
+        whole = drive_all([(evaluation.models[0], joined([each])) for each in taught], self.options.jobs, "driving")
+        return [*evaluation.spliced, *whole]
 
     @cached_property
     def settled(self) -> Scores | None:

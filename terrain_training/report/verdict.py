@@ -32,9 +32,15 @@ class Ruling(NamedTuple):
 
 
 def ruling(findings: Findings) -> Ruling:
-    """The worst verdict for which there is a reason."""
-    rules = {Verdict.UNSAFE: _unsafe, Verdict.UNPROVEN: _unproven, Verdict.TIMID: _timid, Verdict.LIMITED: _limited}
-    for verdict, rule in rules.items():
+    """The first verdict for which there is a reason."""
+    rules = [
+        (Verdict.UNSAFE, _unsafe),
+        (Verdict.UNPROVEN, _unproven),
+        (Verdict.TIMID, _timid),
+        (Verdict.UNPROVEN, _too_small_a_test),
+        (Verdict.LIMITED, _limited),
+    ]
+    for verdict, rule in rules:
         if reasons := rule(findings):
             return Ruling(verdict, reasons)
     return Ruling(Verdict.READY, ["On drives that it never saw, it was mostly sure, and seldom misled the robot."])
@@ -83,8 +89,15 @@ def _timid(findings: Findings) -> list[str]:
     return [f"It is sure and right only {share:.0%} of the time. Below {SURE:g}, the gait adapter does not speed up."]
 
 
+def _too_small_a_test(findings: Findings) -> list[str]:
+    """A drive or two can show that a finished model is bad, but not that it is good."""
+    if findings.trained_here or not (few := _on_few_drives(findings)):
+        return []
+    return [f"A test needs {LEAST_DRIVES} drives of a surface or more. This one has fewer of {', '.join(few)}."]
+
+
 def _limited(findings: Findings) -> list[str]:
-    few = [label for label in findings.labels if 0 < findings.recorded.get(label, {}).get("drives", 0) < LEAST_DRIVES]
+    few = _on_few_drives(findings)
     limits = {
         "It was not tested on {}.": findings.untested,
         "It is never sure of {}.": findings.modest,
@@ -93,6 +106,10 @@ def _limited(findings: Findings) -> list[str]:
         "Keep it on the surfaces that it knows: trained without {}, it was often sure there.": fooling_ground(findings),
     }
     return [limit.format(", ".join(surfaces)) for limit, surfaces in limits.items() if surfaces]
+
+
+def _on_few_drives(findings: Findings) -> list[str]:
+    return [label for label in findings.labels if 0 < findings.recorded.get(label, {}).get("drives", 0) < LEAST_DRIVES]
 
 
 def fooling_ground(findings: Findings) -> list[str]:
