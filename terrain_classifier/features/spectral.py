@@ -62,12 +62,13 @@ def _impacts(standard: Array) -> dict[str, Array]:
     slope /= np.sqrt((slope * slope) @ mean + FLOOR)[..., None]
     both = np.concatenate([now, slope], axis=2).reshape(len(now), 2 * len(CHANNELS), -1)
     square = both * both
+    weighted = square * mean
     shifted = np.concatenate([standard[..., : -2 * LAG], standard[..., 2 * LAG :]], axis=1)
     return {
-        "kurtosis": np.log((square * square) @ mean + 1e-3),
+        "kurtosis": np.log(np.einsum("nct,nct->nc", square, weighted) + 1e-3),
         "mean_size": np.abs(both) @ mean,
-        "coskew": np.arcsinh((square * mean) @ both.swapaxes(1, 2)),
-        "lagged_coskew": np.arcsinh((square[:, ::2] * mean) @ shifted.swapaxes(1, 2)),
+        "coskew": np.arcsinh(weighted @ both.swapaxes(1, 2)),
+        "lagged_coskew": np.arcsinh(weighted[:, ::2] @ shifted.swapaxes(1, 2)),
     }
 
 

@@ -23,8 +23,8 @@ from .views import Views
 from .voter import Voter
 
 SHIPPED = "models/borealtc.npz"
-# Windows worked on at once: enough to spread the cost of a NumPy call, few enough to stay in the cache.
-BATCH = 64
+# Windows worked on at once: enough to spread the cost of a NumPy call, at about 8 MB.
+BATCH = 96
 
 
 class Observation(NamedTuple):

@@ -13,12 +13,14 @@ class NearestNeighbours:
         self._points = Points(arrays, width)
         self._k = int(arrays.indices("k", below=self._points.count + 1))
         arrays.require(self._k > 0, "k must be positive")
-        labels = arrays.indices("labels", self._points.count, below=classes)
-        self._memberships = np.eye(classes, dtype=np.float32)[labels]
+        self._labels, self._classes = arrays.indices("labels", self._points.count, below=classes), classes
 
     def __call__(self, view: Array) -> Array:
         distances = self._points.squared_distances(view)
-        last = np.partition(distances, self._k - 1, axis=1)[:, self._k - 1, None]
-        nearer, tied = ((mask @ self._memberships).astype(float) for mask in (distances < last, distances == last))
+        last = np.partition(distances, self._k - 1, axis=1)[:, self._k - 1]
+        rows, points = np.divmod(np.flatnonzero(distances <= last[:, None]), self._points.count)
+        is_tied = distances[rows, points] == last[rows]
+        cells = (is_tied * len(view) + rows) * self._classes + self._labels[points]
+        nearer, tied = np.bincount(cells, minlength=2 * len(view) * self._classes).reshape(2, len(view), -1)
         # Points tied for the last places share them, so that no sorting order can change a vote.
         return (nearer + normalised(tied) * (self._k - nearer.sum(axis=1, keepdims=True))) / self._k

@@ -18,4 +18,7 @@ class Points:
     def squared_distances(self, view: Array) -> Array:
         """(n, width) -> float32 (n, points)."""
         queries = view.take(self._columns, axis=1) * self._gains
-        return self._squares - rowwise(queries, self._doubled) + (queries * queries).sum(axis=1, keepdims=True)
+        distances = rowwise(queries, self._doubled)
+        np.subtract(self._squares, distances, out=distances)
+        distances += (queries * queries).sum(axis=1, keepdims=True)
+        return distances

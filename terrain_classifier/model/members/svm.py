@@ -24,7 +24,9 @@ class SupportVectorMachine:
 
     def __call__(self, view: Array) -> Array:
         # Double precision, because under a large C big coefficients cancel. `abs` undoes rounding below zero.
-        kernel = np.exp(np.abs(self._vectors.squared_distances(view), dtype=float) * -self._gamma)
+        kernel = np.abs(self._vectors.squared_distances(view), dtype=float)
+        kernel *= -self._gamma
+        np.exp(kernel, out=kernel)
         return couple(rowwise(kernel, self._coefficients) + self._intercepts, self._classes)
 
 
