@@ -1,17 +1,25 @@
 """The whole node's CPU, memory and latency, against a subscriber that does nothing."""
 
-import subprocess
-import sys
-import time
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
+
+from terrain_classifier.imu import Array
 from terrain_training.recordings import read_recording
 
 from . import live
 from .common import show
 
-WARM_UP, SECONDS = 3, 40
+WARM_UP, SECONDS, ROUNDS = 2, 12, 3
 RECORDING = "borealtc/FLOORING/imu_00.csv"
+
+
+class Cost(NamedTuple):
+    cpu: float
+    megabytes: float
+    latency_ms: float
+    start_up: float
 
 
 def run(data: Path) -> None:
@@ -25,30 +33,29 @@ def run(data: Path) -> None:
     }
     rows, start_ups = [], []
     for rate in (100, 400):
-        samples, baseline = live.at_rate(recording.samples, rate), 0.0
-        for name, command in commands.items():
-            with live.fed(command) as (feeder, pid, started):
-                feeder.feed(samples, rate, WARM_UP)
-                feeder.heard.latencies.clear()
-                before = live.cpu_seconds(pid)
-                feeder.feed(samples, rate, SECONDS)
-                cpu, memory = (live.cpu_seconds(pid) - before) / SECONDS, live.resident_mb(pid)
-            baseline, heard, latency = baseline or cpu, feeder.heard, ""
-            if command is not live.EMPTY_SUBSCRIBER:
-                # A node that refused everything would be cheap for the wrong reason.
-                assert heard.labels.count("flooring") > 0.7 * len(heard.labels)
-                latency = f"{live.percentile_ms(heard.latencies, 0.99):.0f}"
-                start_ups.append(heard.first_at - started)
-            sizes = [f"{memory:.0f}", f"{memory / empty_memory:.2f}"]
-            rows.append([rate, name, f"{cpu:.2%}", f"{cpu / baseline:.2f}", *sizes, latency])
+        samples = live.at_rate(recording.samples, rate)
+        # The processes take turns, so that a busy minute does not fall on one of them.
+        rounds = [[_measure(command, samples, rate) for command in commands.values()] for _ in range(ROUNDS)]
+        medians = [Cost(*each) for each in np.median(rounds, axis=0)]
+        for name, cost in zip(commands, medians, strict=True):
+            cpu = [f"{cost.cpu:.2%}", f"{cost.cpu / medians[0].cpu:.2f}"]
+            memory = [f"{cost.megabytes:.0f}", f"{cost.megabytes / empty_memory:.2f}"]
+            rows.append([rate, name, *cpu, *memory, f"{cost.latency_ms:.0f}" if cost.latency_ms else ""])
+            start_ups.append(cost.start_up)
     show("The live node", ["Hz", "process", "CPU", "× empty subscriber", "MB", "× empty node", "p99 latency, ms"], rows)
 
-    started = time.perf_counter()
-    terrain = Path(sys.executable).with_name("terrain")
-    subprocess.run([terrain, "classify", data / RECORDING], check=True, stdout=subprocess.DEVNULL)
-    speed = recording.seconds / (time.perf_counter() - started)
-    rows = [
-        ["node start to first message", f"{max(start_ups):.1f} s"],
-        ["`terrain classify`", f"{speed:.0f} × real time"],
-    ]
-    show("Start-up and offline speed", ["figure", "value"], rows)
+    show("Start-up", ["figure", "seconds"], [["node start to first message", f"{max(start_ups):.1f}"]])
+
+
+def _measure(command: list[str], samples: Array, rate: int) -> Cost:
+    with live.fed(command) as (feeder, pid, started):
+        feeder.feed(samples, rate, WARM_UP)
+        feeder.heard.latencies.clear()
+        before = live.cpu_seconds(pid)
+        feeder.feed(samples, rate, SECONDS)
+        cpu, memory, heard = (live.cpu_seconds(pid) - before) / SECONDS, live.resident_mb(pid), feeder.heard
+    if command is live.EMPTY_SUBSCRIBER:
+        return Cost(cpu, memory, 0.0, 0.0)
+    # A node that refused everything would be cheap for the wrong reason.
+    assert heard.labels.count("flooring") > 0.7 * len(heard.labels)
+    return Cost(cpu, memory, live.percentile_ms(heard.latencies, 0.99), heard.first_at - started)

@@ -23,12 +23,13 @@ from .outputs import Outputs
 from .parameters import declare, follow, parameter, uses_sim_time
 from .status import Status
 
-# Seconds. Silence is noticed at most two naps after SILENCE, and so within half a second.
+# Seconds. The last sample is heard of at most one nap late, so silence is noticed within half a second.
 SILENCE = 0.25
 # Samples that only trickle in are not silence, yet no answer may stand for longer than this, or three hops.
 # Nor are samples used that waited this long for a stalled node.
 STALE = 1.0
-SHORTEST_NAP, LONGEST_NAP = 0.004, 0.1
+# Each waking costs CPU. The longest nap is just over half of the default hop.
+SHORTEST_NAP, LONGEST_NAP, SILENT_NAP = 0.004, 0.17, 0.1
 # Samples kept from earlier batches: where they came out of order, a window's last one may be among them.
 HEADERS_KEPT = 1000
 # Estimates take their time from the samples. rclpy would still wake for every tick of a simulator's clock.
@@ -112,9 +113,10 @@ class ClassifierNode(Node):
         classifier = self._pipeline.classifier
         self._status.report(now, classifier, silent)
         if silent:
-            return LONGEST_NAP
+            return SILENT_NAP
         due_in = self._pipeline.samples_missing / (classifier.stream.measured_rate or classifier.model.rate)
-        return min(max(due_in - (time.monotonic() - now), SHORTEST_NAP), LONGEST_NAP)
+        wake_at = min(now + due_in, now + LONGEST_NAP, self._heard_at + SILENCE)
+        return max(wake_at - time.monotonic(), SHORTEST_NAP)
 
     def _apply(self, settings: Settings, names: Collection[str]) -> None:
         # Setting the same path again reads the file again, as after training anew.
