@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from statistics import median_low
 from typing import NamedTuple
 
 from terrain_classifier import Model
@@ -19,6 +20,7 @@ from .offline_files import FORMATS, RATE, write_recording
 MINUTE, TENTH, HOUR = 60, 360, 3600
 # One window and a little more: what a command needs before it holds any samples.
 IDLE = 3
+ROUNDS = 3
 SAMPLE_BYTES = 6 * 8
 TERRAIN = str(Path(sys.executable).with_name("terrain"))
 # The most that each may take at an hour, against its baseline: the limit, and the aim.
@@ -76,9 +78,9 @@ def run(data: Path) -> None:
             # A first run writes the byte code.
             measure(*bare_read, paths[IDLE])
             _reading_costs(paths[IDLE])
-            costs = {seconds: _reading_costs(path) for seconds, path in paths.items()}
+            costs = {seconds: _reading_costs(paths[seconds]) for seconds in (IDLE, TENTH)}
             for seconds in (MINUTE, HOUR):
-                baseline = measure(*bare_read, paths[seconds])
+                costs[seconds], baseline = _in_turns(paths[seconds], bare_read)
                 times += [_time_row(name, kind, seconds, cost, baseline) for name, cost in costs[seconds].items()]
             growth += [_growth_row(name, kind, costs) for name in costs[HOUR]]
             training.append([kind, *_training_seconds(Path(scratch), kind, model)])
@@ -106,6 +108,13 @@ def _reading_costs(path: Path) -> dict[str, Cost]:
         "inspect": measure(TERRAIN, "inspect", path),
         "Python API": measure(sys.executable, "-c", API, path),
     }
+
+
+def _in_turns(path: Path, bare_read: tuple[str, ...]) -> tuple[dict[str, Cost], Cost]:
+    """The median run of each command and of the baseline, so that a busy moment does not decide a ratio."""
+    rounds = [(_reading_costs(path), measure(*bare_read, path)) for _ in range(ROUNDS)]
+    medians = {name: median_low(costs[name] for costs, _ in rounds) for name in rounds[0][0]}
+    return medians, median_low(baseline for _, baseline in rounds)
 
 
 def _time_row(name: str, kind: str, seconds: int, cost: Cost, baseline: Cost) -> list[object]:

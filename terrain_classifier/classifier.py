@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .batches import batched, worked_ahead
+from .batches import batched, with_results
 from .confidence import Judge
 from .errors import InputError
 from .features import CORE, describe
@@ -81,7 +81,7 @@ class Classifier:
         if stamps.ndim != 1 or (samples.shape != (len(stamps), len(CHANNELS)) and stamps.size + samples.size):
             raise InputError(f"expected (n,) stamps and (n, 6) samples, not {stamps.shape} and {samples.shape}")
         estimates = []
-        for windows, readings in worked_ahead(self._read, batched(self.stream.push(stamps, samples), BATCH)):
+        for windows, readings in with_results(self._read, batched(self.stream.push(stamps, samples), BATCH)):
             for window, (reading, shaking) in zip(windows, readings, strict=True):
                 if window.restarted:
                     self._smoother.reset()

@@ -23,8 +23,8 @@ from .views import Views
 from .voter import Voter
 
 SHIPPED = "models/borealtc.npz"
-# Windows worked on at once: enough to spread the cost of a NumPy call, at about 8 MB.
-BATCH = 96
+# Windows worked on at once: enough to spread the cost of a NumPy call, at about 5 MB.
+BATCH = 64
 
 
 class Observation(NamedTuple):

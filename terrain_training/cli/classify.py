@@ -25,14 +25,11 @@ from .arguments import chosen
 from .outputs import ESTIMATE_COLUMNS, ESTIMATES, PLOT, PLOT_TITLE, output_for_each
 
 SAMPLES_AT_ONCE = 1 << 19
-# Seconds. The threads that read batches wait this long for the interpreter after every NumPy call.
-SWITCH_INTERVAL = 1e-4
 # A spreadsheet runs a cell that starts with one of these.
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def run(arguments: Namespace) -> None:
-    sys.setswitchinterval(SWITCH_INTERVAL)
     options = replace(chosen(arguments, ReadOptions), imu_only=True)
     sources = [source for source in find_sources(arguments.recordings, options.labels) if source.readable]
     if not sources:
