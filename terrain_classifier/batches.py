@@ -9,7 +9,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 # Memory grows with both.
-THREADS, AT_ONCE = 2, 6
+THREADS, AT_ONCE = 2, 8
 
 
 def batched(items: Iterator[T], size: int) -> Iterator[list[T]]:
@@ -20,7 +20,7 @@ def batched(items: Iterator[T], size: int) -> Iterator[list[T]]:
 def with_results(work: Callable[[T], R], items: Iterator[T]) -> Iterator[tuple[T, R]]:
     """Each item with its result, in order.
 
-    The caller waits while the threads work. Its own steps are small ones, and would only fight them for the interpreter.
+    The caller waits while the threads work. Its own steps are small, and would only fight them for the interpreter.
     """
     for some in batched(items, AT_ONCE):
         if len(some) == 1:

@@ -28,6 +28,7 @@ HUM_PATIENCE = 1.5
 
 # What one window says by itself: that it cannot be used, that the robot is not moving, or what the model makes of it.
 Reading = Fault | Motion | Observation
+_MOTIONS = list(Motion)
 
 
 @dataclass(frozen=True)
@@ -100,8 +101,8 @@ class Classifier:
             windows = windows @ self._rotation
         gravities, motions = mean_acceleration(windows), motion_states(windows, self.model.stillness).tolist()
         readings: list[Reading] = [
-            self._gate.wrong_gravity(gravity) or Motion(motion)
-            for gravity, motion in zip(gravities, motions, strict=True)
+            fault or _MOTIONS[motion]
+            for fault, motion in zip(self._gate.wrong_gravity(gravities), motions, strict=True)
         ]
         if moving := [row for row, reading in enumerate(readings) if reading is Motion.MOVING]:
             features = describe(windows[moving], self.model.blocks)

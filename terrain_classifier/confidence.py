@@ -3,6 +3,8 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
 from .imu import Array
 from .model.trust import SYMPTOM_REASONS, Trust
 from .reasons import Fault, Reason
@@ -76,7 +78,7 @@ class Judge:
 def split_departures(departures: Array, symptoms: int) -> tuple[Array, Array]:
     """(..., width) -> the (..., symptoms) departures along each symptom, and the (...) size of the whole."""
     whole = departures[..., symptoms:]
-    return departures[..., :symptoms], (whole * whole).sum(axis=-1) ** 0.5
+    return departures[..., :symptoms], np.sqrt(np.einsum("...i,...i", whole, whole))
 
 
 def _chance(coefficients: Sequence[float], evidence: Sequence[float]) -> float:

@@ -22,14 +22,15 @@ class Gate:
         self._signature, self._limits = model.signature, model.gate_limits
         self._weight = float(np.linalg.norm(self._limits.gravity))
 
-    def wrong_gravity(self, gravity: Array) -> Fault | None:
-        """Why a window's (3,) mean acceleration does not fit the model, if so."""
-        magnitude, trained = math.sqrt(gravity.dot(gravity)), self._limits.gravity
-        if fault := gravity_mismatch(magnitude, self._weight):
-            return fault
-        if has_gravity(self._weight) and gravity.dot(trained) < self._limits.least_cosine * magnitude * self._weight:
-            return Reason.TILTED.fault(axis=nearest_axis(gravity), trained_axis=nearest_axis(trained))
-        return None
+    def wrong_gravity(self, gravities: Array) -> list[Fault | None]:
+        """For each of (n, 3) mean accelerations: why it does not fit the model, if so."""
+        trained, magnitudes = self._limits.gravity, np.sqrt((gravities * gravities).sum(axis=1))
+        tilted = gravities @ trained < self._limits.least_cosine * self._weight * magnitudes
+        faults = [gravity_mismatch(magnitude, self._weight) for magnitude in magnitudes.tolist()]
+        for row in np.flatnonzero(tilted) if has_gravity(self._weight) else ():
+            axes = {"axis": nearest_axis(gravities[row]), "trained_axis": nearest_axis(trained)}
+            faults[row] = faults[row] or Reason.TILTED.fault(**axes)
+        return faults
 
     def unfamiliar(self, spectral: Array) -> list[Fault | None]:
         """For each of (n, spectral features): why it does not fit the model, if so."""

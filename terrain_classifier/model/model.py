@@ -23,8 +23,8 @@ from .views import Views
 from .voter import Voter
 
 SHIPPED = "models/borealtc.npz"
-# Windows worked on at once: enough to spread the cost of a NumPy call, at about 5 MB.
-BATCH = 64
+# Windows worked on at once: enough to spread the cost of a NumPy call, at about 6 MB.
+BATCH = 80
 
 
 class Observation(NamedTuple):
