@@ -1,4 +1,4 @@
-"""`terrain train` on BorealTC and on ten times as much. The perturbed copies serve for timing only."""
+"""`terrain train` on BorealTC and on ten times as much. The surrogate copies serve for timing only."""
 
 import subprocess
 import sys
@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from terrain_classifier import Model
+from terrain_classifier.imu import Array
 
 from .common import show
 from .datasets import recordings
@@ -21,6 +22,7 @@ def run(data: Path) -> None:
             hours = _write_copies(data, Path(scratch, "data"), copies)
             seconds, gigabytes = _train(Path(scratch, "data"), path := Path(scratch, "model.npz"))
             times.append(seconds)
+            assert len(Model.load(path).header["recordings"]) == copies * len(recordings(data, "borealtc"))
             sizes = [f"{gigabytes:.1f}", f"{path.stat().st_size / 1e6:.1f}", f"{_window_ms(Model.load(path)):.2f}"]
             rows.append([f"{hours:.1f}", f"{seconds:.0f}", f"{seconds / times[0]:.1f}", *sizes])
     show("Training", ["hours of data", "seconds", "× first", "peak GB", "model MB", "ms per window"], rows)
@@ -29,14 +31,19 @@ def run(data: Path) -> None:
 def _write_copies(data: Path, folder: Path, copies: int) -> float:
     random, seconds = np.random.default_rng(0), 0.0
     for number, recording in enumerate(recordings(data, "borealtc") * copies):
-        mean, spread = recording.samples.mean(axis=0), recording.samples.std(axis=0)
-        noise = 0.05 * spread * random.standard_normal(recording.samples.shape) * (copies > 1)
-        samples = mean + (recording.samples - mean) * (random.uniform(0.8, 1.25, 6) if copies > 1 else 1) + noise
+        samples = recording.samples if copies == 1 else _surrogate(recording.samples, random)
         (path := folder / recording.label / f"{number}.csv").parent.mkdir(parents=True, exist_ok=True)
         table = np.column_stack([recording.stamps, samples])
         np.savetxt(path, table, "%.8g", ",", header="time,wx,wy,wz,ax,ay,az", comments="")
         seconds += recording.seconds
     return seconds / 3600
+
+
+def _surrogate(samples: Array, random: np.random.Generator) -> Array:
+    """The same spectrum under new phases. Training would recognise a merely perturbed copy, and drop it."""
+    spectrum = np.fft.rfft(samples, axis=0)
+    spectrum[1:] *= np.exp(2j * np.pi * random.random((len(spectrum) - 1, 1)))
+    return np.fft.irfft(spectrum, len(samples), axis=0)
 
 
 def _train(folder: Path, output: Path) -> tuple[float, float]:
