@@ -13,19 +13,21 @@ from terrain_classifier.imu import Array
 
 from .common import show
 from .datasets import recordings
+from .live import resident_mb
 
 
 def run(data: Path) -> None:
     rows, times = [], []
-    for copies in (1, 10):
+    # More jobs than cores gain no time, but need the memory that they would on a larger machine.
+    for copies, jobs in ((1, 2), (10, 2), (10, 64)):
         with tempfile.TemporaryDirectory() as scratch:
             hours = _write_copies(data, Path(scratch, "data"), copies)
-            seconds, gigabytes = _train(Path(scratch, "data"), path := Path(scratch, "model.npz"))
+            seconds, gigabytes = _train(Path(scratch, "data"), path := Path(scratch, "model.npz"), jobs)
             times.append(seconds)
             assert len(Model.load(path).header["recordings"]) == copies * len(recordings(data, "borealtc"))
             sizes = [f"{gigabytes:.1f}", f"{path.stat().st_size / 1e6:.1f}", f"{_window_ms(Model.load(path)):.2f}"]
-            rows.append([f"{hours:.1f}", f"{seconds:.0f}", f"{seconds / times[0]:.1f}", *sizes])
-    show("Training", ["hours of data", "seconds", "× first", "peak GB", "model MB", "ms per window"], rows)
+            rows.append([f"{hours:.1f}", jobs, f"{seconds:.0f}", f"{seconds / times[0]:.1f}", *sizes])
+    show("Training", ["hours of data", "`--jobs`", "seconds", "× first", "peak GB", "model MB", "ms per window"], rows)
 
 
 def _write_copies(data: Path, folder: Path, copies: int) -> float:
@@ -46,9 +48,10 @@ def _surrogate(samples: Array, random: np.random.Generator) -> Array:
     return np.fft.irfft(spectrum, len(samples), axis=0)
 
 
-def _train(folder: Path, output: Path) -> tuple[float, float]:
-    """Seconds, and the peak memory of the command with its workers, shared pages counted once."""
-    command = [str(word) for word in (Path(sys.executable).with_name("terrain"), "train", folder, "-o", output)]
+def _train(folder: Path, output: Path, jobs: int) -> tuple[float, float]:
+    """Seconds, and the peak memory in GB."""
+    words = (Path(sys.executable).with_name("terrain"), "train", folder, "-o", output, "--jobs", jobs)
+    command = [str(word) for word in words]
     started, peak = time.perf_counter(), 0.0
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
     while process.poll() is None:
@@ -60,13 +63,9 @@ def _train(folder: Path, output: Path) -> tuple[float, float]:
 
 def _gigabytes(pid: int) -> float:
     try:
-        own = Path(f"/proc/{pid}/smaps_rollup").read_text().partition("Pss:")[2].split()[0]
-        children = [
-            child for path in Path(f"/proc/{pid}/task").glob("*/children") for child in path.read_text().split()
-        ]
-    except (OSError, IndexError):
+        return resident_mb(pid) / 1e3
+    except OSError:
         return 0.0  # It has just ended.
-    return int(own) * 1024 / 1e9 + sum(_gigabytes(int(child)) for child in children)
 
 
 def _window_ms(model: Model) -> float:

@@ -9,7 +9,7 @@ from joblib import delayed
 
 from terrain_classifier.batches import batched
 from terrain_classifier.errors import InputError
-from terrain_classifier.features import Features, describe
+from terrain_classifier.features import BLOCKS, CORE, Features, describe
 from terrain_classifier.imu import Array, mean_acceleration
 from terrain_classifier.labels import STATIONARY
 from terrain_classifier.model import BATCH, MAX_SURFACES
@@ -105,16 +105,14 @@ def make_examples(
 ) -> Examples:
     if (count := int(sum(recording.seconds for recording in recordings) / cutter.hop_seconds)) > MAX_WINDOWS:
         raise InputError(f"the recordings give {count:,} windows and the limit is {MAX_WINDOWS:,}: use fewer")
-    tasks = [delayed(_describe)(recording, cutter, blocks, stillness) for recording in recordings]
-    described = run_in_threads(tasks, jobs, "cutting windows")
-    kept = _with_windows(recordings, described)
-
-    windows = [np.concatenate(described[index].windows) for index in kept]
-    batches = [batch for index in kept for batch in described[index].features]
-    # One block at a time, so that the features are never held twice.
-    features = {block: np.concatenate([batch.pop(block) for batch in batches]) for block in list(batches[0])}
+    surveys = run_in_threads(
+        [delayed(_survey)(each, cutter, stillness) for each in recordings], jobs, "cutting windows"
+    )
+    kept = _with_windows(recordings, surveys)
+    windows = [np.concatenate(surveys[index].windows) for index in kept]
     drives = (drives_of(recordings) if drives is None else drives)[kept]
     recordings = [recordings[index] for index in kept]
+    features = _features(recordings, [len(each) for each in windows], cutter, blocks, jobs)
     classes = sorted({recording.label for recording in recordings}, key=lambda label: (label == STATIONARY, label))
     owner = np.repeat(np.arange(len(kept)), [len(each) for each in windows])
     y = np.array([classes.index(recording.label) for recording in recordings])[owner]
@@ -125,34 +123,51 @@ def make_examples(
 
 
 @dataclass
-class _Described:
+class _Survey:
     """One recording's usable windows in batches, and why the others were not."""
 
     windows: list[Array]
-    features: list[Features]
     faults: Counter[Fault]
 
 
-def _describe(recording: Recording, cutter: Cutter, blocks: Sequence[str], stillness: float) -> _Described:
-    described = _Described([], [], Counter())
-    for batch in batched(cutter.usable(recording, described.faults), BATCH):
+def _survey(recording: Recording, cutter: Cutter, stillness: float) -> _Survey:
+    survey = _Survey([], Counter())
+    for batch in batched(cutter.usable(recording, survey.faults), BATCH):
         samples, rows = np.array([window.samples for _, window in batch]), np.empty(len(batch), dtype=ROW)
         rows["number"], rows["start"], rows["end"] = np.array([(n, window.start, window.end) for n, window in batch]).T
         rows["gravity"], rows["moving"] = mean_acceleration(samples), motion_states(samples, stillness) == Motion.MOVING
         rows["speed"] = [_speed(recording, window) for _, window in batch]
-        described.windows.append(rows)
-        described.features.append(describe(samples, blocks))
-    return described
+        survey.windows.append(rows)
+    return survey
+
+
+def _features(
+    recordings: Sequence[Recording], counts: Sequence[int], cutter: Cutter, blocks: Sequence[str], jobs: int
+) -> Features:
+    """Cuts the windows again and writes their features in place. Joining parts would need the memory twice."""
+    features = {block: np.empty((sum(counts), BLOCKS[block].width), dtype=np.float32) for block in (CORE, *blocks)}
+
+    def fill(recording: Recording, row: int) -> None:
+        for batch in batched(cutter.usable(recording, Counter()), BATCH):
+            for block, values in describe(np.array([window.samples for _, window in batch]), blocks).items():
+                features[block][row : row + len(batch)] = values
+            row += len(batch)
+
+    first_rows = np.cumsum([0, *counts[:-1]]).tolist()
+    run_in_threads(
+        [delayed(fill)(*each) for each in zip(recordings, first_rows, strict=True)], jobs, "computing features"
+    )
+    return features
 
 
 def _speed(recording: Recording, window: Window) -> float:
     return np.nan if recording.speeds is None else float(recording.speeds[window.start : window.end].mean())
 
 
-def _with_windows(recordings: Sequence[Recording], described: Sequence[_Described]) -> list[int]:
+def _with_windows(recordings: Sequence[Recording], surveys: Sequence[_Survey]) -> list[int]:
     """The indices of the recordings that gave a window. Says what was lost, and stops on one that is all faults."""
     notes = []
-    for recording, each in zip(recordings, described, strict=True):
+    for recording, each in zip(recordings, surveys, strict=True):
         cause = each.faults.most_common(1)[0][0] if each.faults else None
         if cause and not each.windows:
             raise InputError(f"{recording.path}: it has no usable window: {cause}")
@@ -160,7 +175,7 @@ def _with_windows(recordings: Sequence[Recording], described: Sequence[_Describe
             notes.append(f"{recording.name}: {each.faults.total()} windows left out: {cause}")
         elif not each.windows:
             notes.append(f"skipped {recording.name}: shorter than one window")
-    kept = [index for index, each in enumerate(described) if each.windows]
+    kept = [index for index, each in enumerate(surveys) if each.windows]
     if not kept:
         raise InputError("every recording is shorter than one window: record at least a minute on each surface")
     say_all(notes)
