@@ -76,6 +76,9 @@ class Graph(contextlib.ExitStack):
     def run(self, *command, **options):
         log = next(self._logs)
         with log.open("w") as stream:
+            # A node leaves an ignored signal ignored, and the tests themselves may run under nohup.
+            if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+                signal.signal(signal.SIGHUP, lambda *_: None)
             process = subprocess.Popen([str(word) for word in command], stdout=stream, stderr=stream, **options)
         process.output = log.read_text
         self.callback(process.wait, PATIENCE)

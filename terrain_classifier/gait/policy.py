@@ -100,7 +100,8 @@ class Policy:
             self._take(loosest(lasting, self.profile), Cause.CONFIDENT)
         if (demanded := evidence.demanded(self.thresholds.plausible)) is not None:
             self._take(strictest(self.profile, demanded), Cause.STRICTER_SURFACE)
-        self._take(strictest(self.profile, evidence.allowed(self.thresholds.low_confidence)), Cause.DOUBT)
+        enough_to_keep = min(self.thresholds.low_confidence, self.thresholds.high_confidence)
+        self._take(strictest(self.profile, evidence.allowed(enough_to_keep)), Cause.DOUBT)
         self._stop.note_driving(now, self.profile)
 
     def _take(self, profile: Profile, cause: Cause) -> None:

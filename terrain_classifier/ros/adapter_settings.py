@@ -37,7 +37,8 @@ class Settings:
     )
 
     def __post_init__(self) -> None:
-        if self.low_confidence > self.high_confidence:
+        # The default gives way instead, so that `high_confidence` can be lowered by itself.
+        if self.low_confidence > self.high_confidence and self.low_confidence != Thresholds.low_confidence:
             raise InputError("parameter low_confidence must not be above high_confidence")
 
     @property
