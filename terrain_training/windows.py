@@ -10,7 +10,7 @@ import numpy as np
 
 from terrain_classifier.errors import InputError
 from terrain_classifier.features import LONGEST_WINDOW, SHORTEST_WINDOW
-from terrain_classifier.imu import Array
+from terrain_classifier.imu import CHANNELS, Array
 
 from .dataset.examples import make_examples
 from .dataset.load import load_recordings
@@ -97,7 +97,7 @@ def _read_options(reading: dict[str, Any]) -> ReadOptions:
         check_choice(name, reading.get(name), [*choices, None])
     options = ReadOptions(**reading)
     columns = options.columns.split(",") if isinstance(options.columns, str) else options.columns
-    if columns is not None and len(set(columns)) != 6:
+    if columns is not None and len(set(columns)) != len(CHANNELS):
         raise InputError("columns needs six different names: gyro x, y, z, then acceleration x, y, z")
     return replace(
         options,

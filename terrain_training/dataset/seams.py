@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import gammaln
 
-from terrain_classifier.imu import Array
+from terrain_classifier.imu import CHANNELS, Array
 
 from ..recordings import Recording
 
@@ -30,10 +30,12 @@ def evidence(before: Recording, after: Recording) -> float:
     if min(len(tail), len(head)) < LEAST_CONTEXT or _starts_quietly(tail[::-1]) or _starts_quietly(head):
         return 0.0
     tail, head = np.split((both - both.mean(axis=0)) / both.std(axis=0).clip(1e-9), [len(tail)])
-    usual = np.vstack([sliding_window_view(side.ravel(), 2 * EDGE * 6)[::6] for side in (tail, head)])
+    usual = np.vstack(
+        [sliding_window_view(side.ravel(), 2 * EDGE * len(CHANNELS))[:: len(CHANNELS)] for side in (tail, head)]
+    )
     covariance = usual.T @ usual / len(usual) + 1e-4 * np.eye(usual.shape[1])
     seam = np.concatenate([tail[-EDGE:], head[:EDGE]]).ravel()
-    sides = (slice(None, EDGE * 6), slice(EDGE * 6, None))
+    sides = (slice(None, EDGE * len(CHANNELS)), slice(EDGE * len(CHANNELS), None))
     return _log_density(seam, covariance) - sum(_log_density(seam[side], covariance[side, side]) for side in sides)
 
 

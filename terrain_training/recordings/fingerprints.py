@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from scipy import ndimage, signal
 
-from terrain_classifier.imu import ACCELERATION, Array
+from terrain_classifier.imu import ACCELERATION, CHANNELS, Array
 
 from .recording import Recording
 
@@ -23,7 +23,7 @@ NARROW_BLUR, WIDE_BLUR = 0.02, 0.04
 # A landmark is the highest peak within this many seconds.
 PEAK_REACH = 0.25
 STEPS, STEP = 10, 0.05
-BITS = 6 * STEPS
+BITS = len(CHANNELS) * STEPS
 
 # Landmarks are compared only if they agree in one of these runs of bits, and then only with a few of similar height.
 KEY_BITS, KEY_STARTS, NEIGHBOURS = 20, (0, 10, 20, 30, 40), 4

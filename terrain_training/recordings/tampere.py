@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from terrain_classifier.errors import InputError
-from terrain_classifier.imu import Array
+from terrain_classifier.imu import CHANNELS, Array
 from terrain_classifier.labels import normalise
 
 from . import sheet
@@ -29,7 +29,7 @@ def read(folder: Path, options: ReadOptions) -> list[Recording]:
         raise InputError(f"not a whole Tampere download ({error}): unpack it again") from error
     recordings = []
     for group, label in sorted(set(zip(groups.tolist(), labels.tolist(), strict=True))):
-        samples = windows[(groups == group) & (labels == label)].reshape(-1, 6)
+        samples = windows[(groups == group) & (labels == label)].reshape(-1, len(CHANNELS))
         stamps = np.arange(len(samples)) / (options.input_rate or RATE)
         name = f"{normalise(label)}/group_{group}"
         recordings.append(Recording(folder, stamps, samples, name=name, label=label, ready_cut=windows.shape[1]))
@@ -47,7 +47,7 @@ def _kaggle(folder: Path) -> tuple[Array, Array, Array]:
     if missing := [int(series_id) for series_id in series if series_id not in row_of]:
         raise ValueError(f"y_train.csv has no series {missing[0]}")
     rows = [row_of[series_id] for series_id in series]
-    return table[:, 2:].reshape(len(series), -1, 6), surfaces[rows], groups.astype(int)[rows]
+    return table[:, 2:].reshape(len(series), -1, len(CHANNELS)), surfaces[rows], groups.astype(int)[rows]
 
 
 def _zenodo(folder: Path) -> tuple[Array, Array, Array]:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from terrain_classifier.errors import InputError
-from terrain_classifier.imu import Array
+from terrain_classifier.imu import CHANNELS, Array
 
 from ...messages import progress
 from ..doubles import without_doubles
@@ -26,7 +26,7 @@ class _Contents:
     """What has been read so far. Times are those at which the recorder received each message, in seconds."""
 
     def __init__(self) -> None:
-        self.times, self.stamps, self.samples = Growing(), Growing(), Growing(6)
+        self.times, self.stamps, self.samples = Growing(), Growing(), Growing(len(CHANNELS))
         self.marked_absent = np.zeros(2, dtype=int)
         self.labels: list[tuple[float, str]] = []
         self.speeds, self.has_twist = Growing(2), False

@@ -108,7 +108,10 @@ def _headerless(lines: list[str], options: ReadOptions) -> tuple[sheet.Head, Lay
         raise InputError("it is empty: record it again, or remove it")
     if any("does not appear to be published" in line for line in content):
         raise InputError(f"the capture failed and holds only a warning ({content[0]}): record it again")
-    if any(len(head.cells) >= 6 and all(re.fullmatch(r"[-+\d.,eE]+", c) for c in head.cells) for head in heads[:1]):
+    if any(
+        len(head.cells) >= len(CHANNELS) and all(re.fullmatch(r"[-+\d.,eE]+", c) for c in head.cells)
+        for head in heads[:1]
+    ):
         raise InputError("it has numbers but no header: add a first line such as time,wx,wy,wz,ax,ay,az")
     raise NotImu(f"no gyro or acceleration columns in {content[0][:60]!r}: if it has them, name them with --columns")
 

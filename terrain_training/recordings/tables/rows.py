@@ -5,7 +5,7 @@ import pandas as pd
 
 from terrain_classifier import units
 from terrain_classifier.errors import InputError
-from terrain_classifier.imu import Array
+from terrain_classifier.imu import CHANNELS, Array
 from terrain_classifier.reasons import Reason
 
 from .. import sheet
@@ -23,7 +23,7 @@ class Rows:
         self._refusal: InputError | None = None
         self.acceleration: Triple | None = None
         self.clock: Clock | None = None
-        self.samples, self.times, self.counts = Growing(6), Growing(), Growing()
+        self.samples, self.times, self.counts = Growing(len(CHANNELS)), Growing(), Growing()
         self.speeds = Growing(2)
         """Position and m/s."""
         self.label_marks: list[tuple[int, str]] = []
