@@ -78,6 +78,19 @@ def test_the_fast_run_on_ice_never_gets_a_limit_above_the_speeds_that_ice_was_tr
     assert max(moment.max_speed for moment in moments if moment.surface == "ice") <= top < 0.55
 
 
+def test_after_a_short_stop_on_known_ground_the_gait_is_mostly_back_within_two_seconds(borealtc, random):
+    profiles, regained = load_profiles(shipped_file("config/gait_profiles.yaml")), []
+    for model, route in whole_routes(borealtc, 14):
+        rest = random.normal(0, 0.002, (400, 6)) + [0, 0, 0, *route.samples[:, 3:].mean(axis=0)]
+        if len(samples := np.vstack([route.samples[:1200], rest, route.samples[1200:]])) == 1800:
+            run = drive(model, route._replace(stamps=np.arange(1800) / 100, samples=samples))
+            speeds = np.array([moment.chosen.max_speed for moment in replay(profiles, run, Thresholds())])
+            stamps = np.array([estimate.stamp for estimate in run.estimates])
+            if (before := speeds[stamps < 12][-1]) > profiles.cautious.max_speed:
+                regained.append(speeds[stamps > 16].max() >= before)
+    assert len(regained) > 30 and np.mean(regained) >= 0.85
+
+
 @pytest.mark.parametrize("stream", ["bursts", "0.5% lost", "125 Hz", "400 Hz"])
 def test_rough_streams_and_other_rates_cost_little(borealtc, stream):
     routes = changes.changed(spliced_routes(borealtc)[:2], changes.STREAMS[stream])
