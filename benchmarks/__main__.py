@@ -7,7 +7,19 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-PRODUCT = ("accuracy", "trust", "untaught", "little_data", "cost", "node", "offline", "scale", "soak")
+PRODUCT = (
+    "accuracy",
+    "trust",
+    "untaught",
+    "little_data",
+    "labelling",
+    "site",
+    "cost",
+    "node",
+    "offline",
+    "scale",
+    "soak",
+)
 PAPERS = ("searches", "discretizers", "presets")
 
 

@@ -5,26 +5,20 @@ from functools import cache
 import numpy as np
 
 from .imu import ACCELERATION, Array
-from .units import LEAST_GRAVITY
+from .units import upwards
 
 # Hz. Below the band lie slopes and changes of speed; above it, motors and the driver's own filter.
 LOWEST, HIGHEST = 1.0, 30.0
 
 
 def roughness(windows: Array, rate: float) -> Array:
-    """(n, window, 6) -> (n,): RMS acceleration along gravity between 1 and 30 Hz, in m/s².
-
-    Without gravity in the samples, up is taken to be z, as it is in ROS.
-    """
+    """(n, window, 6) -> (n,): RMS acceleration along gravity between 1 and 30 Hz, in m/s²."""
     averager, to_band = _weights(windows.shape[1], rate)
     acceleration = windows[:, :, ACCELERATION]
-    up = averager @ acceleration
-    size = np.sqrt(np.einsum("ij,ij->i", up, up))
-    weightless = size < LEAST_GRAVITY
-    up[weightless], size[weightless] = (0, 0, 1), 1
+    up = upwards(averager @ acceleration)
     # Each window has products of its own, so that its result is the same to the last bit in any batch.
     band = (acceleration @ up[:, :, None]).swapaxes(1, 2) @ to_band
-    return np.sqrt(np.einsum("nij,nij->n", band, band)) / size
+    return np.sqrt(np.einsum("nij,nij->n", band, band))
 
 
 @cache

@@ -32,6 +32,18 @@ def has_gravity(magnitude: float) -> bool:
     return magnitude >= LEAST_GRAVITY
 
 
+def upwards(gravities: Array) -> Array:
+    """(n, 3) mean accelerations -> unit vectors. Without gravity in them, up is taken to be z, as it is in ROS."""
+    sizes = np.sqrt(np.einsum("ij,ij->i", gravities, gravities))[:, None]
+    return np.where(sizes < LEAST_GRAVITY, (0.0, 0.0, 1.0), gravities / np.maximum(sizes, LEAST_GRAVITY))
+
+
+def turn_rates(windows: Array) -> Array:
+    """(n, window, 6) -> (n,): rad/s about the vertical, to the left."""
+    means = windows.mean(axis=1)
+    return np.einsum("ij,ij->i", means[:, GYRO], upwards(means[:, ACCELERATION]))
+
+
 def gravity_fault(magnitude: float) -> Fault | None:
     """Why a mean acceleration of this size is not gravity in m/s²: IN_G, OTHER_UNIT or NO_GRAVITY."""
     if LEAST_IN_G <= magnitude <= MOST_IN_G:

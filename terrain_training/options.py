@@ -17,6 +17,7 @@ class TrainOptions:
     rate: float | None = None
     window: int = 128
     stillness: float = 1.0
+    all_ground_taught: bool = False
     split: str = "recordings"
     seed: int = 0
     jobs: int = -1

@@ -5,7 +5,10 @@ import shlex
 
 from support import ROOT
 
-USER_PAGES = ("README.md", "docs/training.md", "docs/recordings.md", "docs/ros.md", "docs/gait.md")
+USER_PAGES = (
+    "README.md",
+    *(f"docs/{name}.md" for name in ("training", "report", "python", "recordings", "ros", "gait")),
+)
 FENCED = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.DOTALL | re.MULTILINE)
 
 

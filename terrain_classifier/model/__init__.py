@@ -1,6 +1,6 @@
 """A trained model and its file."""
 
-from .header import MAX_SURFACES
+from .header import MAX_SURFACES, VERDICTS
 from .model import BATCH, Model, Observation
 
-__all__ = ["BATCH", "MAX_SURFACES", "Model", "Observation"]
+__all__ = ["BATCH", "MAX_SURFACES", "VERDICTS", "Model", "Observation"]

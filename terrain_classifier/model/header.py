@@ -1,6 +1,7 @@
 """What a model file's header must hold."""
 
 import math
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,11 +11,13 @@ from ..labels import RESERVED, normalise
 from .members import MEMBERS
 
 MAX_SURFACES = 32
+# From worst to best.
+VERDICTS = ("unsafe", "unproven", "timid", "limited", "ready")
 
 
 def check_header(header: Mapping[str, Any]) -> None:
     labels, weights, window = header.get("labels"), header.get("weights"), header.get("window")
-    recordings, blocks, speeds = header.get("recordings", []), header.get("features"), header.get("speeds", {})
+    recordings, blocks = header.get("recordings", []), header.get("features")
     sound = {
         "labels": _distinct_names(labels)
         and all(map(_is_surface, labels or ()))
@@ -29,7 +32,11 @@ def check_header(header: Mapping[str, Any]) -> None:
         "recordings": isinstance(recordings, list) and all(isinstance(entry, dict) for entry in recordings),
         "search": isinstance(header.get("search", {}), dict),
         "features": _distinct_names(blocks) and set(blocks or ()) <= set(BLOCKS),
-        "speeds": isinstance(speeds, dict) and all(map(_are_ranges, speeds.values())),
+        "speeds": _are_ranges_by_label(header.get("speeds", {})),
+        "turn_rates": _are_ranges_by_label(header.get("turn_rates", {})),
+        "verdict": header.get("verdict") in (None, *VERDICTS),
+        "trained_on": bool(re.fullmatch(r"None|\d{4}-\d\d-\d\d", str(header.get("trained_on")))),
+        "all_ground_taught": isinstance(header.get("all_ground_taught", False), bool),
     }
     for name, holds in sound.items():
         if not holds:
@@ -48,6 +55,10 @@ def _distinct_names(names: Any) -> bool:
 
 def _is_surface(label: str) -> bool:
     return label == normalise(label) and label not in ("", *RESERVED)
+
+
+def _are_ranges_by_label(entry: Any) -> bool:
+    return isinstance(entry, dict) and all(map(_are_ranges, entry.values()))
 
 
 def _are_ranges(ranges: Any) -> bool:

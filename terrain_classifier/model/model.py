@@ -1,7 +1,9 @@
 """A trained model: the views, the voter and the measures of novelty, checked against each other."""
 
+import hashlib
 import os
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,7 +15,7 @@ from ..features import Features, describe
 from ..files import shipped
 from ..imu import CHANNELS, Array
 from ..labels import STATIONARY
-from ..probability import normalised
+from ..probability import SURE, normalised
 from . import file as model_file
 from .arrays import Arrays
 from .header import check_header
@@ -50,11 +52,16 @@ class Model:
         self.stillness = float(header["stillness"])
         self.weights: dict[str, float] = dict(header["weights"])
         self.blocks: tuple[str, ...] = tuple(header["features"])
-        self.speeds: dict[str, list[tuple[float, float]]] = {
-            label: sorted((float(low), float(high)) for low, high in ranges)
-            for label, ranges in header.get("speeds", {}).items()
-        }
+        self.speeds = _ranges(header.get("speeds", {}))
         """The ranges of speed, in m/s, that training covered on each surface. Empty if it had no speeds."""
+        self.turn_rates = _ranges(header.get("turn_rates", {}))
+        """The same for the rate of turn, in rad/s and in either direction. Empty before format 3."""
+        self.verdict: str | None = header.get("verdict")
+        """One of VERDICTS; None if the model was never judged."""
+        self.trained_on: str | None = header.get("trained_on")
+        """A date, as 2030-12-31."""
+        self.all_ground_taught: bool = header.get("all_ground_taught", False)
+        """Whether the confidence takes it that the robot meets no other surface."""
 
         self.views = Views(arrays, self.blocks)
         self.voter = Voter(arrays, self.weights, self.views.width, len(self.classes))
@@ -63,6 +70,23 @@ class Model:
         self._ground = Ground(Arrays(arrays, "ground"), self.views.width, len(self.classes))
         self._sensor = Sensor(Arrays(arrays, "sensor"))
         self.trust = Trust(arrays, len(self.classes), self._sensor.width)
+
+    @cached_property
+    def id(self) -> str:
+        """Eight characters that tell models apart, made from everything that the answers depend on."""
+        digest = hashlib.sha256(repr((self.classes, self.rate, self.weights, self.all_ground_taught)).encode())
+        for name in sorted(self.arrays):
+            digest.update(np.ascontiguousarray(self.arrays[name]).data)
+        return digest.hexdigest()[:8]
+
+    @property
+    def modest(self) -> list[str]:
+        """The surfaces of which it is never sure."""
+        return [label for label, ceiling in zip(self.labels, self.trust.ceilings, strict=False) if ceiling < SURE]
+
+    def assuming(self, all_ground_taught: bool) -> "Model":
+        """The same model, with or without its doubt of untaught ground."""
+        return Model(self.header | {"all_ground_taught": all_ground_taught}, self.arrays)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str] | None = None) -> "Model":
@@ -100,3 +124,7 @@ class Model:
         table = self.views(features)
         departures = self._sensor.departures(sensor_traits(features, gravities))
         return list(map(Observation, self.voter(table), self._ground.offsets(table), departures))
+
+
+def _ranges(by_label: Mapping[str, Any]) -> dict[str, list[tuple[float, float]]]:
+    return {label: sorted((float(low), float(high)) for low, high in ranges) for label, ranges in by_label.items()}

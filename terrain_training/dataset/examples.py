@@ -16,6 +16,7 @@ from terrain_classifier.model import BATCH, MAX_SURFACES
 from terrain_classifier.reasons import Fault
 from terrain_classifier.stillness import Motion, motion_states
 from terrain_classifier.stream import Window
+from terrain_classifier.units import turn_rates
 
 from ..messages import say, say_all
 from ..options import LEAST_READY_CUT, LEAST_WINDOWS, TrainOptions
@@ -28,7 +29,10 @@ from .windows import Cutter
 MAX_WINDOWS = 350_000
 # What is kept of each window besides its features.
 ROW = np.dtype(
-    [("number", int), ("start", int), ("end", int), ("gravity", float, 3), ("speed", float), ("moving", bool)]
+    [
+        *[("number", int), ("start", int), ("end", int)],
+        *[("gravity", float, 3), ("speed", float), ("turn_rate", float), ("moving", bool)],
+    ]
 )
 
 
@@ -137,6 +141,7 @@ def _survey(recording: Recording, cutter: Cutter, stillness: float) -> _Survey:
         rows["number"], rows["start"], rows["end"] = np.array([(n, window.start, window.end) for n, window in batch]).T
         rows["gravity"], rows["moving"] = mean_acceleration(samples), motion_states(samples, stillness) == Motion.MOVING
         rows["speed"] = [_speed(recording, window) for _, window in batch]
+        rows["turn_rate"] = turn_rates(samples)
         survey.windows.append(rows)
     return survey
 

@@ -125,7 +125,11 @@ def _held_out(examples: Examples, plan: Plan, inner: Judged, votes: Array) -> He
 
 def _header(examples: Examples, plan: Plan, vote: Vote, options: TrainOptions) -> dict[str, Any]:
     rows, cutter, candidates = plan.split.train & examples.moving, examples.cutter, options.recipe.candidates
-    speeds = covered_speeds(examples.y[rows], examples.windows["speed"][rows], cutter.hop_seconds, examples.classes)
+
+    def covered(column: str) -> dict[str, list[list[float]]]:
+        found = covered_speeds(examples.y[rows], examples.windows[column][rows], cutter.hop_seconds, examples.classes)
+        return {label: [list(each) for each in ranges] for label, ranges in found.items()}
+
     return {
         "labels": [label for label in examples.classes if label != STATIONARY],
         "idling": STATIONARY in examples.classes,
@@ -134,7 +138,9 @@ def _header(examples: Examples, plan: Plan, vote: Vote, options: TrainOptions) -
         "features": list(options.recipe.blocks),
         "stillness": options.stillness,
         "views": {name: list(candidates[index][1].blocks) for name, index in vote.chosen.items()},
-        "speeds": {label: [list(each) for each in ranges] for label, ranges in speeds.items()},
+        "speeds": covered("speed"),
+        "turn_rates": covered("turn_rate"),
+        "all_ground_taught": options.all_ground_taught,
         "modest": [examples.classes[label] for label in plan.inner.leaky],
     }
 

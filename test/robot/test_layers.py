@@ -12,14 +12,14 @@ ROBOT, TRAINING = "terrain_classifier", "terrain_training"
 ORDER = {
     ROBOT: (
         *("errors", "batches", "files", "imu", "probability"),
-        *("labels", "reasons", "units", "stillness", "roughness"),
+        *("labels", "colours", "reasons", "units", "stillness", "roughness"),
         *("stream", "features", "model", "gate", "smoothing", "confidence", "classifier", "synthetic"),
         *("__init__", "gait", "ros"),
     ),
     TRAINING: (
         *("messages", "parallel", "presets", "options"),
-        *("recordings", "dataset", "search", "fitting", "scoring", "report"),
-        *("train", "windows", "estimator", "__init__", "cli"),
+        *("recordings", "dataset", "search", "fitting", "scoring", "labelling", "site", "report"),
+        *("train", "windows", "estimator", "api", "__init__", "cli"),
     ),
 }
 LAYERS = [(package, part) for package, parts in ORDER.items() for part in parts]
