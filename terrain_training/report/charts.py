@@ -4,6 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from sklearn.metrics import roc_curve
 
+from terrain_classifier.colours import hex_colour
 from terrain_classifier.features.fourier import SEGMENT, welch
 from terrain_classifier.imu import Array
 
@@ -12,36 +13,35 @@ from ..fitting.sampling import evenly
 from ..scoring import metrics
 from ..scoring.drives import SURE
 from ..scoring.evaluation import Evaluation
-from .colours import surface_colour
 
 SPECTRUM_WINDOWS = 300
 
 
-def spectra_of(examples: Examples) -> dict[int, Array]:
+def spectra_of(examples: Examples) -> dict[str, Array]:
     """For each class that moves, the (quartile, sensor, frequency) power of its windows."""
     spectra = {}
-    for index in range(len(examples.classes)):
+    for index, label in enumerate(examples.classes):
         if len(rows := np.flatnonzero(examples.moving & (examples.y == index))):
             windows = examples.samples_of(rows[evenly(len(rows), SPECTRUM_WINDOWS)]).swapaxes(1, 2)
             density = welch(windows).reshape(len(windows), 2, 3, -1).sum(axis=2) / examples.cutter.rate
-            spectra[index] = np.quantile(density, [0.25, 0.5, 0.75], axis=0)
+            spectra[label] = np.quantile(density, [0.25, 0.5, 0.75], axis=0)
     return spectra
 
 
-def spectrum(axes: Axes, spectra: dict[int, Array], sensor: int, rate: float) -> None:
+def spectrum(axes: Axes, spectra: dict[str, Array], sensor: int, rate: float) -> None:
     frequency = np.fft.rfftfreq(SEGMENT, 1 / rate)
-    for index, quartiles in spectra.items():
+    for label, quartiles in spectra.items():
         low, middle, high = quartiles[:, sensor]
-        axes.semilogy(frequency, middle, color=surface_colour(index))
-        axes.fill_between(frequency, low, high, color=surface_colour(index), alpha=0.12, lw=0)
+        axes.semilogy(frequency, middle, color=hex_colour(label))
+        axes.fill_between(frequency, low, high, color=hex_colour(label), alpha=0.12, lw=0)
     axes.set(xlabel="Hz", ylabel=("(rad/s)²/Hz", "(m/s²)²/Hz")[sensor])
 
 
 def roc(axes: Axes, evaluation: Evaluation) -> None:
-    for index in range(len(evaluation.examples.classes)):
+    for index, label in enumerate(evaluation.examples.classes):
         if 0 < (is_it := evaluation.truth == index).mean() < 1:
             false, true, _ = roc_curve(is_it, evaluation.votes[:, index])
-            axes.plot(false, true, color=surface_colour(index))
+            axes.plot(false, true, color=hex_colour(label))
     axes.plot([0, 1], [0, 1], ":", color="grey")
     axes.set(xlabel="share of other ground taken for it", ylabel="share of the surface found")
 

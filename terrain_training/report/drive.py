@@ -9,23 +9,22 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from terrain_classifier.classifier import Estimate
+from terrain_classifier.colours import hex_colour
 from terrain_classifier.files import replacing
-from terrain_classifier.labels import NO_DATA, STATIONARY, UNKNOWN
+from terrain_classifier.labels import RESERVED
 
 from ..messages import say
 from ..recordings import Recording
-from .colours import surface_colour
 from .fonts import lettering_for
 
 MAX_POINTS = 4000
-_GREYS = {STATIONARY: "0.8", UNKNOWN: "0.5", NO_DATA: "0.1"}
 
 
 def plot_drive(
     recording: Recording, estimates: Sequence[Estimate], labels: Sequence[str], path: Path, title: str
 ) -> None:
     """`title` goes into the file's metadata, by which a later run knows that it may replace the file."""
-    colours = {label: surface_colour(index) for index, label in enumerate(labels)} | _GREYS
+    colours = {label: hex_colour(label) for label in (*labels, *RESERVED)}
     figure = Figure(figsize=(11, 4.5), layout="constrained")
     vibration, confidence = figure.subplots(2, 1, sharex=True, height_ratios=[2, 1])
     origin = recording.stamps[0]

@@ -2,16 +2,15 @@
 
 import base64
 import io
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from html import escape
 
 from matplotlib.axes import Axes
-from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
+from terrain_classifier.colours import hex_colour
 from terrain_classifier.imu import Array
 
-from .colours import surface_colour
 from .table import Table, cell_text
 
 STYLE = """
@@ -71,16 +70,13 @@ def matrix(title: str, note: str, labels: Sequence[str], counts: Array) -> str:
     return _section(title, note, body, len(labels) >= NARROW_COLUMNS)
 
 
-def chart(title: str, note: str, draw: Callable[[Axes], None], key: Mapping[int, str] | None = None) -> str:
-    """`key` names the surfaces whose colours the chart uses, by their index."""
+def chart(title: str, note: str, draw: Callable[[Axes], None], key: Iterable[str] = ()) -> str:
+    """`key` names the surfaces whose colours the chart uses."""
     figure, svg = Figure(figsize=(5.2, 3.3), layout="constrained"), io.BytesIO()
     draw(figure.subplots())
     figure.savefig(svg, format="svg")
     image = f'<img alt="{escape(title)}" src="data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}">'
-    entries = "".join(
-        f'<span><i style="background: {to_hex(surface_colour(index))}"></i> {escape(label)}</span>'
-        for index, label in (key or {}).items()
-    )
+    entries = "".join(f'<span><i style="background: {hex_colour(label)}"></i> {escape(label)}</span>' for label in key)
     return _section(title, note, f'<div class="key">{entries}</div>{image}', wide=False)
 
 

@@ -37,11 +37,10 @@ def _recordings(findings: Findings, learning_curve: dict[float, float]) -> Itera
     yield from map(table, [tables.recorded(findings), *tables.on_speeds(findings), tables.worst_recordings(findings)])
     examples = findings.evaluation.examples
     if spectra := charts.spectra_of(examples):
-        key = {index: examples.classes[index] for index in spectra}
         note = "Power spectral density: the median and the middle half. Surfaces whose bands overlap feel alike."
         for sensor, name in enumerate(("gyro", "accelerometer")):
             draw = partial(charts.spectrum, spectra=spectra, sensor=sensor, rate=examples.cutter.rate)
-            yield chart(f"Vibration in the {name}", note, draw, key)
+            yield chart(f"Vibration in the {name}", note, draw, spectra)
     if learning_curve:
         draw = partial(charts.learning, curve=learning_curve)
         yield chart(findings.marked("Would more data help?"), "If it still climbs on the right, yes.", draw)
@@ -57,7 +56,7 @@ def _windows(findings: Findings) -> Iterator[str]:
         "Is a confidence of 0.9 right nine times in ten? Below the dotted line, less often. Larger dots are commoner."
     )
     yield chart(findings.marked("Calibration"), note, partial(charts.calibration, evaluation=evaluation))
-    if len(scored := {index: label for index, label in enumerate(classes) if counts[index].any()}) > 1:
+    if len(scored := [label for label, row in zip(classes, counts, strict=True) if row.any()]) > 1:
         note = "Each surface against the rest. The top left corner is perfect, and the dotted line is guessing."
         yield chart(findings.marked("ROC curves"), note, partial(charts.roc, evaluation=evaluation), scored)
 
