@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from terrain_classifier.errors import InputError
+from terrain_classifier.labels import normalise
 
 from ..messages import progress, say_all
 from .formats import count_samples, read_all
 from .labelling import labelled_spans, stretches, with_final_labels
-from .recording import NotImu, ReadOptions, Recording
+from .recording import NotImu, ReadOptions, Recording, Span
 from .sources import Source, find_sources, refuse_two_readings
 
 if TYPE_CHECKING:
@@ -40,6 +41,8 @@ class Survey(Collection):
     label_notes: list[str] = field(default_factory=list)
     """On the lines of --labels that were not used."""
     labelled_inside: bool = False
+    whole: list[Recording] = field(default_factory=list)
+    """Each file's recording before it is cut by its labels. Its spans are those labels, wherever they came from."""
 
 
 def collect(roots: Sequence[Path], options: ReadOptions) -> Collection:
@@ -47,6 +50,19 @@ def collect(roots: Sequence[Path], options: ReadOptions) -> Collection:
     found = survey(roots, options, stop_on_unreadable=True)
     say_all(found.label_notes + found.notes)
     return labelled_only(found, roots, options)
+
+
+def read_whole(roots: Sequence[Path], options: ReadOptions) -> list[Recording]:
+    """Every drive, labelled or not, uncut. Its spans are its labelled stretches, under their surfaces' final names."""
+    found = survey(roots, options)
+    drives = [recording for recording in found.whole if not recording.ready_cut]
+    skipped = found.unreadable + found.skipped
+    skipped += [f"{each.path}: it holds separate windows, not a drive" for each in found.whole if each.ready_cut]
+    if not drives:
+        raise InputError(skipped[0] if skipped else f"no bags or tables in {', '.join(map(str, roots))}")
+    say_all(found.label_notes + found.notes)
+    say_all(skipped, "skipped ")
+    return drives
 
 
 def survey(roots: Sequence[Path], options: ReadOptions, stop_on_unreadable: bool = False) -> Survey:
@@ -116,16 +132,19 @@ def label_table(sources: Sequence[Source], options: ReadOptions) -> "LabelTable 
 
 def _add(recording: Recording, source: Source, options: ReadOptions, found: Survey) -> None:
     found.notes += [f"{recording.name}: {note}" for note in recording.notes]
-    if recording.label:
-        found.recordings.append(recording)
-    elif labelled_spans(recording):
+    spans, label = labelled_spans(recording), recording.label
+    # A label column that is empty throughout says "unlabelled", whatever the folder is called.
+    if not label and source.folders and not recording.spans:
+        label = source.folders[-1 if options.label_folder == "inner" else 0]
+    if label:
+        spans = [Span(label, 0, len(recording.stamps))]
+        found.recordings.append(replace(recording, label=label))
+    elif spans:
         found.labelled_inside = True
         found.recordings += stretches(recording, options.label_margin)
-    # A label column that is empty throughout says "unlabelled", whatever the folder is called.
-    elif source.folders and not recording.spans:
-        found.recordings.append(replace(recording, label=source.folders[-1 if options.label_folder == "inner" else 0]))
     else:
         found.unlabelled.append(recording)
+    found.whole.append(replace(recording, spans=[span._replace(label=normalise(span.label)) for span in spans]))
 
 
 def _bytes_in(path: Path) -> int:

@@ -45,9 +45,9 @@ def without_doubles(recording: Recording) -> Recording:
         recording,
         stamps=_compacted(recording.stamps, kept),
         samples=_compacted(recording.samples, kept),
-        speeds=None if recording.speeds is None else recording.speeds[kept],
         spans=spans,
         notes=(*recording.notes, *notes),
+        **recording.beside_samples(kept),
     )
 
 

@@ -5,7 +5,7 @@ import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +13,8 @@ from numpy.typing import ArrayLike
 from terrain_classifier.errors import InputError
 from terrain_classifier.imu import ACCELERATION, GRAVITY, Array
 from terrain_classifier.stream import clock
+
+from .pose import WHAT_TO_RECORD, Pose
 
 MAX_SAMPLES = 10_000_000
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
@@ -46,6 +48,10 @@ class ReadOptions:
     """A table of recording,start,end,label."""
     imu_only: bool = False
     """Leaves the labels and speeds inside a file unread."""
+    with_pose: bool = False
+    pose_topic: str | None = None
+    map_frame: str | None = None
+    image_topic: str | None = None
 
 
 class Span(NamedTuple):
@@ -82,18 +88,40 @@ class Recording:
     """The table that the speeds came from, if that is another file."""
     notes: tuple[str, ...] = ()
     """What the reader had to leave out or decide, for the user."""
+    pose: Pose | None = None
+    """Read only if `ReadOptions.with_pose` asks for it."""
+    no_pose: str = ""
+    """Why the pose that was asked for is missing, or is not in the frame that was asked for."""
+    logged_after: Array | None = None
+    """(n,) float32 seconds after `logged_at` at which a bag received each sample."""
 
     def part(self, start: int, stop: int, name: str, label: str) -> "Recording":
         return replace(
             self,
             stamps=self.stamps[start:stop],
             samples=self.samples[start:stop],
-            speeds=None if self.speeds is None else self.speeds[start:stop],
             offset=self.offset + start,
             spans=[],
             name=name,
             label=label,
+            **self.beside_samples(slice(start, stop)),
         )
+
+    def beside_samples(self, chosen: slice | Array) -> dict[str, Any]:
+        """The optional fields that have a value for each sample, for these samples."""
+        fields = {"speeds": self.speeds, "pose": self.pose, "logged_after": self.logged_after}
+        return {name: values[chosen] for name, values in fields.items() if values is not None}
+
+    @property
+    def why_not_placed(self) -> str | None:
+        """Why its path cannot be laid over another recording's, with the remedy. None if it can."""
+        if self.pose is None:
+            return f"it has no pose, because {self.no_pose or 'none was asked for'}"
+        if self.pose.lasts:
+            return None
+        remedy = self.no_pose or WHAT_TO_RECORD
+        frame = self.pose.frame or "a nameless frame"
+        return f"its pose is only in {frame}, which starts afresh with each run: {remedy}"
 
     @cached_property
     def rate(self) -> float:

@@ -40,6 +40,18 @@ def add_speed(parser: argparse.ArgumentParser) -> None:
     add("--speed-column", metavar="NAME", help="in m/s unless its heading names a unit (default: speed)")
 
 
+def add_pose(parser: argparse.ArgumentParser) -> None:
+    """Also has the command read the pose, which the others do not spend time on."""
+    parser.set_defaults(with_pose=True)
+    add = parser.add_argument_group("reading the robot's pose").add_argument
+    add("--pose-topic", metavar="TOPIC", help="a PoseStamped, PoseWithCovarianceStamped or Odometry (default: /tf)")
+    add("--map-frame", metavar="FRAME", help="the frame that is the same in every recording (default: map)")
+
+
+def add_camera(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--image-topic", metavar="TOPIC", help="a CompressedImage or Image (default: a colour camera)")
+
+
 def within(kind: Callable[[str], Any], low: float, high: float) -> Callable[[str], Any]:
     def number(text: str) -> Any:
         if not low <= (value := kind(text)) <= high:
