@@ -9,24 +9,13 @@ import pytest
 from terrain_classifier.colours import hex_colour, rgb
 from terrain_classifier.labels import RESERVED
 
-OUTDOORS = ["asphalt", "concrete", "dirt", "grass", "gravel", "ice", "mud", "sand", "snow", "sandy_loam"]
-INDOORS = [
-    "artificial_grass",
-    "foam_tiles",
-    "foamboard",
-    "laminate",
-    "linoleum",
-    "long_carpet",
-    "osb",
-    "short_carpet",
-    "tiles",
-    "underlay",
-]
+OUTDOORS = "asphalt concrete dirt grass gravel ice mud sand snow sandy_loam"
+INDOORS = "artificial_grass foam_tiles foamboard laminate linoleum long_carpet osb short_carpet tiles underlay"
 
 
 @pytest.mark.parametrize("surfaces", [OUTDOORS, INDOORS])
 def test_ten_surfaces_and_the_reserved_labels_are_told_apart(surfaces):
-    assert min(math.dist(rgb(a), rgb(b)) for a, b in combinations([*surfaces, *RESERVED], 2)) > 0.12
+    assert min(math.dist(rgb(a), rgb(b)) for a, b in combinations([*surfaces.split(), *RESERVED], 2)) > 0.12
 
 
 def test_any_name_has_a_colour_that_is_no_grey():
