@@ -1,7 +1,7 @@
 """From the user's recordings to a scored model: load, cut, fit, score, save."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -32,6 +32,7 @@ def train(
     recordings = load_recordings(data, reading)
     examples = training_examples(recordings, options)
     holdout = hold_out(examples, options, folds)
+    examples = replace(examples, drive=holdout.drive)
 
     model, *fold_models = fit_models(examples, [holdout.everything, *holdout.plans], options)
     evaluation = score_folds(examples, holdout, fold_models, options, final=model)
@@ -42,6 +43,7 @@ def train(
 def cross_validate(examples: Examples, options: TrainOptions, folds: Path | np.ndarray | None = None) -> Evaluation:
     """The score that `train` would give, without making the model of all the data."""
     holdout = hold_out(examples, options, folds)
+    examples = replace(examples, drive=holdout.drive)
     return score_folds(examples, holdout, fit_models(examples, holdout.plans, options), options)
 
 

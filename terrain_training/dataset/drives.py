@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import groupby, pairwise, zip_longest
+from itertools import pairwise, zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -16,8 +16,7 @@ from terrain_classifier.imu import Array
 from ..recordings import Recording
 from ..recordings.duplicates import repeats
 from ..recordings.fingerprints import Fingerprint, fingerprint, matches
-from . import seams
-from .spans import NO_HINTS, Hints, Link, Span, file_span, links
+from .spans import Link, Span, file_span, links
 
 # Seconds of driving for each landmark that a model keeps.
 MARK_EVERY = 5.0
@@ -26,21 +25,21 @@ TIMES, CODES, HEIGHTS = "marks.times", "marks.codes", "marks.heights"
 
 
 def drives_of(recordings: Sequence[Recording]) -> Array:
-    """(n,) numbers from 0, equal for the recordings of one drive."""
-
-    def evidence(before: int, after: int) -> float:
-        return seams.evidence(recordings[before], recordings[after])
-
-    found = [*_same_file(recordings), *((repeat.original, repeat.copy) for repeat in repeats(recordings))]
+    """(n,) numbers from 0, equal for the recordings of one drive: for certain, or as their stamps suggest."""
+    found = _certain_links(recordings)
     spans = sorted(_spans(recordings), key=lambda span: _name_parts(recordings[span.first]))
     named_before = {
         after.first: before.last
         for before, after in pairwise(spans)
         if _differ_in_one_part(recordings[before.last], recordings[after.first])
     }
-    found += links(spans, _connected(len(recordings), found).tolist(), Hints(named_before, evidence))
-    found += _cut_and_restamped(recordings, spans)
+    found += links(spans, _connected(len(recordings), found).tolist(), named_before)
     return _connected(len(recordings), found)
+
+
+def certain_drives(recordings: Sequence[Recording]) -> Array:
+    """As `drives_of`, without its guesses: only recordings that share a file or samples."""
+    return _connected(len(recordings), _certain_links(recordings))
 
 
 def marks(recordings: Sequence[Recording]) -> dict[str, Array]:
@@ -71,7 +70,7 @@ def seen_before(marks: Mapping[str, Array], recordings: Sequence[Recording], has
     prints = [*map(fingerprint, recordings), *trained]
     found += [(match.first, match.second) for match in matches(prints) if match.first < count <= match.second]
     spans = [span._replace(first=span.first + count, last=span.last + count) for span in trained_spans]
-    found += links(_spans(recordings) + spans, _connected(total, found).tolist(), NO_HINTS)
+    found += links(_spans(recordings) + spans, _connected(total, found).tolist(), {})
 
     together = _connected(total, found)
     same_samples = [index for index, recording in enumerate(recordings) if recording.digest in hashes]
@@ -96,6 +95,10 @@ def _stored(marks: Mapping[str, Array]) -> tuple[list[Fingerprint], list[Span], 
     return prints, spans, drives
 
 
+def _certain_links(recordings: Sequence[Recording]) -> list[Link]:
+    return [*_same_file(recordings), *((repeat.original, repeat.copy) for repeat in repeats(recordings))]
+
+
 def _same_file(recordings: Sequence[Recording]) -> Iterator[Link]:
     """Stretches of one file, and what is left of its copies. Ready-cut groups share a file but not a drive."""
     first_from: dict[Path, int] = {}
@@ -109,19 +112,6 @@ def _spans(recordings: Sequence[Recording]) -> list[Span]:
     for index, recording in enumerate(recordings):
         by_file[recording.path].append(index)
     return [span for indices in by_file.values() for span in file_span(recordings, indices)]
-
-
-def _cut_and_restamped(recordings: Sequence[Recording], by_name: Sequence[Span]) -> Iterator[Link]:
-    """Pieces whose stamps all start alike. Only neighbours by name are tried: among all pairs, some fit by chance."""
-
-    def surface_and_file_start(span: Span) -> tuple[int, int]:
-        return span.first_label, round(span.start - recordings[span.first].offset * span.period)
-
-    whole = [span for span in by_name if span.first == span.last]
-    for _, alike in groupby(whole, key=surface_and_file_start):
-        row = [span.first for span in alike]
-        joined = seams.continued([recordings[index] for index in row])
-        yield from (pair for pair, carries_on in zip(pairwise(row), joined, strict=True) if carries_on)
 
 
 def _name_parts(recording: Recording) -> list[str]:

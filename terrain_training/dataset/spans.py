@@ -6,7 +6,7 @@ overlap without being related: those stamps count only where one file carries on
 
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -43,18 +43,6 @@ class Span(NamedTuple):
     last: int
 
 
-class Hints(NamedTuple):
-    """What settles a seam where the stamps allow several. Both speak of recordings by their index."""
-
-    named_before: Mapping[int, int]
-    """For the start of part_3, the end of part_2."""
-    evidence: Callable[[int, int], float]
-    """Positive if the first one's vibration seems to carry on in the second."""
-
-
-NO_HINTS = Hints({}, lambda before, after: 0.0)
-
-
 def file_span(recordings: Sequence[Recording], indices: Sequence[int]) -> list[Span]:
     """For the stretches of one file: one span, or one for each setting of its clock."""
     indices = sorted(indices, key=lambda index: recordings[index].offset)
@@ -68,8 +56,11 @@ def file_span(recordings: Sequence[Recording], indices: Sequence[int]) -> list[S
     return [Span(run.min(), run.max(), 1 / first.rate, *labels, indices[0], indices[-1]) for run in runs if np.ptp(run)]
 
 
-def links(spans: Sequence[Span], drives: Sequence[int], hints: Hints) -> Iterator[Link]:
-    """Pairs of recordings of one drive. `drives` numbers the recordings by what is known so far."""
+def links(spans: Sequence[Span], drives: Sequence[int], named_before: Mapping[int, int]) -> Iterator[Link]:
+    """Pairs of recordings of one drive. `drives` numbers the recordings by what is known so far.
+
+    `named_before` gives, for the recording that starts part_3, the one that ends part_2.
+    """
     spans = sorted(spans)
     others = [span for span in spans if span.start < CALENDAR]
     for session in _chains([span for span in spans if span.start >= CALENDAR], CALENDAR_PAUSE):
@@ -78,7 +69,7 @@ def links(spans: Sequence[Span], drives: Sequence[int], hints: Hints) -> Iterato
             others += session
         else:
             yield from ((before.last, after.first) for before, after in pairwise(session))
-    yield from _exact_seams(others, drives, hints)
+    yield from _exact_seams(others, drives, named_before)
     yield from _short_pauses(others)
 
 
@@ -94,14 +85,14 @@ def _chains(spans: Sequence[Span], pause: float) -> list[list[Span]]:
     return chains
 
 
-def _exact_seams(spans: Sequence[Span], drives: Sequence[int], hints: Hints) -> Iterator[Link]:
+def _exact_seams(spans: Sequence[Span], drives: Sequence[int], named_before: Mapping[int, int]) -> Iterator[Link]:
     """Files that start one sample after another ends."""
     by_end = sorted(spans, key=lambda span: span.end)
     ends, ending_with = np.array([span.end for span in by_end]), {span.last: span for span in spans}
     distinct_ends = np.unique(ends.round(2))
     for after in spans:
         earliest, latest = after.start - after.period * MOST_PERIODS, after.start - after.period * LEAST_PERIODS
-        named = ending_with.get(hints.named_before.get(after.first, -1))
+        named = ending_with.get(named_before.get(after.first, -1))
         if named and earliest <= named.end < latest:
             yield named.last, after.first
             continue
@@ -111,10 +102,9 @@ def _exact_seams(spans: Sequence[Span], drives: Sequence[int], hints: Hints) -> 
         same_surface = [span for span in rivals if span.last_label == after.first_label]
         rivals = same_surface or (rivals if len(rivals) == 1 else [])
         other_ends = np.ptp(distinct_ends.searchsorted([after.start - OTHER_PAUSE, after.start + OTHER_PAUSE])) - 1
-        if other_ends * (latest - earliest) / (2 * OTHER_PAUSE) > CHANCE_SEAMS:
-            rivals = [span for span in rivals if hints.evidence(span.last, after.first) > 0]
-        # Several rivals are drives that were cut at the same times. Joining them all leaks nothing.
-        yield from ((before.last, after.first) for before in rivals)
+        if other_ends * (latest - earliest) / (2 * OTHER_PAUSE) <= CHANCE_SEAMS:
+            # Several rivals are drives that were cut at the same times. Joining them all leaks nothing.
+            yield from ((before.last, after.first) for before in rivals)
 
 
 def _short_pauses(spans: Sequence[Span]) -> Iterator[Link]:

@@ -1,5 +1,7 @@
 """What a model file says of itself."""
 
+from typing import Any
+
 from terrain_classifier.model import Model
 
 from ..dataset import speeds
@@ -15,6 +17,11 @@ def views_of(model: Model) -> dict[str, list[str]]:
     """The blocks of features that each voting member reads. In format 1, all read the same one."""
     chosen = model.header.get("views", {})
     return {name: list(chosen.get(name, model.blocks)) for name in model.voter.members}
+
+
+def model_facts(model: Model) -> dict[str, Any]:
+    """What `inspect --json` prints."""
+    return model.header | {"id": model.id}
 
 
 def describe_model(model: Model) -> str:

@@ -99,8 +99,7 @@ def score_folds(
     examples: Examples, holdout: Holdout, models: Sequence[Model], options: TrainOptions, final: Model | None = None
 ) -> Evaluation:
     """Each of the plans' models on its own test side."""
-    testable = ~np.isin(examples.y, holdout.untestable)
-    masks = [plan.split.test & testable for plan in holdout.plans]
+    masks = [plan.split.test for plan in holdout.plans]
     scored = _score(examples, models, masks, options, splice=not holdout.shuffled)
     return replace(scored, optimistic=holdout.optimistic, holdout=holdout, final=final)
 

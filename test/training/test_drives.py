@@ -73,28 +73,12 @@ def test_a_pause_says_nothing_while_other_runs_claim_the_same_time():
     assert drives_of(runs).tolist() == [0, 1, 2]
 
 
-def test_a_seam_in_a_crowd_of_stamps_needs_the_vibration_to_agree():
-    crowd = [recorded(f"crowd/{k}", shaking(k, 5), 10 + k * 0.1) for k in range(100)]
-    stranger = recorded("stranger", shaking(200, 20), crowd[80].stamps[-1] + 0.01, label="mud")
-    crowd += [recorded("sequel", shaking(70, 25)[500:], crowd[70].stamps[-1] + 0.01), stranger]
+def test_a_seam_in_a_crowd_of_stamps_needs_the_names_to_agree():
+    crowd = [recorded(f"crowd/{k}_0", shaking(k, 5), 10 + k * 0.1) for k in range(100)]
+    stranger = recorded("stranger", shaking(200, 20), crowd[80].stamps[-1] + 0.01)
+    crowd += [recorded("crowd/70_1", shaking(70, 25)[500:], crowd[70].stamps[-1] + 0.01), stranger]
     drives = drives_of(crowd)
     assert drives[-2] == drives[70] and drives[-1] != drives[80]
-
-
-def test_the_last_equal_piece_joins_its_drive_though_the_cut_fell_in_a_lull():
-    drive = shaking(0)
-    drive[4750:4850] = (drive[4750:4850] - drive.mean(axis=0)) * 0.1 + drive.mean(axis=0)
-    assert drives_of(pieces("a", drive, restart=True)).tolist() == [0] * 5
-
-
-def test_runs_that_begin_and_end_parked_are_separate_drives():
-    def parked(seed):
-        samples = shaking(seed, 20)
-        for rest in (samples[:100], samples[-100:]):
-            rest[:] = (rest - [0, 0, 0, 0, 0, 9.81]) * 0.01 + [0, 0, 0, 0, 0, 9.81]
-        return samples
-
-    assert drives_of([recorded(f"run{k}", parked(k)) for k in range(6)]).tolist() == [*range(6)]
 
 
 def test_stretches_of_a_file_are_one_drive_but_ready_cut_groups_are_not():
@@ -104,15 +88,10 @@ def test_stretches_of_a_file_are_one_drive_but_ready_cut_groups_are_not():
     assert drives_of([replace(each, ready_cut=100) for each in stretches]).tolist() == [0, 1]
 
 
-@pytest.mark.parametrize(("start", "restart"), [(0, False), (EPOCH, False), (0, True)])
-def test_drives_cut_into_five_files_are_found(start, restart):
-    files = pieces("a", shaking(0), start, restart) + pieces("b", shaking(1), start, restart)
+@pytest.mark.parametrize("start", [0, EPOCH])
+def test_drives_cut_into_five_files_are_found(start):
+    files = pieces("a", shaking(0), start) + pieces("b", shaking(1), start)
     assert drives_of([*files, recorded("c", shaking(2))]).tolist() == [0] * 5 + [1] * 5 + [2]
-
-
-def test_a_piece_that_lost_its_start_still_joins_the_next():
-    first, *later = pieces("a", shaking(0), restart=True)
-    assert drives_of([first.part(500, 1200, "a", "grass"), *later]).tolist() == [0] * 5
 
 
 def test_stamps_join_pieces_whatever_their_names_and_surfaces():

@@ -1,6 +1,7 @@
 """A score is held out only if no part of the same drive was trained on. Otherwise it is marked optimistic."""
 
 import json
+from itertools import product
 
 import numpy as np
 import pytest
@@ -83,19 +84,60 @@ def test_a_finished_model_knows_its_drives_in_disguise(terrain, model_of_the_dri
     assert summary["optimistic"] == (write is not write_new_drives) and summary["accuracy"] > 0.9
 
 
-def test_a_folds_file_cannot_split_a_drive(tmp_path, capsys):
-    write_pieces(data := tmp_path / "data")
-    write_new_drives(data)
-    rows = [f"{label}/{name}" for label in SURFACES for name in ("part3.csv,b", "part4.csv,b", "new.csv,b")] + [
-        f"{label},a" for label in SURFACES
-    ]
-    (folds := tmp_path / "folds.csv").write_text("\n".join(["recording,fold", *rows]))
-    examples = examples_of(data)
-    holdout = hold_out(examples, OPTIONS, folds)
-    assert "grass/part3.csv: held out with 'grass/part0.csv'" in capsys.readouterr().err
-    assert len(holdout.plans) == 2 and not holdout.optimistic
-    is_new = np.array(["new" in recording.name for recording in examples.recordings])[examples.recording]
-    assert all(not set(is_new[plan.split.train]) & set(is_new[plan.split.test]) for plan in holdout.plans)
+def write_folds(path, rows):
+    path.write_text("\n".join(["recording,fold", *rows]))
+    return path
+
+
+def names_in(examples, mask):
+    return {examples.recordings[index].name for index in examples.recording[mask]}
+
+
+def test_a_folds_file_wins_over_bags_that_are_seconds_apart(tmp_path, capsys):
+    for number, (run, kind) in enumerate(product(range(3), range(2))):
+        path = tmp_path / "data" / SURFACES[kind] / f"run{run}.csv"
+        write_csv(path, rumble(kind, 10, run), start=1.7e9 + 30 * number)
+    examples = examples_of(tmp_path / "data")
+    assert hold_out(examples, OPTIONS).optimistic
+    rows = [f"{label}/run{run}.csv,{run}" for label in SURFACES for run in range(3)]
+    holdout = hold_out(examples, OPTIONS, write_folds(tmp_path / "folds.csv", rows))
+    assert not holdout.optimistic and not holdout.everything.inner.leaky and len(set(holdout.drive)) == 3
+    assert names_in(examples, holdout.plans[1].split.test) == {"grass/run1.csv", "mud/run1.csv"}
+    assert "which makes 3 drives" in capsys.readouterr().err
+
+
+def test_a_folds_file_never_wins_over_shared_samples(tmp_path, capsys):
+    for kind, label in enumerate(SURFACES):
+        write_csv(tmp_path / "data" / label / "early.csv", the_drive(kind)[:3500])
+        write_csv(tmp_path / "data" / label / "late.csv", the_drive(kind)[2000:])
+    write_new_drives(tmp_path / "data")
+    rows = [f"{label}/{row}" for label in SURFACES for row in ("early.csv,a", "late.csv,b", "new.csv,b")]
+    examples = examples_of(tmp_path / "data")
+    holdout = hold_out(examples, OPTIONS, write_folds(tmp_path / "folds.csv", rows))
+    assert "grass/late.csv: held out with 'grass/early.csv' despite --folds" in capsys.readouterr().err
+    assert names_in(examples, holdout.plans[1].split.test) == {"grass/new.csv", "mud/new.csv"}
+
+
+def write_with_a_lone_surface(folder):
+    samples = np.vstack([rumble(kind, 25, 7) for kind in range(3)])
+    write_csv(folder / "tour.csv", samples, label=np.repeat([*SURFACES, "sand"], 2500))
+
+
+def test_the_drive_of_a_lone_surface_scores_none_of_its_surfaces(tmp_path):
+    write_with_a_lone_surface(write_dataset(tmp_path, dict.fromkeys(SURFACES, 2)))
+    examples = examples_of(tmp_path)
+    holdout = hold_out(examples, OPTIONS)
+    splits = [plan.split for plan in holdout.plans]
+    assert (holdout.untestable, holdout.optimistic) == ([2], "")
+    assert all(not set(examples.drive[split.train]) & set(examples.drive[split.test]) for split in splits)
+    assert len(names_in(examples, np.any([split.test for split in splits], axis=0))) == 4
+
+
+def test_scores_are_optimistic_if_every_drive_holds_a_lone_surface(tmp_path):
+    write_with_a_lone_surface(tmp_path)
+    samples = np.vstack([rumble(kind, 25, 8) for kind in (0, 1, 3)])
+    write_csv(tmp_path / "other.csv", samples, label=np.repeat([*SURFACES, "snow"], 2500))
+    assert "blocks of the same drives" in hold_out(examples_of(tmp_path), OPTIONS).optimistic
 
 
 def test_spliced_drives_pass_through_the_stream_as_live_samples_do(tmp_path, shipped):
