@@ -4,7 +4,7 @@ from setuptools import find_packages, setup
 
 NAME = "terrain_classifier"
 NODES = ("classifier_node", "gait_adapter_node", "simulator_node")
-SHARED = {"launch": "*.launch.py", "config": "*.yaml", "models": "*"}
+SHARED = {"launch": "*.launch.py", "config": "*", "models": "*"}
 
 setup(
     name=NAME,
@@ -13,7 +13,7 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=["terrain_classifier*", "terrain_training*"]),
-    package_data={NAME: ["py.typed"]},
+    package_data={NAME: ["py.typed"], "": ["*.html", "*.css", "*.js", "*/*.html", "*/*.css", "*/*.js"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
@@ -26,6 +26,7 @@ setup(
             "matplotlib>=3.7",
             "mcap>=1.1",
             "pandas>=2.2",
+            "pillow>=10.1",
             "pyyaml>=5.4",
             "rosbags>=0.11",
             "scikit-learn>=1.5",

@@ -10,7 +10,7 @@ from importlib import import_module
 from terrain_classifier.errors import InputError
 
 TRAINING_LIBRARIES = (
-    *("joblib", "matplotlib", "mcap", "pandas", "rosbags", "scipy"),
+    *("joblib", "matplotlib", "mcap", "pandas", "PIL", "rosbags", "scipy"),
     *("sklearn", "threadpoolctl", "tqdm", "xgboost", "yaml", "zstandard"),
 )
 

@@ -1,20 +1,24 @@
 """Checks, before any work is done, that a command can write its outputs and would destroy nothing by it."""
 
+import hashlib
 import mmap
 import os
 import zipfile
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from terrain_classifier.errors import InputError
+from terrain_classifier.files import replacing
 from terrain_classifier.model.file import FORMAT
 
 ESTIMATE_COLUMNS = ("time", "label", "confidence", "reason")
 PLOT_TITLE = "Drawn by terrain classify"
 REPORT_FILE = "report.html"
 _HEAD_BYTES = 4096
+# In an output folder: the digest of each file as we wrote it, one to a line.
+_WRITTEN_FILE = ".terrain-written"
 
 
 class Kind(NamedTuple):
@@ -89,6 +93,39 @@ def output_for_each(
 def check_report(folder: Path | None, force: bool) -> None:
     if folder is not None:
         _check_within_new_folders(folder / REPORT_FILE, REPORT, [], force)
+
+
+def is_edited(path: Path) -> bool:
+    """Whether there is a file here that is not, byte for byte, what `write_folder` wrote."""
+    return path.exists() and (not path.is_file() or _written_line(path) not in _written_lines(path.parent))
+
+
+def check_folder(folder: Path, names: Iterable[str], inputs: Sequence[Path | None], force: bool) -> None:
+    """Before `write_folder`. A file that someone made or edited is replaced only with `force`, and an input never."""
+    for path in (folder / name for name in names):
+        unedited = Kind("as terrain wrote it", (path.suffix,), lambda file: not is_edited(file))
+        _check_within_new_folders(path, unedited, inputs, force)
+
+
+def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Writes files that people may go on to edit, and notes what they held."""
+    folder.mkdir(parents=True, exist_ok=True)
+    lines = [line for line in _written_lines(folder) if line.partition(" ")[2] not in files]
+    for name, content in files.items():
+        with replacing(folder / name) as stream:
+            stream.write(content)
+        lines.append(_written_line(folder / name))
+    with replacing(folder / _WRITTEN_FILE) as stream:
+        stream.write("".join(f"{line}\n" for line in lines).encode())
+
+
+def _written_line(path: Path) -> str:
+    return f"{hashlib.sha256(path.read_bytes()).hexdigest()} {path.name}"
+
+
+def _written_lines(folder: Path) -> list[str]:
+    record = folder / _WRITTEN_FILE
+    return record.read_text(errors="replace").splitlines() if record.is_file() else []
 
 
 def _file_names(names: Sequence[str], suffix: str) -> list[Path]:

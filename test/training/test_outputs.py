@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 from support import rumble, write_csv
 
+from terrain_classifier.errors import InputError
+from terrain_training.cli.outputs import check_folder, is_edited, write_folder
 from terrain_training.messages import condensed
 from terrain_training.recordings import collect, recording, sheet
 
@@ -46,6 +48,21 @@ def test_training_checks_its_outputs_before_it_looks_for_data(terrain, shipped, 
     assert "not a terrain report" in refusal(model, "--report", tmp_path)
     assert "is a file" in refusal(model, "--report", page / "deeper")
     assert "no such file" in refusal(model) and "no such file" in refusal(arrays, "--force")
+
+
+def test_a_written_folder_is_written_again_until_someone_edits_it(tmp_path):
+    folder, files = tmp_path / "new" / "site", {"mask.yaml": b"mode: raw", "mask.png": b"\x89PNG"}
+    for _ in range(2):
+        check_folder(folder, files, [], force=False)
+        write_folder(folder, files)
+    write_folder(folder, {"mask.png": b"\x89PNG, later"})
+    assert not any(is_edited(folder / name) for name in (*files, "absent.csv"))
+    (folder / "mask.yaml").write_bytes(b"mode: RAW")
+    with pytest.raises(InputError, match="mask.yaml exists and is not as terrain wrote it.*--force"):
+        check_folder(folder, files, [], force=False)
+    check_folder(folder, files, [], force=True)
+    with pytest.raises(InputError, match="also an input"):
+        check_folder(folder, files, [folder / "mask.png"], force=True)
 
 
 @pytest.mark.parametrize(("module", "limit"), [(recording, "MAX_SAMPLES"), (collect, "MAX_TOTAL_SAMPLES")])
