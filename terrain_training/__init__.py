@@ -4,12 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .api import evaluate, read_recordings
     from .estimator import TerrainClassifier
     from .windows import load_windows
 
-__all__ = ["TerrainClassifier", "load_windows"]
+__all__ = ["TerrainClassifier", "evaluate", "load_windows", "read_recordings"]
 
-_HOMES = {"TerrainClassifier": "estimator", "load_windows": "windows"}
+_HOMES = {"TerrainClassifier": "estimator", "evaluate": "api", "load_windows": "windows", "read_recordings": "api"}
 
 
 def __getattr__(name: str) -> Any:

@@ -13,6 +13,9 @@ BAR_DELAY = 0.5
 _FEW_STEPS = 200
 _BAR = "{desc} {percentage:3.0f}%|{bar}| {remaining} left"
 _quiet = ContextVar("quiet", default=False)
+_heard: ContextVar[list[str] | None] = ContextVar("heard", default=None)
+# With those that turn the direction of writing.
+_CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 @contextmanager
@@ -25,9 +28,28 @@ def quiet(wanted: bool) -> Iterator[None]:
         _quiet.reset(token)
 
 
+@contextmanager
+def overheard() -> Iterator[list[str]]:
+    """Gathers this thread's remarks in place of saying them."""
+    heard: list[str] = []
+    token = _heard.set(heard)
+    try:
+        yield heard
+    finally:
+        _heard.reset(token)
+
+
+def printable(text: str) -> str:
+    """With control characters written out, since one in a name would command the terminal. Lines stay lines."""
+    return _CONTROLS.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
 def say(message: str) -> None:
-    if _quiet.get():
+    if (heard := _heard.get()) is not None:
+        heard.append(message)
+    if _quiet.get() or heard is not None:
         return
+    message = printable(message)
     if sys.stderr.isatty() and (bars := sys.modules.get("tqdm")):
         bars.tqdm.write(message, file=sys.stderr)  # Above the bars, not through them.
     else:
@@ -61,6 +83,7 @@ def progress(description: str, total: float) -> Iterator[Callable[[float], objec
         return
     from tqdm import tqdm  # Slow to load, for a short command in a script.
 
+    description = printable(description)
     with tqdm(desc=description, total=total, delay=BAR_DELAY, leave=False, bar_format=_BAR) as bar:
         if total < _FEW_STEPS:
             bar.delay = 0  # The first step may itself be long.

@@ -3,21 +3,20 @@
 import json
 from argparse import Namespace
 from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from terrain_classifier.errors import InputError
-from terrain_classifier.labels import STATIONARY
 from terrain_classifier.model import Model
 
-from ..dataset.rate import LEAST_RATE, model_rate
-from ..messages import condensed, progress
-from ..options import LEAST_WINDOWS, TrainOptions
-from ..recordings import ReadOptions, Recording, read_recording
-from ..recordings.collect import NO_LABEL, label_table, labelled_only, survey
+from ..dataset.rate import model_rate
+from ..messages import condensed, overheard, printable, progress
+from ..options import TrainOptions
+from ..recordings import ReadOptions, Recording
+from ..recordings.collect import NO_LABEL, Survey, labelled_only, survey, unmatched_label_option
 from ..recordings.formats import holds_one_drive
 from ..recordings.health import health
-from ..recordings.sources import find_sources
 from ..report.model import describe_model
 from ..report.table import table
 from .arguments import chosen
@@ -39,48 +38,85 @@ def run(arguments: Namespace) -> None:
         if len(paths) > 1:
             raise InputError("inspect takes one model, or any number of recordings: name the model alone")
         model = Model.load(paths[0])
-        print(json.dumps(model.header, indent=2) if arguments.json else describe_model(model))
+        print(json.dumps(model.header, indent=2) if arguments.json else printable(describe_model(model)))
         return
     if len(paths) == 1 and holds_one_drive(paths[0]):
         facts, words = _recording(paths[0], reading), _recording_text
     else:
         facts, words = _several(paths, reading), _several_text
-    print(json.dumps(facts, indent=2) if arguments.json else words(facts))
+    print(json.dumps(facts, indent=2) if arguments.json else printable(words(facts)))
 
 
 def _recording(path: Path, reading: ReadOptions) -> dict[str, Any]:
-    labels = label_table(find_sources([path]), reading)
-    recording = read_recording(path, reading)
-    facts = health(labels.applied(recording) if labels else recording)
-    if 0 < recording.rate < LEAST_RATE:
-        facts["warnings"].append(f"under {LEAST_RATE:g} Hz is too slow to train on: record at 100 Hz or more")
+    found = survey([path], reading)
+    if not found.whole:
+        raise InputError([*(each.line for each in found.unreadable), *found.skipped][0])
+    (recording,) = found.whole
+    facts = health(recording)
+    facts["warnings"] += found.label_notes
+    facts["warnings"] += filter(None, [found.misnamed, unmatched_label_option(found, reading)])
+    if recording.rate:
+        try:
+            model_rate([recording], None)
+        except InputError as error:
+            facts["warnings"].append(str(error).removeprefix(f"{recording.path}: "))
+    # With one surface, or none, it is no more than a part of what will be trained on.
+    if len({part.label for part in found.recordings}) > 1:
+        trial = _trial(found, [path], reading)
+        facts["warnings"] += [f"training would leave out {line}" for line in trial.skipped] + trial.notes
+        facts["warnings"] += [f"training would stop: {trial.problem}"] if trial.problem else []
     return facts
 
 
 def _several(paths: Sequence[Path], reading: ReadOptions) -> dict[str, Any]:
-    """Takes training's own steps, as far as they go without cutting windows."""
-    from ..recordings.consistency import screened  # SciPy is slow to load, and one recording needs none of it.
-
-    found, rate, problem = survey(paths, reading), None, ""
-    if not (found.recordings or found.unlabelled):
+    found = survey(paths, reading)
+    if not found.whole:
         labelled_only(found, paths, reading)
-    labelled, skipped = found.recordings, found.skipped
-    try:
-        kept = screened(labelled_only(found, paths, reading))
-        labelled, skipped = kept.recordings, kept.skipped
-        rate = model_rate(labelled, None)
-    except InputError as error:
-        problem = str(error) if found.recordings or found.unreadable else f"each recording has {NO_LABEL}"
-    entries = _health_of_each([*labelled, *found.unlabelled])
+    trial = _trial(found, paths, reading)
+    entries = _health_of_each([*trial.recordings, *found.unlabelled])
     surfaces = {}
-    for label in sorted({recording.label for recording in labelled}):
+    for label in sorted({recording.label for recording in trial.recordings}):
         own = [entry for entry in entries if entry["label"] == label]
         totals = {key: sum(entry[key] for entry in own) for key in ("minutes", "stationary_seconds")}
         surfaces[label] = {"recordings": len(own), **totals}
-    if rate and not labelled[0].ready_cut:
-        problem = _too_little(surfaces, LEAST_WINDOWS * TrainOptions.window / rate)
-    lists = {"surfaces": surfaces, "recordings": entries, "skipped": skipped, "unreadable": found.unreadable}
-    return lists | {"notes": found.label_notes, "model_rate": rate, "problem": problem}
+    return {
+        "surfaces": surfaces,
+        "recordings": entries,
+        "skipped": trial.skipped,
+        "unreadable": [each.line for each in found.unreadable],
+        "notes": found.label_notes + trial.notes,
+        "model_rate": trial.rate,
+        "problem": trial.problem,
+    }
+
+
+@dataclass
+class _Trial:
+    recordings: list[Recording]
+    skipped: list[str]
+    notes: list[str] = field(default_factory=list)
+    rate: float | None = None
+    problem: str = ""
+
+
+def _trial(found: Survey, paths: Sequence[Path], reading: ReadOptions) -> _Trial:
+    """Takes training's own steps, up to the fitting."""
+    trial = _Trial(found.recordings, found.skipped)
+    if not (found.recordings or found.unreadable or found.misnamed):
+        return replace(trial, problem=f"each recording has {NO_LABEL}")
+    # SciPy and joblib are slow to load, and one recording needs neither.
+    from ..dataset.examples import training_examples
+    from ..recordings.consistency import screened
+
+    with overheard() as trial.notes:
+        try:
+            kept = screened(labelled_only(found, paths, reading))
+            trial.recordings, trial.skipped = kept.recordings, kept.skipped
+            examples = training_examples(kept.recordings, TrainOptions())
+            trial.recordings, trial.rate = examples.recordings, examples.cutter.rate
+        except InputError as error:
+            trial.problem = str(error)
+    return trial
 
 
 def _health_of_each(recordings: Sequence[Recording]) -> list[dict[str, Any]]:
@@ -92,15 +128,6 @@ def _health_of_each(recordings: Sequence[Recording]) -> list[dict[str, Any]]:
     return entries
 
 
-def _too_little(totals: dict[str, Any], least: float) -> str:
-    moving = {label: 60 * each["minutes"] - each["stationary_seconds"] for label, each in totals.items()}
-    moving.pop(STATIONARY, None)
-    if len(moving) < 2:
-        return "it needs two surfaces or more"
-    short = [label for label, seconds in moving.items() if seconds < least]
-    return f"it needs over {least:.0f} s of motion on {', '.join(short)}" if short else ""
-
-
 def _health_table(entries: list[dict[str, Any]]) -> list[str]:
     header = ["recording", *_COLUMNS]
     rows = [[entry["name"], *(cell.format(**entry) for cell in _COLUMNS.values())] for entry in entries]
@@ -108,18 +135,30 @@ def _health_table(entries: list[dict[str, Any]]) -> list[str]:
         header.append("m/s")
         for row, entry in zip(rows, entries, strict=True):
             row.append("{:.2f} to {:.2f}".format(*entry["speed_range"]) if entry["speed_range"] else "")
+    if any(entry["label"] for entry in entries):
+        header[1:1] = ["label", "from", "to"]
+        for row, entry in zip(rows, entries, strict=True):
+            row[1:1] = [entry["label"], _stopwatch(entry["start"]), _stopwatch(entry["end"])]
     warnings = [f"{entry['name']}: {warning}" for entry in entries for warning in entry["warnings"]]
     return [table(header, rows), *condensed(warnings)]
 
 
+def _stopwatch(seconds: float) -> str:
+    minutes, tenths = divmod(round(10 * abs(seconds)), 600)
+    return f"{'-' * (seconds < 0)}{minutes}:{tenths / 10:04.1f}"
+
+
 def _recording_text(facts: dict[str, Any]) -> str:
-    labels = [f"labelled {label} for {seconds:.0f} s" for label, seconds in facts["labels"].items()]
-    return "\n".join([*_health_table([facts]), *labels])
+    lines = _health_table([facts])
+    if rows := [[each["label"], _stopwatch(each["start"]), _stopwatch(each["end"])] for each in facts["stretches"]]:
+        lines += ["", table(["label", "from", "to"], rows), ""]
+    return "\n".join([*lines, *(f"labelled {label} for {seconds:.0f} s" for label, seconds in facts["labels"].items())])
 
 
 def _several_text(facts: dict[str, Any]) -> str:
-    lines = [*_health_table(facts["recordings"]), *condensed(facts["notes"]), *condensed(facts["unreadable"])]
-    lines += [*(f"skipped {line}" for line in condensed(facts["skipped"])), ""]
+    skipped = dict.fromkeys([*facts["skipped"], *facts["unreadable"]])
+    lines = [*_health_table(facts["recordings"]), *condensed(facts["notes"])]
+    lines += [*(f"skipped {line}" for line in condensed(skipped)), ""]
     rows = [
         [label, entry["recordings"], f"{entry['minutes']:.1f}", f"{entry['stationary_seconds']:.0f}"]
         for label, entry in facts["surfaces"].items()

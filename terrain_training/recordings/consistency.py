@@ -1,6 +1,6 @@
-"""Refuses recordings that do not belong in one model."""
+"""Leaves out the recordings that do not belong in a model with the others, and stops if too many do not."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -10,42 +10,86 @@ from terrain_classifier.imu import angle_between, nearest_axis
 from terrain_classifier.labels import STATIONARY
 from terrain_classifier.reasons import Reason
 
-from .collect import Collection
+from .collect import Collection, Unusable
 from .duplicates import without_repeats
-from .faults import SHORTEST_SAMPLES, for_files, why_unusable
+from .faults import SHORTEST_SAMPLES, gravity_problem, strong_gyro, why_unusable
 from .recording import Recording
+
+Problems = Iterator[tuple[Recording, str]]
+# Where this share of the files, or half of the time, differs from the rest, nothing tells which side is right.
+_AMBIGUOUS_FILES = 1 / 3
+# rad/s of gyro steps for each m/s² of acceleration steps. Robots give less, and the same in deg/s gives more.
+_MOST_SI_RATIO = 1.0
 
 
 def screened(found: Collection) -> Collection:
-    """Drops scraps and copies, and stops on anything that would spoil the model."""
+    """Drops scraps, copies and whatever would spoil the model, each with a line that names it."""
     skipped = found.skipped + [f"{r.name}: too short" for r in found.recordings if len(r.stamps) < SHORTEST_SAMPLES]
     recordings = [recording for recording in found.recordings if len(recording.stamps) >= SHORTEST_SAMPLES]
     if not recordings:
         raise InputError("every recording is too short: record at least a minute on each surface")
-    for recording in recordings:
-        if problem := why_unusable(recording):
-            raise InputError(f"{recording.path}: {problem}")
+    unusable = list(found.unreadable)
+    for check in (_faults, _other_units):
+        recordings = _without(dict(check(recordings)), recordings, unusable)
     recordings, repeated = without_repeats(recordings, SHORTEST_SAMPLES)
-    skipped += repeated
-    _check_gravity(recordings)
-    _check_gyro([recording for recording in recordings if recording.label != STATIONARY])
-    return Collection(recordings, skipped)
+    for check in (_other_gravity, _other_gyro):
+        odd = dict(check(recordings))
+        _refuse_ambiguous(odd, recordings)
+        recordings = _without(odd, recordings, unusable)
+    return Collection(recordings, [*skipped, *repeated, *(each.line for each in unusable)])
 
 
-def _check_gravity(recordings: Sequence[Recording]) -> None:
+def _without(problems: dict[Recording, str], recordings: list[Recording], unusable: list[Unusable]) -> list[Recording]:
+    """Adds them to `unusable`, and stops if too little is left."""
+    unusable += [Unusable(each.path, _line(each, why), frozenset([each.label])) for each, why in problems.items()]
+    kept = [recording for recording in recordings if recording not in problems]
+    paths, surfaces = {each.path for each in kept}, {each.label for each in kept} | {STATIONARY}
+    if len(lost := {each.path for each in unusable} - paths) > len(paths):
+        others = f" ({len(lost)} of {len(lost) + len(paths)} recordings cannot be used)" if len(lost) > 1 else ""
+        raise InputError(unusable[0].line + others)
+    for each in unusable:
+        if gone := each.surfaces - surfaces:
+            raise InputError(f"{each.line} (without it, nothing is left of {', '.join(sorted(gone))})")
+    return kept
+
+
+def _line(recording: Recording, problem: str) -> str:
+    where = f", from {recording.seconds_in:.0f} s" if recording.offset else ""
+    return f"{recording.path}{where}: {problem}"
+
+
+def _refuse_ambiguous(odd: dict[Recording, str], recordings: Sequence[Recording]) -> None:
+    files, odd_files = {each.path for each in recordings}, {each.path for each in odd}
+    # A few stretches of a file do not make it an odd one.
+    odd_files -= {each.path for each in recordings if each not in odd}
+    seconds, odd_seconds = (sum(each.seconds for each in some) for some in (recordings, odd))
+    if odd and (len(odd_files) >= _AMBIGUOUS_FILES * len(files) or 2 * odd_seconds >= seconds):
+        raise InputError(_line(*next(iter(odd.items()))))
+
+
+def _faults(recordings: Sequence[Recording]) -> Problems:
+    return ((recording, problem) for recording in recordings if (problem := why_unusable(recording)))
+
+
+def _other_units(recordings: Sequence[Recording]) -> Problems:
+    sizes = np.linalg.norm([recording.gravity for recording in recordings], axis=1)
+    # Free acceleration is allowed if every recording has it. Its mean may then pass for gravity in g.
+    usual_fault = units.gravity_fault(float(np.median(sizes)))
+    is_free = usual_fault and usual_fault.reason is Reason.NO_GRAVITY and not any(map(units.has_gravity, sizes))
+    for recording in recordings:
+        if not is_free and (problem := gravity_problem(recording)):
+            yield recording, problem
+        elif recording.label != STATIONARY and units.gyro_fault(recording.samples):
+            yield recording, strong_gyro()
+
+
+def _other_gravity(recordings: Sequence[Recording]) -> Problems:
     gravities = np.array([recording.gravity for recording in recordings])
     sizes = np.linalg.norm(gravities, axis=1)
-    usual_size = float(np.median(sizes))
-    weighty = np.array([units.has_gravity(size) for size in sizes])
-    # The most central recording, because a mean of two mountings is neither.
-    central = gravities[(gravities @ gravities.mean(axis=0) / np.maximum(sizes, 1e-9) * weighty).argmax()]
-    # Free acceleration is allowed if every recording has it. Its mean may then pass for gravity in g.
-    usual_fault = units.gravity_fault(usual_size)
-    if not weighty.any() and usual_fault and usual_fault.reason is Reason.NO_GRAVITY:
+    if not units.has_gravity(usual_size := float(np.median(sizes))):
         return
-    for recording, size in zip(recordings, sizes, strict=True):
-        if fault := units.gravity_fault(size):
-            raise InputError(f"{recording.path}: {for_files(fault)}")
+    # The most central recording, because a mean of two mountings is neither.
+    central = gravities[(gravities @ gravities.mean(axis=0) / sizes).argmax()]
     for recording, size in zip(recordings, sizes, strict=True):
         if max(size / usual_size, usual_size / size) > units.SCALE_TOLERANCE:
             problem = f"gravity reads {size:.1f}, and {usual_size:.1f} in the others: check the accelerometer's scale"
@@ -56,20 +100,22 @@ def _check_gravity(recordings: Sequence[Recording]) -> None:
             )
         else:
             continue
-        raise InputError(f"{recording.path}: {problem}")
+        yield recording, problem
 
 
-def _check_gyro(recordings: Sequence[Recording]) -> None:
+def _other_gyro(recordings: Sequence[Recording]) -> Problems:
     """By steps between samples, which turning does not move. Rough ground raises both sensors; degrees, one."""
-    if not recordings:
+    if not (recordings := [recording for recording in recordings if recording.label != STATIONARY]):
         return
-    starts = [np.nan_to_num(recording.samples[:200_000], posinf=0, neginf=0) for recording in recordings]
+    starts = (np.nan_to_num(recording.samples[:200_000], posinf=0, neginf=0) for recording in recordings)
     steps = np.array([np.abs(np.diff(samples, axis=0)).mean(axis=0).reshape(2, 3).sum(axis=1) for samples in starts])
     gyro, acceleration = (steps + 1e-12).T
     sizes = np.column_stack([gyro, gyro / acceleration])
-    against_others = sizes / np.sort(sizes, axis=0)[(len(sizes) - 1) // 2]
-    for recording, (size, ratio) in zip(recordings, against_others, strict=True):
-        if units.gyro_fault(recording.samples) or (ratio > units.DEGREES_RATIO and size > 3):
-            raise InputError(f"{recording.path}: {for_files(Reason.IN_DEGREES.fault())}")
-        if 1e-6 < ratio < 1 / units.DEGREES_RATIO and size < 1 / 3:
-            raise InputError(f"{recording.path}: its gyro is far weaker than the others': convert them from deg/s")
+    usual = np.sort(sizes, axis=0)[(len(sizes) - 1) // 2]
+    for recording, (size, ratio) in zip(recordings, sizes / usual, strict=True):
+        if ratio > units.DEGREES_RATIO and size > 3:
+            yield recording, strong_gyro()
+        elif 1e-6 < ratio < 1 / units.DEGREES_RATIO and size < 1 / 3:
+            if usual[1] > _MOST_SI_RATIO:
+                raise InputError(_line(recording, "its gyro is far weaker than the others': convert them from deg/s"))
+            yield recording, "its gyro is far weaker than the others': check its unit and scale"

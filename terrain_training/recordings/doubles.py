@@ -1,18 +1,20 @@
-"""Drops messages that were sent twice, and rows that a polling logger wrote again."""
+"""Drops messages that were sent twice, and rows that a polling logger wrote again. Names values that are held."""
 
 from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
-from terrain_classifier.imu import Array
+from terrain_classifier.imu import ACCELERATION, GYRO, Array
 from terrain_classifier.stream.order import LONGEST_DELAY, first_copies
 
 from .recording import Recording, Span
 
 # Fewer repeats move no rate, and are left to the stream. The samples then keep the hash that older models know.
 NEGLIGIBLE_SHARE = 0.001
-_BLOCK, _OVERLAP = 1 << 15, 1 << 10
+_BLOCK, _OVERLAP, _JUDGED = 1 << 15, 1 << 10, 1 << 12
+# A sensor is slower than its topic if this share of its values repeat, in runs so short that it has not frozen.
+_HELD_SHARE, _LONGEST_HOLD = 0.15, 64
 
 
 def repeated(stamps: Array, samples: Array) -> Array:
@@ -49,6 +51,31 @@ def without_doubles(recording: Recording) -> Recording:
         notes=(*recording.notes, *notes),
         **recording.beside_samples(kept),
     )
+
+
+def held_values(recording: Recording) -> list[str]:
+    """A note if a slow sensor's values are published again and again, under fresh stamps."""
+    shares = {}
+    for sensor, channels in (("gyro", GYRO), ("accelerometer", ACCELERATION)):
+        pieces = (recording.samples[start:][:_JUDGED, channels] for start in range(0, len(recording.samples), _BLOCK))
+        share = np.median([_held_share(piece) for piece in pieces] or 0)
+        if share > _HELD_SHARE:
+            shares[sensor] = float(share)
+    if not shares or not recording.rate:
+        return []
+    share = max(shares.values())
+    return [
+        f"{share:.0%} of its samples repeat the one before, so its {' and '.join(shares)} gave only "
+        f"{float(f'{recording.rate * (1 - share):.2g}'):g} Hz of new values: set the sensor to the topic's rate"
+    ]
+
+
+def _held_share(values: Array) -> float:
+    runs = np.diff(np.flatnonzero((values[1:] != values[:-1]).any(axis=1)))
+    runs = runs[runs <= _LONGEST_HOLD]
+    # A coarse sensor at rest repeats too, but for uneven times.
+    is_even = len(runs) > 8 and (np.abs(runs - runs.mean()) <= max(1, runs.mean() / 4)).mean() > 0.9
+    return 1 - 1 / runs.mean() if is_even else 0.0
 
 
 def _compacted(rows: Array, kept: Array) -> Array:

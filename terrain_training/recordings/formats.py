@@ -11,6 +11,7 @@ from terrain_classifier.errors import InputError
 from terrain_classifier.stream.clock import RATE_TOLERANCE
 
 from .bags.parts import is_bag
+from .doubles import held_values
 from .recording import TABLE_SUFFIXES, ReadOptions, Recording
 
 
@@ -56,7 +57,7 @@ def read_recording(path: Path, options: ReadOptions | None = None) -> Recording:
 def read_all(path: Path, options: ReadOptions) -> list[Recording]:
     with named_in_errors(path):
         recordings = _function_for(path, "read")(path, options)
-    return [_with_rate_note(recording, options.input_rate) for recording in recordings]
+    return [_with_remarks(recording, options) for recording in recordings]
 
 
 def count_samples(path: Path, options: ReadOptions) -> int:
@@ -82,8 +83,11 @@ def _function_for(path: Path, name: str) -> Callable:
     return getattr(import_module(f".{(found or TABLE).module}", __package__), name)
 
 
-def _with_rate_note(recording: Recording, input_rate: float | None) -> Recording:
-    if not input_rate or not recording.rate or abs(recording.rate / input_rate - 1) <= RATE_TOLERANCE:
-        return recording
-    note = f"its own times give {recording.rate:.4g} Hz, so --input-rate is unused"
-    return replace(recording, notes=(*recording.notes, note))
+def _with_remarks(recording: Recording, options: ReadOptions) -> Recording:
+    """Those that are the same for every format."""
+    notes = held_values(recording)
+    if options.input_rate and recording.rate and abs(recording.rate / options.input_rate - 1) > RATE_TOLERANCE:
+        notes.append(f"its own times give {recording.rate:.4g} Hz, so --input-rate is unused")
+    if options.speed_column and recording.logged_at is not None:
+        notes.append("it is a bag, so --speed-column is unused")
+    return replace(recording, notes=(*recording.notes, *notes)) if notes else recording

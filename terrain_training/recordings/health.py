@@ -14,6 +14,7 @@ from terrain_classifier.stream import LARGEST_VALUE, broken_channel, clock
 
 from .doubles import repeated
 from .faults import SHORTEST_SAMPLES, unit_warnings, why_unusable
+from .labelling import labelled_spans
 from .recording import Recording
 
 STILL_SECONDS = 1.28
@@ -36,6 +37,8 @@ def health(recording: Recording) -> dict[str, Any]:
     return {
         "name": recording.name,
         "label": recording.label,
+        "start": recording.seconds_in,
+        "end": recording.seconds_in + recording.seconds_to(len(samples)),
         "samples": len(samples) - int(repeated(recording.stamps, samples).sum() if rate else 0),
         "minutes": recording.seconds / 60,
         "rate": rate,
@@ -49,6 +52,10 @@ def health(recording: Recording) -> dict[str, Any]:
         "gravity_axis": nearest_axis(recording.gravity),
         "speed_range": _speed_range(recording.speeds),
         "labels": {label: count / rate for label, count in labels.items() if label and rate},
+        "stretches": [
+            {"label": normalise(label), "start": recording.seconds_to(start), "end": recording.seconds_to(stop)}
+            for label, start, stop in labelled_spans(recording)
+        ],
         "warnings": [*recording.notes, *_warnings(recording), *_timing_warnings(drops, gap_times)],
     }
 

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from enum import Enum, auto
 from pathlib import Path
@@ -18,7 +18,7 @@ from terrain_classifier.stream import clock
 from . import sheet, times
 from .bags.parts import METADATA
 from .formats import named_in_errors
-from .labelling import spans_from_marks
+from .labelling import is_garbled, spans_from_marks, why_no_label
 from .naming import as_key, keys_of
 from .recording import TIME_UNITS, Recording
 from .sources import Source
@@ -33,6 +33,7 @@ _COLUMNS = [
 _SECONDS_IN = {unit: 1 / size for unit, size in TIME_UNITS.items()} | {"min": 60.0, "minutes": 60.0}
 # Seconds. A stopwatch is not started and stopped at the very moments that the recorder is.
 SLACK = 2.0
+_SPREADSHEET_REMEDY = "a spreadsheet takes m:ss for h:mm and saves it as h:mm:00, so type 0:m:ss there, or seconds"
 
 
 class Origin(Enum):
@@ -45,6 +46,8 @@ class Origin(Enum):
 class Moment(NamedTuple):
     seconds: float
     origin: Origin
+    whole_minutes: bool = False
+    """Written as h:mm:00, which is what a spreadsheet makes of m:ss."""
 
 
 class Entry(NamedTuple):
@@ -57,30 +60,40 @@ class Entry(NamedTuple):
 
 
 class LabelTable:
-    def __init__(self, path: Path, recordings: Sequence[Path]) -> None:
+    def __init__(self, path: Path, sources: Sequence[Source]) -> None:
         """Reads the table and finds the recordings that it names, before any of them is read."""
         self.path = path
         self.notes: list[str] = []
         self._entries: dict[Path, list[Entry]] = {}
         named: dict[str, set[Path]] = {}
-        for recording in recordings:
-            for key in keys_of(recording):
-                named.setdefault(key, set()).add(recording)
+        for source in sources:
+            for key in keys_of(source.path):
+                named.setdefault(key, set()).add(source.path)
+        # run.csv beside day2/run.csv: the name that every command shows for a recording means that one.
+        shown: dict[str, set[Path]] = {}
+        for source in sources:
+            shown.setdefault(as_key(source.name), set()).add(source.path)
+        named |= shown
         with named_in_errors(path):
-            entries = _entries(path)
-            for entry in entries:
-                self._assign(entry, sorted(named.get(entry.key) or named.get(_beside(path, entry.key)) or []))
+            for entry in _entries(path):
+                self._assign(entry, named)
             if not self._entries:
-                example = f": write names such as {recordings[0].name}" if recordings else ""
+                example = f": write names such as {sources[0].name}" if sources else ""
                 raise InputError(f"it names none of the recordings that were given{example}")
 
-    def _assign(self, entry: Entry, matches: list[Path]) -> None:
+    def _assign(self, entry: Entry, named: dict[str, set[Path]]) -> None:
+        matches = sorted(named.get(entry.key) or named.get(_beside(self.path, entry.key)) or [])
         if len(matches) > 1:
             raise InputError(f"line {entry.line}: {entry.key} could be {matches[0]} or {matches[1]}: write more of it")
         if matches:
             self._entries.setdefault(matches[0], []).append(entry)
-        else:
-            self.notes.append(f"{self.path}, line {entry.line}: {entry.key!r} is none of these recordings")
+            return
+        # A path from another machine, or another day's recording of the same name: only the user knows.
+        hint = f"; if it is {name}, write just that" if (name := entry.key.rpartition("/")[2]) in named else ""
+        self.notes.append(f"{self.path}, line {entry.line}: {entry.key!r} is none of these recordings{hint}")
+
+    def labels_of(self, path: Path) -> list[str]:
+        return [entry.label for entry in self._entries.get(path, [])]
 
     def without_false_surfaces(self, sources: Sequence[Source]) -> list[Source]:
         """If day1/run1 is listed and day1/run2 forgotten, day1 must not become a surface."""
@@ -100,12 +113,20 @@ class LabelTable:
             # Half a sample early, so that rounding cannot move a change by one.
             half = 0.5 / recording.rate
             marks: list[tuple[int, str]] = []
-            for start, end, entry in _intervals(entries, recording, float(elapsed[-1])):
+            intervals = _intervals(entries, recording, float(elapsed[-1]))
+            for start, end, entry in intervals:
                 first, last = elapsed.searchsorted([start - half, end - half]).tolist()
                 if marks and marks[-1][0] == first:
                     marks.pop()
                 marks += [(first, entry.label), (last, "")]
-        return replace(recording, spans=spans_from_marks(marks, len(elapsed)))
+        notes = (*recording.notes, *_doubts(entries, intervals[-1][1], float(elapsed[-1])))
+        return replace(recording, spans=spans_from_marks(marks, len(elapsed)), notes=notes)
+
+
+def _doubts(entries: list[Entry], last_end: float, duration: float) -> Iterator[str]:
+    """1.20 is typed for a minute and twenty, and read as 1.2 s."""
+    if all(entry.start.origin is Origin.EITHER for entry in entries) and 60 * int(last_end) <= duration > 20 * last_end:
+        yield f"only its first {last_end:.2g} s of {duration:.0f} s are labelled: if the times are minutes, write m:ss"
 
 
 def _beside(table: Path, key: str) -> str:
@@ -120,17 +141,24 @@ def _entries(path: Path) -> list[Entry]:
         # People write a recording's name once, for several rows.
         if not (name := written_name or name) or not start:
             raise InputError(f"line {line} needs a recording and a start")
+        if is_garbled(label):
+            raise InputError(f"line {line}: {why_no_label(label)}")
         until = None if end.lower() in ("", "end") else _moment(end, end_unit, line)
         entries.append(Entry(line, as_key(name), _moment(start, start_unit, line), until, label))
     return entries
 
 
 def _moment(text: str, unit: str, line: int) -> Moment:
+    # The usual forms first, because pandas takes a millisecond for each cell.
+    if stopwatch := re.fullmatch(times.STOPWATCH, text):
+        hours, minutes, rest = (float(part or 0) for part in stopwatch.groups())
+        return Moment(3600 * hours + 60 * minutes + rest, Origin.START, stopwatch[1] is not None and not rest)
     if times.is_written_out(text):
         seconds = float(times.seconds(pd.Series([text]))[0])
         origin = Origin.START if re.fullmatch(r"[\d:.,]+", text) else Origin.STAMP
     else:
-        number = float(sheet.numbers(pd.Series([text.removesuffix("s")]))[0])
+        is_plain = re.fullmatch(r"\d+(\.\d*)?", text)
+        number = float(text if is_plain else sheet.numbers(pd.Series([text.removesuffix("s")]))[0])
         stamps = [number / size for size in TIME_UNITS.values() if times.is_recent(number / size)]
         seconds, origin = (stamps[0], Origin.STAMP) if stamps else (number * _SECONDS_IN.get(unit, 1.0), Origin.EITHER)
     if not math.isfinite(seconds):
@@ -146,9 +174,10 @@ def _intervals(entries: list[Entry], recording: Recording, duration: float) -> l
     def elapsed(moment: Moment, entry: Entry) -> float:
         seconds = moment.seconds - zeros[moment.origin]
         if not -SLACK <= seconds <= duration + SLACK:
+            remedy = _SPREADSHEET_REMEDY if moment.whole_minutes else "write seconds, m:ss or stamps within it"
             raise InputError(
                 f"line {entry.line}: a time lies outside {recording.name}, {seconds:.1f} s from its start, "
-                f"and it lasts {duration:.1f} s: write seconds, m:ss or stamps within it"
+                f"and it lasts {duration:.1f} s: {remedy}"
             )
         return seconds
 

@@ -35,7 +35,7 @@ def held_until_the_next(spans: Sequence[Span]) -> list[Span]:
 
 
 def labelled_spans(recording: Recording) -> list[Span]:
-    return [span for span in recording.spans if normalise(span.label)]
+    return [span for span in recording.spans if normalise(span.label) or is_garbled(span.label)]
 
 
 def stretches(recording: Recording, margin_seconds: float) -> list[Recording]:
@@ -50,19 +50,37 @@ def stretches(recording: Recording, margin_seconds: float) -> list[Recording]:
     return parts
 
 
-def with_final_labels(recordings: Sequence[Recording]) -> list[Recording]:
-    """Normalises the labels, and stops rather than let two surfaces become one."""
-    first_of: dict[str, Recording] = {}
-    for recording in recordings:
-        path, written, label = recording.path, recording.label, normalise(recording.label)
-        if label in ("", UNKNOWN, NO_DATA):
-            raise InputError(f"{path}: {written!r} is reserved or empty and cannot be a label: rename it")
-        if re.search("[\ufffd\udc80-\udcff]", written):
-            raise InputError(f"{path}: the label {written!r} is not UTF-8 text: save or rename it as UTF-8")
-        other = first_of.setdefault(label, recording)
-        if spelling(other.label) != spelling(written):
+class Surfaces:
+    """Gives labels their final names, and stops rather than let two surfaces become one."""
+
+    def __init__(self) -> None:
+        self._first_of: dict[str, tuple[str, str]] = {}
+
+    def named(self, written: str, recording: Recording) -> str:
+        if problem := why_no_label(written):
+            raise InputError(f"{recording.path}: {problem}")
+        label = normalise(written)
+        other, other_name = self._first_of.setdefault(label, (written, recording.name))
+        if other != written and spelling(other) != spelling(written):
             raise InputError(
-                f"{other.label!r} ({other.name}) and {written!r} ({recording.name}) would both become the surface "
+                f"{other!r} ({other_name}) and {written!r} ({recording.name}) would both become the surface "
                 f"{label}: spell them alike if they are one, or tell them apart with letters or digits"
             )
-    return [replace(recording, label=normalise(recording.label)) for recording in recordings]
+        return label
+
+
+def why_no_label(written: str) -> str | None:
+    if is_garbled(written):
+        return f"the label {written!r} is not UTF-8 text: save or rename it as UTF-8"
+    if normalise(written) in ("", UNKNOWN, NO_DATA):
+        return f"{written!r} is reserved or empty and cannot be a label: rename it"
+    return None
+
+
+def is_garbled(text: str) -> bool:
+    return re.search("[\ufffd\udc80-\udcff]", text) is not None
+
+
+def with_final_labels(recordings: Sequence[Recording]) -> list[Recording]:
+    surfaces = Surfaces()
+    return [replace(recording, label=surfaces.named(recording.label, recording)) for recording in recordings]

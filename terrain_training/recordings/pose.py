@@ -2,15 +2,18 @@
 
 import re
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from terrain_classifier.imu import Array
 
 USUAL_FRAME = "map"
-WHAT_TO_RECORD = "record /tf and /tf_static while the robot is localised in a map, as by AMCL"
-# Frames that begin wherever the robot was switched on. camera_init is that of LOAM and FAST-LIO.
-_STARTS_AFRESH = re.compile(r"odom|camera_init", re.IGNORECASE)
+WHAT_TO_RECORD = "record /tf and /tf_static while the robot is localised in a saved map, as by AMCL"
+# Poses are worked out at every so many samples, and on both sides of a step of these seconds. The rest get lines.
+_KNOT_STEP, _GAP = 4, 0.015
+# Metres. A pose that moved less between two readings stood, however long it was silent: AMCL's is, at rest.
+_STANDING = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,5 +39,75 @@ class NoPose(Exception):
     """Why a recording has no pose, and what to do about it."""
 
 
-def is_lasting(frame: str) -> bool:
-    return bool(frame) and not _STARTS_AFRESH.search(frame)
+class Reach(NamedTuple):
+    """How far readings speak for the time around them, in seconds."""
+
+    between: float = 2.5
+    beyond: float = 0.25
+
+
+def starts_afresh(frame: str) -> bool:
+    """Whether it begins wherever the robot was switched on. camera_init is the odom of LOAM and FAST-LIO."""
+    return re.search(r"odom|camera_init", frame, re.IGNORECASE) is not None
+
+
+def is_map(frame: str, map_frame: str | None) -> bool:
+    """In any namespace."""
+    return f"/{frame}".endswith("/" + (map_frame or USUAL_FRAME).strip("/"))
+
+
+def lasts(frame: str, map_frame: str | None) -> bool:
+    return is_map(frame, map_frame) and not starts_afresh(frame)
+
+
+def remedy_for(frame: str) -> str:
+    """For a pose in a frame that is not known to last."""
+    if starts_afresh(frame) or not frame:
+        return WHAT_TO_RECORD
+    return f"if it does not, give --map-frame {frame}; otherwise {WHAT_TO_RECORD}"
+
+
+def knots(*clocks: Array) -> Array:
+    """The numbers of the samples at which to work out the pose."""
+    is_knot = np.zeros(len(clocks[0]), dtype=bool)
+    for times in clocks:
+        gaps = ~(np.abs(np.diff(times)) <= _GAP)
+        is_knot[1:] |= gaps
+        is_knot[:-1] |= gaps
+    is_knot[::_KNOT_STEP] = is_knot[-1] = True
+    return np.flatnonzero(is_knot)
+
+
+def neighbours(at: Array, times: Array, positions: Array, reach: Reach) -> tuple[Array, Array, Array]:
+    """For each time: the readings before and after it, and the later one's share, which is NaN beyond their reach."""
+    following = times.searchsorted(at, side="right")
+    before, after = np.maximum(following - 1, 0), np.minimum(following, len(times) - 1)
+    gap = times[after] - times[before]
+    share = (at - times[before]) / np.where(gap > 0, gap, np.inf)
+    silent = (gap > reach.between) & (np.linalg.norm(positions[after] - positions[before], axis=1) > _STANDING)
+    share[silent | (at < times[0] - reach.beyond) | (at > times[-1] + reach.beyond)] = np.nan
+    return before, after, share
+
+
+def from_knots(numbers: Array, xy: Array, heading: Array, frame: str, map_frame: str | None) -> Pose:
+    if np.isnan(xy).all():
+        raise NoPose("the times of its poses lie outside the IMU's: record both at once")
+    samples = np.arange(numbers[-1] + 1.0)
+    positions = np.empty((len(samples), 2))
+    for axis in range(2):
+        positions[:, axis] = np.interp(samples, numbers, xy[:, axis])
+    sine, cosine = (np.interp(samples, numbers, part(heading)).astype(np.float32) for part in (np.sin, np.cos))
+    return Pose(positions, np.arctan2(sine, cosine), frame, lasts(frame, map_frame))
+
+
+def from_readings(stamps: Array, times: Array, places: Array, frame: str, map_frame: str | None) -> Pose:
+    """`places` are (m, 3): x, y and heading, at `times` on the clock of `stamps`."""
+    usable = np.flatnonzero(np.isfinite(times) & np.isfinite(places[:, :2]).all(axis=1))
+    if not len(usable):
+        raise NoPose("its x and y columns are empty: export the pose too")
+    usable = usable[np.argsort(times[usable], kind="stable")]
+    xy, heading, numbers = places[usable, :2], places[usable, 2], knots(stamps)
+    before, after, share = neighbours(stamps[numbers], times[usable], xy, Reach())
+    turn = (heading[after] - heading[before] + np.pi) % (2 * np.pi) - np.pi
+    between = xy[before] + share[:, None] * (xy[after] - xy[before])
+    return from_knots(numbers, between, heading[before] + share * turn, frame, map_frame)

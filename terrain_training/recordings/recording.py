@@ -14,11 +14,11 @@ from terrain_classifier.errors import InputError
 from terrain_classifier.imu import ACCELERATION, GRAVITY, Array
 from terrain_classifier.stream import clock
 
-from .pose import WHAT_TO_RECORD, Pose
+from .pose import Pose, remedy_for, starts_afresh
 
 MAX_SAMPLES = 10_000_000
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
-GYRO_UNITS = {"rad/s": 1.0, "deg/s": math.pi / 180}
+GYRO_UNITS = {"rad/s": 1.0, "deg/s": math.pi / 180, "mrad/s": 0.001}
 ACCELERATION_UNITS = {"m/s2": 1.0, "g": GRAVITY, "mg": GRAVITY / 1000}
 TIME_UNITS = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 # Hz. No IMU is logged more slowly or faster, so times that say so are misread.
@@ -80,20 +80,24 @@ class Recording:
     """(n,) float32 ground speed in m/s, never negative; NaN where it is unknown."""
     offset: int = 0
     """How many samples of `path` come before the first one here."""
+    seconds_in: float = 0.0
+    """Seconds from the first stamp of `path` to the first one here."""
     copies: frozenset[Path] = frozenset()
     """Files that were cut or left out because they repeat some of these samples."""
     logged_at: float | None = None
     """When a bag received the file's first sample, by the recorder's clock, which the stamps need not follow."""
-    companion: Path | None = None
-    """The table that the speeds came from, if that is another file."""
+    companions: tuple[Path, ...] = ()
+    """Other tables that the speeds or the pose came from."""
     notes: tuple[str, ...] = ()
     """What the reader had to leave out or decide, for the user."""
     pose: Pose | None = None
     """Read only if `ReadOptions.with_pose` asks for it."""
     no_pose: str = ""
-    """Why the pose that was asked for is missing, or is not in the frame that was asked for."""
+    """Why the pose that was asked for is missing. Or, if its frame does not last, what to do about that."""
     logged_after: Array | None = None
     """(n,) float32 seconds after `logged_at` at which a bag received each sample."""
+    shared: Array | None = None
+    """(n,) where a second IMU published among these samples."""
 
     def part(self, start: int, stop: int, name: str, label: str) -> "Recording":
         return replace(
@@ -101,15 +105,22 @@ class Recording:
             stamps=self.stamps[start:stop],
             samples=self.samples[start:stop],
             offset=self.offset + start,
+            seconds_in=self.seconds_in + self.seconds_to(start),
             spans=[],
             name=name,
             label=label,
             **self.beside_samples(slice(start, stop)),
         )
 
+    def seconds_to(self, sample: int) -> float:
+        """From the first stamp, as a table of labels counts them. The sample after the last is one period later."""
+        if sample < len(self.stamps):
+            return float(self.stamps[sample] - self.stamps[0])
+        return float(self.stamps[-1] - self.stamps[0]) + 1 / self.rate if self.rate else 0.0
+
     def beside_samples(self, chosen: slice | Array) -> dict[str, Any]:
         """The optional fields that have a value for each sample, for these samples."""
-        fields = {"speeds": self.speeds, "pose": self.pose, "logged_after": self.logged_after}
+        fields = {"speeds": self.speeds, "pose": self.pose, "logged_after": self.logged_after, "shared": self.shared}
         return {name: values[chosen] for name, values in fields.items() if values is not None}
 
     @property
@@ -119,9 +130,10 @@ class Recording:
             return f"it has no pose, because {self.no_pose or 'none was asked for'}"
         if self.pose.lasts:
             return None
-        remedy = self.no_pose or WHAT_TO_RECORD
-        frame = self.pose.frame or "a nameless frame"
-        return f"its pose is only in {frame}, which starts afresh with each run: {remedy}"
+        frame = self.pose.frame
+        afresh = "starts afresh" if starts_afresh(frame) else "may start afresh"
+        remedy = self.no_pose or remedy_for(frame)
+        return f"its pose is only in {frame or 'a nameless frame'}, which {afresh} with each run: {remedy}"
 
     @cached_property
     def rate(self) -> float:
@@ -181,6 +193,16 @@ def si_factors(gyro_unit: str | None, accel_unit: str | None) -> Array:
 def refuse_too_long(count: int) -> None:
     if count > MAX_SAMPLES:
         raise InputError(f"it has over {MAX_SAMPLES:,} samples, the limit for one recording: split it")
+
+
+def refuse_stand_in(file: Path) -> None:
+    """For a file that has a recording's name, and nothing of it."""
+    with file.open("rb") as stream:
+        start = stream.read(64)
+    if not start:
+        raise InputError("it is empty: record it again, or remove it")
+    if start.startswith(b"version https://git-lfs"):
+        raise InputError(f"{file.name} is only a Git LFS pointer: fetch its content with `git lfs pull`")
 
 
 def absence_notes(marked: Array, total: int) -> list[str]:

@@ -16,9 +16,11 @@ from terrain_classifier.imu import Array
 from terrain_classifier.labels import words_only
 
 from ..messages import progress
+from .recording import refuse_stand_in
 
 MAX_BYTES = 2 * 2**30
 HEADER_WITHIN = 100
+LONGEST_LINE = 1 << 16
 SEPARATORS = (",", ";", "\t", "|", " ")
 CELLS_AT_ONCE = 200_000
 # pandas' exact parser takes three times as long. Its quick one can miss a number's 17th digit.
@@ -40,11 +42,25 @@ class Head(NamedTuple):
 def first_lines(path: Path) -> list[str]:
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"it is over {MAX_BYTES >> 30} GiB, the limit for a table: split it")
+    refuse_stand_in(path)
     with path.open(encoding="utf-8-sig", errors="replace") as stream:
-        lines = [stream.readline(1 << 16) for _ in range(HEADER_WITHIN)]
+        lines = [stream.readline(LONGEST_LINE) for _ in range(HEADER_WITHIN)]
     if "\0" in "".join(lines).rstrip("\0"):
         raise InputError("it is not UTF-8 text, but binary or UTF-16: save it as a UTF-8 CSV")
+    if any(len(line.rstrip("\0")) == LONGEST_LINE for line in lines) or _has_endless_line(path):
+        raise InputError(f"a line has over {LONGEST_LINE - 1:,} characters, the limit: write one sample on each line")
     return lines
+
+
+def _has_endless_line(path: Path) -> bool:
+    """Looks in enough places to find any line that would cost much memory. A power cut may leave zeros at the end."""
+    with path.open("rb") as stream:
+        for start in range(0, path.stat().st_size, 16 * LONGEST_LINE):
+            stream.seek(start)
+            piece = stream.readline(4 * LONGEST_LINE)
+            if len(piece.rstrip(b"\0")) == 4 * LONGEST_LINE and b"\r" not in piece:
+                return True
+    return False
 
 
 def cells_of(line: str, separator: str) -> list[str]:

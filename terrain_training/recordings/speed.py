@@ -8,6 +8,10 @@ from terrain_classifier.imu import Array
 REACH = 0.5
 # m/s. No ground robot keeps up more, so such readings are in another unit.
 IMPLAUSIBLE_SPEED = 40.0
+# m/s or rad/s. A twist that never reaches this holds rounding errors only.
+_LEAST_TWIST = 1e-6
+# A pose that covers this many m/s over these seconds is moving. A twist below this share of that is dead.
+_MOVING, _POSE_SECONDS, _DEAD_SHARE = 0.05, 1.0, 0.1
 
 
 class NoSpeed(Exception):
@@ -16,6 +20,27 @@ class NoSpeed(Exception):
     @property
     def note(self) -> str:
         return f"its speed is unused, because {self}"
+
+
+def alive(times: Array, speeds: Array, largest: float, xy: Array | None) -> Array:
+    """The speeds, with NaN where they say that the robot stands while the (n, 2) positions beside them move.
+
+    `largest` is the largest value in the whole twist: a robot that turns on the spot has no speed, but it has a twist.
+    """
+    if largest < _LEAST_TWIST and np.isfinite(speeds).any():
+        raise NoSpeed("its odometry's twist is always 0")
+    if xy is None or not len(times):
+        return speeds
+    rising = np.fmax.accumulate(times)
+    first, last = (rising.searchsorted(times + side * _POSE_SECONDS / 2).clip(max=len(times) - 1) for side in (-1, 1))
+    by_pose = np.linalg.norm(xy[last] - xy[first], axis=1) / np.maximum(rising[last] - rising[first], _POSE_SECONDS / 2)
+    totals = np.concatenate([[0], np.nancumsum(np.abs(speeds))])
+    by_twist = (totals[last + 1] - totals[first]) / np.maximum(last + 1 - first, 1)
+    moving = (by_pose > _MOVING) & np.isfinite(speeds)
+    dead = moving & (by_twist < _DEAD_SHARE * by_pose)
+    if 2 * dead.sum() > moving.sum() and dead.mean() > _DEAD_SHARE:
+        raise NoSpeed("its odometry's twist stays near 0 while its pose moves")
+    return np.where(dead, np.nan, speeds)
 
 
 def at_samples(sample_times: Array, times: Array, speeds: Array) -> Array:

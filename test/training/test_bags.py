@@ -77,7 +77,7 @@ def test_images_are_never_all_in_memory(tmp_path, storage):
 def test_a_truncated_bag_is_refused(tmp_path):
     file = write_bag(tmp_path / "bag", SAMPLES, storage="mcap") / "bag.mcap"
     file.write_bytes(file.read_bytes()[:5000])
-    with pytest.raises(InputError, match="cannot be read.*reindex"):
+    with pytest.raises(InputError, match="cut short before its first whole message: record it again"):
         read_recording(file)
 
 
@@ -205,7 +205,8 @@ def test_bulk_decoding_agrees_with_rosbags_for_every_length_of_frame(tmp_path, l
             message = types.deserialize_cdr(data, "sensor_msgs/msg/Imu")
             message.header.frame_id = "f" * length
             messages.append(bytes(types.serialize_cdr(message, "sensor_msgs/msg/Imu", little_endian=little_endian)))
-    stamps, samples, _ = decode.imu(messages, "cdr")
+    stamps, frames, samples, _ = decode.imu(messages, "cdr")
+    assert frames.tolist() == [b"f" * length for length in range(10)]
     assert np.array_equal(samples, SAMPLES[:10]) and stamps == pytest.approx(np.arange(10) / 100)
     with pytest.raises(InputError, match="shorter than its type"):
         decode.imu([messages[0][:-8], messages[1]], "cdr")

@@ -1,5 +1,8 @@
 """Reads the few fields that we need from thousands of messages at once, in CDR or in ROS 1's encoding."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -13,9 +16,35 @@ _CDR_KINDS = {0: (">", 8), 1: ("<", 8), 6: (">", 4), 7: ("<", 4)}
 _CDR_HEADER = 4
 # Among the float64 that follow an Imu's header. A covariance follows each vector.
 _IMU_FLOATS, _GYRO, _ACCELERATION = 37, 13, 25
-# Among those of an Odometry: a pose and its covariance come first.
-_TWIST = 43
+# A position and a quaternion. In an Odometry, their covariance follows, and then the twist.
+_POSE, _TWIST = 7, 43
 _LARGEST_MESSAGE = 1 << 20
+_LONGEST_NAME = 200
+
+
+class Undecodable(InputError):
+    pass
+
+
+class Imus(NamedTuple):
+    stamps: Array
+    frames: Array
+    """Bytes."""
+    samples: Array
+    absent: Array
+    """(n, 2) whether the gyro and the accelerometer are marked absent."""
+
+
+class Placed(NamedTuple):
+    """At most one pose from each message."""
+
+    rows: Array
+    """Which messages they are from."""
+    stamps: Array
+    parents: Array
+    children: Array
+    poses: Array
+    """(n, 7) position and quaternion."""
 
 
 class _Cursor:
@@ -35,7 +64,7 @@ class _Cursor:
         if not self.is_ros1:
             kinds = self.take("u1", _CDR_HEADER)[:, :2]
             if encoding != "cdr" or kinds[0, 0] or kinds[0, 1] not in _CDR_KINDS or (kinds != kinds[0]).any():
-                raise InputError("its messages are in an encoding other than plain CDR: convert the bag")
+                raise Undecodable("its messages are in an encoding other than plain CDR: convert the bag")
             self._order, self._alignment = _CDR_KINDS[kinds[0, 1]]
             self._origins = self._at
 
@@ -57,34 +86,99 @@ class _Cursor:
         bounds = zip(*self.skip_string(), strict=True)
         return [self._bytes[start:end].tobytes().rstrip(b"\0").decode(errors="replace") for start, end in bounds]
 
-    def header(self) -> Array:
-        """The stamps, in seconds."""
+    def names(self) -> Array:
+        """Short strings, as an array of bytes."""
+        starts, ends = self.skip_string()
+        places = starts[:, None] + np.arange(np.clip((ends - starts).max(), 1, _LONGEST_NAME))
+        letters = self._bytes.take(places, mode="clip") * (places < ends[:, None])
+        return letters.view(f"S{places.shape[1]}")[:, 0]
+
+    def blob(self) -> bytes:
+        """The first message's array of bytes."""
+        starts, ends = self.skip_string()
+        return self._bytes[starts[0] : ends[0]].tobytes()
+
+    def header(self) -> tuple[Array, Array]:
+        """The stamps, in seconds, and the frames."""
         seconds, nanoseconds = self.take("u4", 3)[:, 1:].T if self.is_ros1 else self.take("i4", 2).T
-        self.skip_string()
-        return seconds + nanoseconds / 1e9
+        return seconds + nanoseconds / 1e9, self.names()
+
+    def keep(self, chosen: Array) -> None:
+        """Goes on in these messages only."""
+        self._at, self._origins, self._ends = self._at[chosen], self._origins[chosen], self._ends[chosen]
 
     def _move_to(self, positions: Array) -> None:
         if (positions > self._ends).any():
-            raise InputError("a message is shorter than its type demands, so the bag is damaged: record it again")
+            raise Undecodable("a message is shorter than its type demands, so the bag is damaged: record it again")
         self._at = positions
 
 
-def imu(messages: list[bytes], encoding: str) -> tuple[Array, Array, Array]:
-    """(n,) stamps, (n, 6) samples, and (n, 2) whether the gyro and the accelerometer are marked absent."""
+def imu(messages: list[bytes], encoding: str) -> Imus:
     cursor = _Cursor(messages, encoding)
-    stamps, floats = cursor.header(), cursor.take("f8", _IMU_FLOATS)
+    (stamps, frames), floats = cursor.header(), cursor.take("f8", _IMU_FLOATS)
     samples = np.hstack([floats[:, _GYRO : _GYRO + 3], floats[:, _ACCELERATION : _ACCELERATION + 3]])
     absent = floats[:, [_GYRO + 3, _ACCELERATION + 3]] == -1
     samples[np.repeat(absent, 3, axis=1)] = np.nan
-    return stamps, samples, absent
+    return Imus(stamps, frames, samples, absent)
 
 
-def twists(messages: list[bytes], encoding: str) -> Array:
-    """(n, 6) linear and angular velocity, from nav_msgs/Odometry."""
+def odometry(messages: list[bytes], encoding: str) -> Array:
+    """(n, 8): x and y, then linear and angular velocity."""
     cursor = _Cursor(messages, encoding)
     cursor.header()
     cursor.skip_string()
-    return cursor.take("f8", _TWIST + 6)[:, _TWIST:]
+    floats = cursor.take("f8", _TWIST + 6)
+    return np.hstack([floats[:, :2], floats[:, _TWIST:]])
+
+
+def poses(messages: list[bytes], encoding: str, is_odometry: bool) -> Placed:
+    """From an Odometry, a PoseStamped or a PoseWithCovarianceStamped. The children are nameless."""
+    cursor = _Cursor(messages, encoding)
+    stamps, frames = cursor.header()
+    if is_odometry:
+        cursor.skip_string()
+    return Placed(np.arange(len(stamps)), stamps, frames, np.zeros(len(stamps), "S1"), cursor.take("f8", _POSE))
+
+
+def transforms(messages: list[bytes], encoding: str) -> Iterator[Placed]:
+    """The first transform of every TFMessage, then the second of those that have one, and so on."""
+    cursor = _Cursor(messages, encoding)
+    left, rows = cursor.take("u4", 1)[:, 0].astype(np.int64), np.arange(len(messages))
+    while (more := left > 0).any():
+        cursor.keep(more)
+        left, rows = left[more] - 1, rows[more]
+        yield Placed(rows, *cursor.header(), cursor.names(), cursor.take("f8", _POSE))
+
+
+def pairs(parents: Array, children: Array) -> Iterator[tuple[str, str, Array]]:
+    """Each distinct pair of frames, with a mask of its rows."""
+    waiting = np.ones(len(parents), dtype=bool)
+    while waiting[first := waiting.argmax()]:
+        chosen = (parents == parents[first]) & (children == children[first])
+        waiting &= ~chosen
+        yield frame_name(parents[first]), frame_name(children[first]), chosen
+
+
+def frame_name(written: bytes) -> str:
+    """ROS 1 allows a slash in front."""
+    return written.decode(errors="replace").lstrip("/")
+
+
+def compressed_image(message: bytes, encoding: str) -> bytes:
+    cursor = _Cursor([message], encoding)
+    cursor.header()
+    cursor.skip_string()
+    return cursor.blob()
+
+
+def image(message: bytes, encoding: str) -> tuple[tuple[int, int], str, int, bytes]:
+    """Its width and height, the encoding of its pixels, the bytes in a row, and the pixels."""
+    cursor = _Cursor([message], encoding)
+    cursor.header()
+    height, width = cursor.take("u4", 2)[0].tolist()
+    (pixel_encoding,) = cursor.strings()
+    cursor.take("u1", 1)
+    return (width, height), pixel_encoding, int(cursor.take("u4", 1)[0, 0]), cursor.blob()
 
 
 def strings(messages: list[bytes], encoding: str) -> list[str]:

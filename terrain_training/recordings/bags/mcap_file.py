@@ -14,11 +14,13 @@ from mcap.records import Channel, Chunk, McapRecord, Schema
 from mcap.stream_reader import MAGIC_SIZE, get_chunk_data_stream
 
 from ...messages import progress
-from .storage import Message, Topic, topic
+from .storage import Message, Periods, Topic, topic
 
 # Opcode and length; then a message's channel, sequence number, log time and publish time.
 _RECORD = struct.Struct("<BQ")
 _MESSAGE = struct.Struct("<H4xQ8x")
+# A chunk begins with the times of its first and last messages.
+_CHUNK_TIMES = struct.Struct("<QQ")
 _MESSAGES_PER_STEP = 1000
 _WITH_CONTENT = (Opcode.SCHEMA, Opcode.CHANNEL, Opcode.MESSAGE)
 
@@ -46,11 +48,14 @@ class McapFile:
     def times(self) -> tuple[int, int]:
         return self._times
 
-    def messages(self, wanted: Collection[Topic] | None) -> Iterator[Message]:
+    def messages_during(self, wanted: Topic, periods: Periods) -> Iterator[Message]:
+        return self.messages([wanted], periods)
+
+    def messages(self, wanted: Collection[Topic] | None, periods: Periods | None = None) -> Iterator[Message]:
         """The library would make an object of every message, which takes five times as long as all the rest."""
         record_at, message_at, is_message = _RECORD.unpack_from, _MESSAGE.unpack_from, int(Opcode.MESSAGE)
         chosen = self._chosen(wanted)
-        for records in self._runs_of_records():
+        for records in self._runs_of_records(periods):
             end, size = 0, len(records)
             while end < size:
                 opcode, length = record_at(records, end)
@@ -59,7 +64,7 @@ class McapFile:
                 if opcode == is_message:
                     channel, received = message_at(records, start)
                     if channel in chosen:
-                        yield chosen[channel], received, records[start + _MESSAGE.size : end]
+                        yield chosen[channel], received, records[start + _MESSAGE.size : end], channel
                 elif opcode in (Opcode.SCHEMA, Opcode.CHANNEL):
                     self._learn((Schema if opcode == Opcode.SCHEMA else Channel).read(_stream_of(records[start:end])))
                     chosen = self._chosen(wanted)
@@ -78,7 +83,7 @@ class McapFile:
     def _count_by_reading(self) -> None:
         first = last = done = 0
         with progress("looking through the bag", self._size) as advance:
-            for number, (each, last, _) in enumerate(self.messages(None)):
+            for number, (each, last, _, _) in enumerate(self.messages(None)):
                 self.counts[each] += 1
                 first = first or last
                 if number % _MESSAGES_PER_STEP == 0:
@@ -86,7 +91,7 @@ class McapFile:
                     done = self._stream.tell()
         self._times = first, last
 
-    def _runs_of_records(self) -> Iterator[bytes]:
+    def _runs_of_records(self, periods: Periods | None) -> Iterator[bytes]:
         """The content of each whole chunk, and the records that stand outside chunks."""
         position = MAGIC_SIZE
         while position + _RECORD.size <= self._size:
@@ -98,7 +103,7 @@ class McapFile:
                 return
             if opcode in _WITH_CONTENT:
                 yield head + self._stream.read(length)
-            elif opcode == Opcode.CHUNK:
+            elif opcode == Opcode.CHUNK and (periods is None or periods.touch(*self._chunk_times())):
                 try:
                     content, size = get_chunk_data_stream(Chunk.read(ReadDataStream(self._stream)), validate_crc=True)
                 except Exception:  # Each compression library has its own errors for bad bytes.
@@ -106,6 +111,11 @@ class McapFile:
                         return
                     raise
                 yield content.read(size)
+
+    def _chunk_times(self) -> tuple[int, int]:
+        start, end = _CHUNK_TIMES.unpack(self._stream.read(_CHUNK_TIMES.size))
+        self._stream.seek(-_CHUNK_TIMES.size, io.SEEK_CUR)
+        return start, end
 
 
 def _stream_of(data: bytes) -> ReadDataStream:

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 from terrain_classifier.errors import InputError
 
-from ..recording import TABLE_SUFFIXES, NotImu
+from ..recording import TABLE_SUFFIXES, NotImu, refuse_stand_in
 from .storage import Storage
 
 METADATA = "metadata.yaml"
@@ -22,6 +22,7 @@ STORAGES = {
 }
 COMPRESSED = ".zstd"
 UNFINISHED_ROS1 = ".bag.active"
+_REPAIRS = {".bag": "rosbag reindex", ".mcap": "mcap recover"}
 # Nanoseconds from the end of one part to the start of the next. Separate recordings lie further apart.
 _LEAST_STEP, _MOST_STEP = -1e9, 5e9
 
@@ -30,7 +31,7 @@ def is_bag(path: Path) -> bool:
     if not path.is_dir():
         return _is_part(path) or path.name.endswith(UNFINISHED_ROS1) or (path.name == METADATA and is_bag(path.parent))
     if (path / METADATA).is_file():
-        return any(map(_is_part, path.iterdir()))
+        return any(map(_is_part, path.iterdir())) or (not _recordings_in(path) and bool(_listed_in(path / METADATA)))
     return is_plain_folder_of_parts(path) and _continue_each_other(_parts_in(path))
 
 
@@ -38,10 +39,7 @@ def is_plain_folder_of_parts(path: Path) -> bool:
     """Whether it has no metadata, and no recordings but files that are numbered as the parts of one."""
     if not path.is_dir() or (path / METADATA).exists():
         return False
-    visible = (child for child in path.iterdir() if not child.name.startswith("."))
-    series = {
-        _series(each) for each in visible if each.is_dir() or _is_part(each) or each.suffix.lower() in TABLE_SUFFIXES
-    }
+    series = set(map(_series, _recordings_in(path)))
     return len(series) == 1 and None not in series
 
 
@@ -57,7 +55,10 @@ def parts_of(path: Path) -> tuple[list[Path], list[str]]:
     listed = [path / name for name in _listed_in(path / METADATA)]
     if present := [file for file in listed if file.is_file()]:
         return present, [file.name for file in listed if file not in present]
-    return _parts_in(path), []
+    if not (found := _parts_in(path)):
+        names = ", ".join(file.name for file in listed[:3])
+        raise InputError(f"it holds only {METADATA}, and its messages are in {names}: copy the bag's whole folder")
+    return found, []
 
 
 @contextmanager
@@ -68,12 +69,14 @@ def opened(parts: list[Path]) -> Iterator[list[Storage]]:
     except (InputError, ImportError, PermissionError):
         raise
     except Exception as error:  # Each storage and compression library has its own errors for bad bytes.
-        raise unreadable(parts[0], str(error) or type(error).__name__) from error
+        raise damaged(parts[0], str(error) or type(error).__name__) from error
 
 
-def unreadable(part: Path, cause: str) -> InputError:
-    remedy = "rosbag reindex" if part.suffix.lower() == ".bag" else "ros2 bag reindex` or `mcap recover"
-    return InputError(f"the bag cannot be read ({cause}): if recording was cut short, try `{remedy}`")
+def damaged(part: Path, cause: str) -> InputError:
+    """`ros2 bag reindex` only writes the metadata anew, which is not needed here."""
+    repair = _REPAIRS.get(part.suffix.lower())
+    remedy = f"try `{repair}`, or copy it from the robot again" if repair else "copy it from the robot again"
+    return InputError(f"the bag cannot be read ({cause}): {remedy}")
 
 
 def _open_all(parts: list[Path], stack: ExitStack) -> list[Storage]:
@@ -92,6 +95,7 @@ def _open_all(parts: list[Path], stack: ExitStack) -> list[Storage]:
 
 
 def _open(part: Path, stack: ExitStack) -> Storage:
+    refuse_stand_in(part)
     if part.suffix.lower() == COMPRESSED:
         import zstandard
 
@@ -101,6 +105,12 @@ def _open(part: Path, stack: ExitStack) -> Storage:
         part = unpacked
     module, name = STORAGES[part.suffix.lower()]
     return getattr(import_module(f".{module}", __package__), name)(part, stack)
+
+
+def _recordings_in(folder: Path) -> list[Path]:
+    """Whatever could be or hold one."""
+    visible = (child for child in folder.iterdir() if not child.name.startswith("."))
+    return [each for each in visible if each.is_dir() or _is_part(each) or each.suffix.lower() in TABLE_SUFFIXES]
 
 
 def _uncompressed(path: Path) -> Path:

@@ -1,83 +1,51 @@
-"""Reads a bag. Only its IMU, label and odometry topics are decoded, a few thousand messages at a time."""
+"""Reads a bag. Only the topics that are needed are decoded, a few thousand messages at a time."""
 
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
 from terrain_classifier.errors import InputError
-from terrain_classifier.imu import CHANNELS, Array
+from terrain_classifier.imu import ACCELERATION, GYRO, Array
 
 from ...messages import progress
 from ..doubles import without_doubles
 from ..labelling import spans_from_marks
-from ..recording import MOST_RATE, Growing, ReadOptions, Recording, absence_notes, rate_of, refuse_too_long, si_factors
-from ..speed import NoSpeed, at_samples
+from ..pose import NoPose
+from ..recording import MOST_RATE, ReadOptions, Recording, absence_notes, rate_of, refuse_too_long, si_factors
+from ..second_imu import shared_samples
 from . import decode, topics
-from .parts import METADATA, opened, parts_of, unreadable
-from .storage import Storage, Topic
+from .contents import Contents
+from .parts import METADATA, damaged, opened, parts_of
+from .storage import Storage, Topic, counts_of
 
 MESSAGES_AT_ONCE = 4096
-
-
-class _Contents:
-    """What has been read so far. Times are those at which the recorder received each message, in seconds."""
-
-    def __init__(self) -> None:
-        self.times, self.stamps, self.samples = Growing(), Growing(), Growing(len(CHANNELS))
-        self.marked_absent = np.zeros(2, dtype=int)
-        self.labels: list[tuple[float, str]] = []
-        self.speeds, self.has_twist = Growing(2), False
-        self.part_starts: list[int] = []
-        self.notes: list[str] = []
-
-    def add(self, topic: Topic, received: list[int], messages: list[bytes]) -> None:
-        times = np.array(received) / 1e9
-        if topic.type == topics.IMU:
-            stamps, samples, absent = decode.imu(messages, topic.encoding)
-            self.times.extend(times)
-            self.stamps.extend(stamps)
-            self.samples.extend(samples)
-            self.marked_absent += absent.sum(axis=0)
-        elif topic.type == topics.STRING:
-            self.labels += zip(times.tolist(), decode.strings(messages, topic.encoding), strict=True)
-        else:
-            try:
-                twists = decode.twists(messages, topic.encoding)
-            except InputError:  # Broken odometry leaves the speed unknown, and the IMU usable.
-                twists = np.full((len(times), 6), np.nan)
-            self.has_twist |= bool(twists.any())
-            self.speeds.extend(np.column_stack([times, np.hypot(twists[:, 0], twists[:, 1])]))
-
-    def speeds_at(self, times: Array) -> Array | None:
-        if not self.speeds.count:
-            return None
-        try:
-            # A robot that turns on the spot has no speed either, but it has a twist.
-            if not self.has_twist:
-                raise NoSpeed("its odometry's twist is always 0")
-            return at_samples(times, *self.speeds.finished().T)
-        except NoSpeed as reason:
-            self.notes.append(reason.note)
-            return None
+_FIRST_MESSAGES = 20
 
 
 def count(path: Path, options: ReadOptions) -> int:
     with opened(parts_of(path)[0]) as storages:
-        counts = _counts(storages)
-    return counts[topics.imu_topic(counts, options.topic)]
+        return counts_of(storages)[_imu_topic(storages, options)]
 
 
 def read(path: Path, options: ReadOptions) -> list[Recording]:
     contents = _read_contents(path, options)
     times, stamps, samples = contents.times.finished(), contents.stamps.finished(), contents.samples.finished()
+    senders = contents.senders()
     for start, stop in zip(contents.part_starts, [*contents.part_starts[1:], len(times)], strict=True):
-        _sort_by_first(times[start:stop], stamps[start:stop], *samples[start:stop].T)
+        _sort_by_first(times[start:stop], stamps[start:stop], senders[start:stop], *samples[start:stop].T)
+    shared = shared_samples(stamps, samples, (times, senders))
     samples *= si_factors(options.gyro_unit, options.accel_unit)
 
-    speeds = contents.speeds_at(times)
+    speeds, pose, no_pose = contents.speeds_at(times), None, ""
+    if contents.frames:
+        try:
+            pose, no_pose = contents.frames.pose(times, stamps, contents.imu_frame, contents.notes)
+        except NoPose as reason:
+            no_pose = str(reason)
     notes = contents.notes + absence_notes(contents.marked_absent, len(samples))
     if not 0 < rate_of(stamps) < MOST_RATE:
         if options.input_rate:
@@ -89,7 +57,17 @@ def read(path: Path, options: ReadOptions) -> list[Recording]:
 
     bag = path.parent if path.name == METADATA else path
     recording = Recording(
-        bag, stamps, samples, name=bag.name, speeds=speeds, logged_at=float(times[0]), notes=tuple(notes)
+        bag,
+        stamps,
+        samples,
+        name=bag.name,
+        speeds=speeds,
+        logged_at=float(times[0]),
+        logged_after=np.subtract(times, times[0], out=np.empty(len(times), np.float32)),
+        notes=tuple(notes),
+        pose=pose,
+        no_pose=no_pose,
+        shared=shared,
     )
     if contents.labels:
         # A label has no stamp, so it holds from when the bag received it until the next.
@@ -99,55 +77,66 @@ def read(path: Path, options: ReadOptions) -> list[Recording]:
     return [without_doubles(recording)]
 
 
-def _read_contents(path: Path, options: ReadOptions) -> _Contents:
-    contents = _Contents()
+def _read_contents(path: Path, options: ReadOptions) -> Contents:
     parts, missing = parts_of(path)
-    contents.notes += [f"its part {name} is missing" for name in missing]
+    notes = [f"its part {name} is missing" for name in missing]
     with opened(parts) as storages:
-        counts = _counts(storages)
+        counts = counts_of(storages)
         if any(storage.cut_short for storage in storages):
             if not counts:
-                raise unreadable(parts[0], "it ends before its first whole message")
-            contents.notes.append("it was cut short or damaged, and is read up to there")
-        wanted = _wanted(counts, options, contents.notes)
-        refuse_too_long(counts[wanted[0]])
-        with progress(f"reading {path.name}", sum(counts[each] for each in wanted)) as advance:
+                raise InputError("it was cut short before its first whole message: record it again, or remove it")
+            notes.append("it was cut short or damaged, and is read up to there")
+        imu = _imu_topic(storages, options)
+        refuse_too_long(counts[imu])
+        contents = Contents(imu, counts, options, notes)
+        with progress(f"reading {path.name}", sum(counts[each] for each in contents.topics)) as advance:
             for storage in storages:
                 contents.part_starts.append(contents.samples.count)
-                for topic, received, messages in _batches(storage, wanted):
-                    contents.add(topic, received, messages)
-                    advance(len(messages))
-    if contents.samples.count < counts[wanted[0]]:
-        raise unreadable(parts[0], f"only {contents.samples.count} of its {counts[wanted[0]]} Imu messages are there")
+                for batch in _batches(storage, contents.topics):
+                    contents.add(*batch)
+                    advance(len(batch[1]))
+    if contents.samples.count < counts[imu]:
+        raise damaged(parts[0], f"only {contents.samples.count} of its {counts[imu]} Imu messages are there")
     return contents
 
 
-def _counts(storages: list[Storage]) -> Counter[Topic]:
-    return sum((storage.counts for storage in storages), Counter())
+def _imu_topic(storages: list[Storage], options: ReadOptions) -> Topic:
+    """A depth camera publishes its gyro and its accelerometer on a topic each, and neither will do."""
+    counts = counts_of(storages)
+    imus = [each for each in counts if each.type == topics.IMU]
+    if len(imus) > 1 and not options.topic and all(each.name != topics.USUAL_IMU for each in imus):
+        filled = {each: _filled(storages, each) for each in imus}
+        gyros = [each for each in imus if filled[each][GYRO].any() and not filled[each][ACCELERATION].any()]
+        accelerometers = [each for each in imus if not filled[each][GYRO].any()]
+        if gyros and len(gyros) + len(accelerometers) == len(imus) and accelerometers:
+            raise InputError(
+                f"its gyro and acceleration are on separate topics, {gyros[0].name} and {accelerometers[0].name}: "
+                "have the driver unite them, as a RealSense does with unite_imu_method:=2, and record that topic"
+            )
+        if gyros and accelerometers:
+            counts = Counter({each: counts[each] for each in imus if each not in gyros + accelerometers})
+    return topics.imu_topic(counts, options.topic)
 
 
-def _wanted(counts: Counter[Topic], options: ReadOptions, notes: list[str]) -> list[Topic]:
-    """The IMU's topic first."""
-    wanted: list[Topic | None] = [topics.imu_topic(counts, options.topic)]
-    if not options.imu_only:
-        wanted.append(topics.label_topic(counts, options.label_topic))
-        try:
-            wanted.append(topics.odometry_topic(counts, options.odom_topic))
-        except NoSpeed as reason:
-            notes.append(reason.note)
-    return [each for each in wanted if each]
+def _filled(storages: list[Storage], imu: Topic) -> Array:
+    """(6,) which channels hold anything in its first messages."""
+    messages = (message[2] for storage in storages for message in storage.messages([imu]))
+    return np.nan_to_num(decode.imu(list(islice(messages, _FIRST_MESSAGES)), imu.encoding).samples).any(axis=0)
 
 
-def _batches(storage: Storage, wanted: list[Topic]) -> Iterator[tuple[Topic, list[int], list[bytes]]]:
-    waiting: dict[Topic, tuple[list[int], list[bytes]]] = {topic: ([], []) for topic in wanted}
-    for topic, time, message in storage.messages(wanted):
-        received, messages = waiting[topic]
+def _batches(storage: Storage, wanted: list[Topic]) -> Iterator[tuple[Topic, list[int], list[bytes], list[int]]]:
+    """A topic, and the times, bytes and connections of its next messages."""
+    waiting: dict[Topic, tuple[list[int], list[bytes], list[int]]] = {topic: ([], [], []) for topic in wanted}
+    for topic, time, message, connection in storage.messages(wanted):
+        received, messages, connections = waiting[topic]
         received.append(time)
         messages.append(message)
+        connections.append(connection)
         if len(messages) == MESSAGES_AT_ONCE:
-            yield topic, received, messages
-            waiting[topic] = [], []
-    yield from ((topic, *batch) for topic, batch in waiting.items() if batch[0])
+            # The rare ones too, so that /tf_static is known early.
+            yield from ((each, *batch) for each, batch in waiting.items() if batch[0])
+            waiting = {each: ([], [], []) for each in wanted}
+    yield from ((each, *batch) for each, batch in waiting.items() if batch[0])
 
 
 def _sort_by_first(*columns: Array) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from rosbags.rosbag1 import Reader
 
-from .storage import Message, Topic, topic
+from .storage import Message, Periods, Topic, topic
 
 
 class Ros1File:
@@ -23,8 +23,14 @@ class Ros1File:
     def times(self) -> tuple[int, int]:
         return self._reader.start_time, self._reader.end_time
 
-    def messages(self, wanted: Collection[Topic]) -> Iterator[Message]:
+    def messages(
+        self, wanted: Collection[Topic], start: int | None = None, stop: int | None = None
+    ) -> Iterator[Message]:
         # To rosbags, no connections means all of them.
         if connections := [each for each in self._reader.connections if self._topics[each.id] in wanted]:
-            for connection, received, data in self._reader.messages(connections):
-                yield self._topics[connection.id], received, data
+            for connection, received, data in self._reader.messages(connections, start, stop):
+                yield self._topics[connection.id], received, data, connection.id
+
+    def messages_during(self, wanted: Topic, periods: Periods) -> Iterator[Message]:
+        for start, end in zip(*periods, strict=True):
+            yield from self.messages([wanted], start, end + 1)

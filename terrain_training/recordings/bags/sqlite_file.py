@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from .storage import Message, Topic, topic
+from .storage import Message, Periods, Topic, topic
 
 # Where sqlite keeps what it has not yet folded into the database.
 _SIDE_FILES = ("-wal", "-journal")
@@ -55,7 +55,19 @@ class SqliteFile:
         for number, received, data in self._database.execute(
             query, [*numbers, sum(self.counts[each] for each in wanted)]
         ):
-            yield self._topics[number], received, data
+            yield self._topics[number], received, data, number
+
+    def messages_during(self, wanted: Topic, periods: Periods) -> Iterator[Message]:
+        if self.cut_short:
+            yield from self.messages([wanted])
+            return
+        # Without their data, rows are quick to go through, whether or not the bag has an index of times.
+        numbers = ",".join(str(int(number)) for number, each in self._topics.items() if each == wanted)
+        listed = f"SELECT id, topic_id, timestamp FROM messages WHERE topic_id IN ({numbers})"
+        for row, number, received in self._database.execute(listed):
+            if periods.touch(received, received):
+                (data,) = self._database.execute("SELECT data FROM messages WHERE id = ?", [row]).fetchone()
+                yield wanted, received, data, number
 
     def _count_up_to_the_damage(self, page_size: int) -> list[tuple[int, int]]:
         rows = []

@@ -11,6 +11,7 @@ _SPELLINGS = {
     "us": "us usec μs micros microseconds",
     "ns": "ns nsec nanos nanoseconds",
     "rad/s": "rad_s rad_sec rad_s_1 rads radps rad",
+    "mrad/s": "mrad_s mrad_sec mradps",
     "deg/s": "deg_s deg_sec deg_s_1 degs dps degrees_s",
     "m/s2": "m_s2 m_s_2 m_s_s ms2 ms_2 mps2 m_sec2",
     "g": "g",

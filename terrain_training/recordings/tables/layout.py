@@ -1,34 +1,23 @@
 """From a table's first lines to the meaning of its columns."""
 
-import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import pandas as pd
 
 from terrain_classifier.errors import InputError
-from terrain_classifier.imu import CHANNELS
 
 from .. import sheet
-from ..recording import ACCELERATION_UNITS, GYRO_UNITS, NotImu, ReadOptions
-from ..speed import NoSpeed
-from .channels import ACCELEROMETER, GYRO, Triple, plain_columns, the_best, triples
+from ..recording import ACCELERATION_UNITS, GYRO_UNITS, ReadOptions
+from . import echo
+from .channels import ACCELEROMETER, GYRO, Triple, the_best, triples
 from .clocks import Clock, clocks_among
 from .headings import Heading, headings_of
-from .speeds import SpeedColumns, speed_columns
+from .misfits import why_no_imu_table
 
 _LABELS = ("label", "surface", "terrain", "class", "truth", "terrain_truth_data")
 _COUNTERS = ("packetcounter", "packet_counter", "counter")
 # As rostopic, ros2 and PlotJuggler write covariance[0].
 _FIRST_COVARIANCE = ("covariance0", "covariance_0", "covariance_0_0")
-# `ros2 topic echo --csv` writes no header, only an Imu's 40 values in order.
-_ECHO_HEADER = [
-    *("header.stamp.sec", "header.stamp.nanosec", "header.frame_id"),
-    *(
-        f"{part}{ending}"
-        for part, axes in (("orientation", "xyzw"), ("angular_velocity", "xyz"), ("linear_acceleration", "xyz"))
-        for ending in (*(f".{axis}" for axis in axes), *(f"_covariance{index}" for index in range(9)))
-    ),
-]
 
 
 @dataclass
@@ -40,9 +29,8 @@ class Layout:
     counter: int | None
     absent_marks: list[int | None]
     """The columns of the gyro's and the accelerometer's covariance[0]."""
+    headings: list[Heading]
     label: int | None = None
-    speed: SpeedColumns | None = None
-    notes: list[str] = field(default_factory=list)
 
 
 def find_layout(lines: list[str], options: ReadOptions) -> tuple[sheet.Head, Layout]:
@@ -74,13 +62,9 @@ def _layout(cells: list[str], options: ReadOptions) -> Layout | None:
     marks = [
         first(*(f"{part}_{end}" for end in _FIRST_COVARIANCE)) for part in ("angular_velocity", "linear_acceleration")
     ]
-    layout = Layout(gyro, accelerations, clocks_among(headings, prefix, options), first(*_COUNTERS), marks)
+    layout = Layout(gyro, accelerations, clocks_among(headings, prefix, options), first(*_COUNTERS), marks, headings)
     if not options.imu_only:
         layout.label = _column_called(headings, options.label_column) if options.label_column else first(*_LABELS)
-        try:
-            layout.speed = speed_columns(headings, options)
-        except NoSpeed as reason:
-            layout.notes.append(reason.note)
     return layout
 
 
@@ -90,30 +74,9 @@ def _column_called(headings: list[Heading], name: str) -> int | None:
 
 def _headerless(lines: list[str], options: ReadOptions) -> tuple[sheet.Head, Layout]:
     """The layout of `ros2 topic echo --csv`, or else the reason why this is no IMU table."""
-    heads = list(sheet.heads(lines))
-    for head in heads:
-        is_echo = len(head.cells) == len(_ECHO_HEADER) and head.cells[0].isdigit() and head.cells[1].isdigit()
-        if is_echo and (layout := _layout(_ECHO_HEADER, ReadOptions())):
-            return sheet.Head(head.separator, head.line - 1, _ECHO_HEADER), layout
-
-    def missing_channels(cells: list[str]) -> list[str] | None:
-        found = [at for sensor in (GYRO, ACCELEROMETER) for at in plain_columns(headings_of(cells), sensor, options)]
-        missing = [name for name, at in zip(options.columns or CHANNELS, found, strict=True) if not at]
-        return missing if len(missing) <= 4 else None
-
-    if partly := sheet.find_header(lines, missing_channels):
-        raise InputError(f"it has no column for {', '.join(partly[1])}: export them too, or name them with --columns")
-    content = [line.strip() for line in lines if line.strip()]
-    if not content:
-        raise InputError("it is empty: record it again, or remove it")
-    if any("does not appear to be published" in line for line in content):
-        raise InputError(f"the capture failed and holds only a warning ({content[0]}): record it again")
-    if any(
-        len(head.cells) >= len(CHANNELS) and all(re.fullmatch(r"[-+\d.,eE]+", c) for c in head.cells)
-        for head in heads[:1]
-    ):
-        raise InputError("it has numbers but no header: add a first line such as time,wx,wy,wz,ax,ay,az")
-    raise NotImu(f"no gyro or acceleration columns in {content[0][:60]!r}: if it has them, name them with --columns")
+    if (head := echo.head_for(lines, echo.IMU)) and (layout := _layout(head.cells, ReadOptions())):
+        return head, layout
+    raise why_no_imu_table(lines, options)
 
 
 def _with_units_row(

@@ -14,11 +14,11 @@ from .. import sheet
 from ..doubles import without_doubles
 from ..labelling import held_until_the_next, spans_from_marks
 from ..recording import ReadOptions, Recording, absence_notes, refuse_too_long, si_factors
-from ..speed import NoSpeed, at_samples
+from ..second_imu import shared_samples
 from .clocks import DOT_TICKS, unwrapped
 from .layout import Layout, find_layout, written_unit
+from .motion import with_motion
 from .rows import Rows
-from .speeds import companion_of, companion_readings
 
 # A label that never fills more rows than this marks a change of surface, not a stretch.
 LONGEST_MARK = 3
@@ -54,13 +54,13 @@ def read(path: Path, options: ReadOptions) -> list[Recording]:
     # Nothing in an Xsens DOT's export says that its gyro is in degrees.
     is_dot = (rows.clock and rows.clock.ticks and timing.per_second == DOT_TICKS) or "DeviceTag:" in preamble
     gyro_unit = options.gyro_unit or written_unit(layout.gyro, "gyro") or ("deg/s" if is_dot else None)
+    shared = shared_samples(timing.stamps, samples)
     samples *= si_factors(gyro_unit, options.accel_unit or written_unit(rows.acceleration, "accel"))
 
-    notes = (*layout.notes, *absence_notes(rows.marked_absent, len(samples)), *_time_notes(rows, layout, timing))
+    notes = (*absence_notes(rows.marked_absent, len(samples)), *_time_notes(rows, layout, timing))
     spans = spans_from_marks(rows.label_marks, len(samples))
-    recording = Recording(path, timing.stamps, samples, spans, name=path.name, notes=notes)
-    if not options.imu_only:
-        recording = _with_speeds(recording, rows, layout, timing, options)
+    recording = Recording(path, timing.stamps, samples, spans, name=path.name, notes=notes, shared=shared)
+    recording = with_motion(recording, rows.motion, timing.per_second, options)
     return [_with_marks_held(without_doubles(recording))]
 
 
@@ -102,22 +102,6 @@ def _time_notes(rows: Rows, layout: Layout, timing: Timing) -> list[str]:
     if untimed := int(np.isnan(timing.stamps).sum()):
         notes.append(f"line {rows.first_untimed_line} has no time: left out every such row, {untimed} in all")
     return notes
-
-
-def _with_speeds(recording: Recording, rows: Rows, layout: Layout, timing: Timing, options: ReadOptions) -> Recording:
-    stamps, companion = recording.stamps, None
-    try:
-        if layout.speed:
-            positions, speeds = rows.speeds.finished().T
-            times = stamps[positions.astype(int).clip(max=len(stamps) - 1)]
-        elif timing.per_second and (companion := companion_of(recording.path)):
-            times, speeds = companion_readings(companion, options)
-            times = times / timing.per_second
-        else:
-            return recording
-        return replace(recording, speeds=at_samples(stamps, times, speeds), companion=companion)
-    except NoSpeed as reason:
-        return replace(recording, notes=(*recording.notes, reason.note))
 
 
 def _with_marks_held(recording: Recording) -> Recording:

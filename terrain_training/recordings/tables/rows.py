@@ -1,4 +1,4 @@
-"""Gathers a table's samples, times, labels and speeds, a few thousand rows at a time."""
+"""Gathers a table's samples, times, labels and motion, a few thousand rows at a time."""
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from ..recording import ACCELERATION_UNITS, Growing, ReadOptions, mean_of_finite
 from .channels import ACCELEROMETER, Triple, the_best
 from .clocks import Clock, first_that_runs
 from .layout import Layout
+from .motion import Motion
 
 
 class Rows:
@@ -24,8 +25,7 @@ class Rows:
         self.acceleration: Triple | None = None
         self.clock: Clock | None = None
         self.samples, self.times, self.counts = Growing(len(CHANNELS)), Growing(), Growing()
-        self.speeds = Growing(2)
-        """Position and m/s."""
+        self.motion = Motion(layout.headings, options)
         self.label_marks: list[tuple[int, str]] = []
         """The position and the text of each change in the label column."""
         self.marked_absent = np.zeros(2, dtype=int)
@@ -41,9 +41,7 @@ class Rows:
         positions = self.samples.count + np.cumsum(is_sample) - is_sample
         if layout.label is not None:
             self._add_labels(frame[layout.label], is_sample, positions)
-        if layout.speed is not None:
-            speeds = layout.speed.read(frame)
-            self.speeds.extend(np.column_stack([positions, speeds])[np.isfinite(speeds)])
+        self.motion.add(frame, positions)
         if is_sample.any():
             self._add_samples(frame if is_sample.all() else frame[is_sample])
         refuse_too_long(self.samples.count)

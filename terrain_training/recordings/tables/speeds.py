@@ -1,21 +1,18 @@
-"""Speed in a table: columns beside the IMU's, or a table of wheel data beside the file."""
+"""Which columns of a table hold the robot's speed."""
 
 import re
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from terrain_classifier.errors import InputError
 from terrain_classifier.imu import Array
 from terrain_classifier.labels import words_only
 
 from .. import sheet
 from ..recording import ReadOptions
 from ..speed import NoSpeed
-from .clocks import clocks_among
-from .headings import Heading, headings_of
+from .headings import Heading
 
 # In a name such as speed_ms, ms is no time.
 _IN_METRES_PER_SECOND: dict[str | None, float] = {
@@ -31,21 +28,22 @@ _IN_METRES_PER_SECOND: dict[str | None, float] = {
 _SPEED = re.compile(r"((ground|linear|forward|odom|gps|robot|vehicle)_?)?(speed|velocity|vel)")
 _WHEELS = (("vell", "velr"), ("vel_l", "vel_r"), ("vel_left", "vel_right"), ("speed_left", "speed_right"))
 _ODOMETRY = "twist_twist_linear_"
-_COMPANION_WORDS = ("pro", "odom")
 
 
 class SpeedColumns(NamedTuple):
     forward: list[Heading]
     """One column, or the left and the right wheel's."""
     sideways: list[Heading]
+    turning: list[Heading]
 
-    def read(self, frame: pd.DataFrame) -> Array:
-        """(n,) m/s."""
-        forward, sideways = (
-            [sheet.numbers(frame[each.column]) * _IN_METRES_PER_SECOND[each.unit] for each in headings]
+    def read(self, frame: pd.DataFrame) -> tuple[Array, float]:
+        """(n,) m/s, and the largest value in any of the columns."""
+        forward, sideways, turning = (
+            [sheet.numbers(frame[each.column]) * _IN_METRES_PER_SECOND.get(each.unit, 1.0) for each in headings]
             for headings in self
         )
-        return np.hypot(np.mean(forward, axis=0), sum(sideways))
+        largest = np.fmax.reduce(np.abs([*forward, *sideways, *turning]), axis=None, initial=0)
+        return np.hypot(np.mean(forward, axis=0), sum(sideways)), float(largest)
 
 
 def speed_columns(headings: list[Heading], options: ReadOptions) -> SpeedColumns | None:
@@ -59,30 +57,9 @@ def speed_columns(headings: list[Heading], options: ReadOptions) -> SpeedColumns
     return rivals[0] if rivals else None
 
 
-def companion_of(path: Path) -> Path | None:
-    """The wheel table that belongs to an IMU table, as pro_07.csv does to imu_07.csv."""
-    candidates = (path.with_name(path.name.replace("imu", word, 1)) for word in _COMPANION_WORDS)
-    return next((each for each in candidates if each != path and each.is_file()), None)
-
-
-def companion_readings(path: Path, options: ReadOptions) -> tuple[Array, Array]:
-    """Its times, in the unit that they are written in, and its speeds."""
-    try:
-        found = sheet.find_header(sheet.first_lines(path), lambda cells: speed_columns(headings_of(cells), options))
-        if found is None:
-            raise InputError("it has no speed column: name one with --speed-column")
-        head, columns = found
-        if not (clocks := clocks_among(headings_of(head.cells), "", options)):
-            raise InputError("it has no time column")
-        rows = pd.concat(sheet.frames(path, head))
-        return clocks[0].read(rows), columns.read(rows)
-    except (InputError, OSError) as error:
-        raise NoSpeed(f"{path.name} cannot be used ({error})") from error
-
-
 def _rivals(headings: list[Heading], options: ReadOptions) -> list[SpeedColumns]:
     if options.speed_column:
-        return [SpeedColumns([each], []) for each in headings if each.is_called(options.speed_column)][:1]
+        return [SpeedColumns([each], [], []) for each in headings if each.is_called(options.speed_column)][:1]
 
     def named(*names: str) -> list[Heading]:
         return [each for each in headings if each.name in names]
@@ -90,7 +67,10 @@ def _rivals(headings: list[Heading], options: ReadOptions) -> list[SpeedColumns]
     topic = words_only(options.odom_topic or "odom")
     odometry = named(f"{topic}_{_ODOMETRY}x") or [each for each in headings if each.name.endswith(f"{_ODOMETRY}x")]
     return (
-        [SpeedColumns([each], named(each.name[:-1] + "y")) for each in odometry]
-        or [SpeedColumns([each], []) for each in headings if _SPEED.fullmatch(each.name)]
-        or [SpeedColumns(named(*pair), []) for pair in _WHEELS if len(named(*pair)) == 2]
+        [
+            SpeedColumns([each], named(each.name[:-1] + "y"), named(each.name.replace("linear_x", "angular_z")))
+            for each in odometry
+        ]
+        or [SpeedColumns([each], [], []) for each in headings if _SPEED.fullmatch(each.name)]
+        or [SpeedColumns(named(*pair), [], []) for pair in _WHEELS if len(named(*pair)) == 2]
     )

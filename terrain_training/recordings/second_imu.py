@@ -1,0 +1,55 @@
+"""Finds where two IMUs published on one topic, from plain signs that their messages take turns."""
+
+import numpy as np
+
+from terrain_classifier.imu import ACCELERATION, GRAVITY, Array
+from terrain_classifier.stream.order import LONGEST_DELAY
+
+from .doubles import repeated
+
+# Seconds. Senders that take turns for less are a driver that hands over to its successor.
+LEAST_OVERLAP = 1.0
+# Seconds. A sender that is silent for longer has ended.
+_LONGEST_SILENCE = 2.0
+# Where only the samples tell, this share of a block's steps must lead from one IMU to the other.
+_BLOCK, _LEAST_SWITCHES = 128, 0.25
+# The factor within which an acceleration is one g, in either unit.
+_ABOUT = 1.3
+# Of one IMU's messages that come by two ways, half are repeats.
+_RELAYED_SHARE = 0.25
+
+
+def shared_samples(stamps: Array, samples: Array, senders: tuple[Array, Array] | None = None) -> Array | None:
+    """A (n,) mask of the samples among which a second IMU's are mixed; None if there are none.
+
+    `senders` are each sample's time of receipt, and a number for its connection and frame_id.
+    """
+    shared = _two_units_or_clocks(stamps, samples)
+    if senders:
+        shared |= _taking_turns(*senders)
+    if not shared.any() or repeated(stamps[shared], samples[shared]).mean() > _RELAYED_SHARE:
+        return None
+    return shared
+
+
+def _taking_turns(times: Array, senders: Array) -> Array:
+    shared = np.zeros(len(times), dtype=bool)
+    switches = np.flatnonzero(senders[1:] != senders[:-1])
+    for run in np.split(switches, np.flatnonzero(np.diff(times[switches]) > _LONGEST_SILENCE) + 1):
+        # Without a return to an earlier sender, they only follow each other.
+        returns = len(run) > len(np.unique(senders[run]))
+        if returns and times[run[-1]] - times[run[0]] >= LEAST_OVERLAP:
+            shared[run[0] : run[-1] + 2] = True
+    return shared
+
+
+def _two_units_or_clocks(stamps: Array, samples: Array) -> Array:
+    """rosbag2 keeps all publishers of a topic as one connection, and two drivers may share a frame_id."""
+    squares = np.einsum("ij,ij->i", samples[:, ACCELERATION], samples[:, ACCELERATION])
+    in_g, in_si = ((squares > (one / _ABOUT) ** 2) & (squares < (one * _ABOUT) ** 2) for one in (1.0, GRAVITY))
+    back = stamps[1:] < stamps[:-1] - LONGEST_DELAY
+    # Each turn is two switches, of which one is counted.
+    turns = np.flatnonzero((in_g[1:] & in_si[:-1]) | back)
+    blocks = np.bincount(turns // _BLOCK, minlength=len(stamps) // _BLOCK + 1) >= _LEAST_SWITCHES * _BLOCK / 2
+    # The blocks on either side hold the beginning and the end.
+    return np.repeat(np.convolve(blocks, np.ones(3))[1:-1] > 0, _BLOCK)[: len(stamps)]

@@ -1,0 +1,158 @@
+"""Where the robot was, from transforms, pose topics and columns."""
+
+import math
+import re
+
+import numpy as np
+import pytest
+from bag_files import ODOMETRY, POSE, POSE_WITH_COVARIANCE, write_bag
+from scipy.spatial.transform import Rotation
+from support import rumble
+
+from terrain_training.recordings import ReadOptions, read_recording
+
+SAMPLES = rumble(0, 6, 0)
+TIMES = np.arange(len(SAMPLES)) / 100
+
+
+def every(period, place, until=6.0):
+    return [(time, *place(time)) for time in np.arange(0, until + 1e-9, period).round(6).tolist()]
+
+
+def straight(time):
+    return 0.5 * time, 0.0, 0.0
+
+
+def circle(time):
+    """Through the heading of ±π."""
+    return math.sin(time), 1 - math.cos(time), time
+
+
+ODOM = {("odom", "base_link"): every(0.02, straight)}
+LOCALISED = {("map", "odom"): every(0.5, lambda time: (10.0, 20.0, math.pi / 2)), **ODOM}
+NORTHWARDS = np.column_stack([np.full(len(TIMES), 10.0), 20 + 0.5 * TIMES])
+EASTWARDS = np.column_stack([0.5 * TIMES, 0 * TIMES])
+
+
+def read(path, **options):
+    return read_recording(path, ReadOptions(with_pose=True, **options))
+
+
+@pytest.fixture
+def bag(tmp_path):
+    return lambda storage="mcap", **extras: write_bag(
+        tmp_path / ("run.bag" if storage == "ros1" else "run"), SAMPLES, storage=storage, **extras
+    )
+
+
+@pytest.mark.parametrize("storage", ["sqlite3", "mcap", "ros1"])
+def test_transforms_at_different_rates_are_chained(bag, storage):
+    wheels = {("base_link", f"wheel{'s' * i}"): every(0.1, circle) for i in range(3)}
+    recording = read(bag(storage, tf=wheels | LOCALISED))
+    assert (recording.pose.frame, recording.why_not_placed, recording.notes) == ("map", None, ())
+    np.testing.assert_allclose(recording.pose.xy, NORTHWARDS, atol=1e-6)
+    np.testing.assert_allclose(recording.pose.heading, math.pi / 2, atol=1e-6)
+    np.testing.assert_array_equal(recording.part(100, 200, "", "").pose.xy, recording.pose.xy[100:200])
+
+
+def test_the_pose_is_read_only_if_asked_for(bag):
+    assert read_recording(bag(tf=LOCALISED)).pose is None
+
+
+def test_a_chain_is_composed_in_three_dimensions_also_against_its_links(bag):
+    tilt, site = Rotation.from_euler("xyz", [20, -30, 40], degrees=True), Rotation.from_euler("x", 180, degrees=True)
+    fixed = {("earth", "map"): (1.0, 2.0, 3.0, *site.as_quat()), ("base_footprint", "base_link"): (0.1, 0.0, 0.0)}
+    tf = {
+        ("earth", "/odom"): every(1, lambda time: (5.0, 6.0, 7.0, *tilt.as_quat())),
+        ("odom", "base_footprint"): every(0.02, circle),
+    }
+    pose = read(bag(tf=tf, tf_static=fixed)).pose
+    forward = np.column_stack([np.cos(TIMES), np.sin(TIMES), 0 * TIMES])
+    in_odom = np.column_stack([np.sin(TIMES), 1 - np.cos(TIMES), 0 * TIMES]) + 0.1 * forward
+    np.testing.assert_allclose(pose.xy, site.inv().apply(tilt.apply(in_odom) + 4)[:, :2], atol=1e-3)
+    x, y, _ = (site.inv() * tilt).apply(forward).T
+    assert np.abs(np.angle(np.exp(1j * pose.heading) / (x + 1j * y))).max() < 1e-3
+
+
+@pytest.mark.parametrize("stamps", [TIMES + 86_400, TIMES * 0, TIMES % 3], ids=["own clock", "zero", "starts over"])
+def test_an_imu_on_another_clock_is_placed_by_the_bags(bag, stamps):
+    np.testing.assert_allclose(read(bag(tf=LOCALISED, stamps=stamps)).pose.xy, NORTHWARDS, atol=1e-5)
+
+
+def test_a_pose_that_comes_late_counts_at_its_stamp(bag):
+    def late(make):
+        return [(time + 0.4, "/pose", POSE, make.pose(POSE, time, "map", at)) for time, *at in every(0.1, straight)]
+
+    np.testing.assert_allclose(read(bag(more=late)).pose.xy, EASTWARDS, atol=1e-6)
+
+
+def test_a_jump_stays_a_step_and_a_silence_is_unknown(bag):
+    tf = {
+        ("map", "odom"): every(1, lambda time: (0.0, 8.0 * (time >= 1), 0.0)),
+        ("odom", "base_link"): [reading for reading in every(0.02, straight) if not 2 < reading[0] < 5],
+    }
+    pose = read(bag(tf=tf)).pose
+    assert set(pose.xy[:97, 1]) == {0} and set(pose.xy[100:196, 1]) == {8}
+    assert pose.known[:196].all() and not pose.known[201:500].any() and pose.known[500:].all()
+    np.testing.assert_array_equal(np.isfinite(pose.heading), pose.known)
+
+
+@pytest.mark.parametrize("storage", ["sqlite3", "ros1"])
+@pytest.mark.parametrize("kind", [POSE, POSE_WITH_COVARIANCE, ODOMETRY])
+def test_a_pose_topic_serves_where_transforms_reach_no_map(bag, kind, storage):
+    poses = {"/where": (kind, "map", every(0.2, straight)), "/goal_pose": (POSE, "map", every(2, circle))}
+    recording = read(bag(storage, tf=ODOM, poses=poses))
+    assert recording.pose.lasts and "its pose is taken from /where" in recording.notes
+    np.testing.assert_allclose(recording.pose.xy, EASTWARDS, atol=1e-6)
+
+
+def test_a_chosen_topic_is_carried_into_the_map(bag):
+    path = bag(tf=LOCALISED, poses={"/visual": (ODOMETRY, "odom", every(0.1, lambda time: (time, 0.0, 0.0)))})
+    np.testing.assert_allclose(read(path, pose_topic="visual").pose.xy[:, 1], 20 + TIMES, atol=1e-6)
+
+
+def test_another_frame_lasts_once_the_user_says_so_but_odom_never(bag):
+    path = bag(tf={("world", "odom"): every(1, straight), **ODOM})
+    assert "give --map-frame world" in read(path).why_not_placed
+    assert read(path, map_frame="world").pose.lasts
+    assert not read(path, map_frame="odom").pose.lasts
+
+
+def test_of_two_robots_the_one_with_the_imu_is_followed(bag):
+    tf = {("map", "a/base_link"): every(0.1, circle), ("map", "b/base_link"): every(0.1, straight)}
+    np.testing.assert_allclose(read(bag(tf=tf, frame="b/imu")).pose.xy, EASTWARDS, atol=1e-6)
+
+
+def test_a_map_that_is_only_fixed_to_odom_is_remarked_on(bag):
+    recording = read(bag(tf=ODOM, tf_static={("map", "odom"): (10.0, 20.0, math.pi / 2)}))
+    np.testing.assert_allclose(recording.pose.xy, NORTHWARDS, atol=1e-6)
+    assert "nothing localises the robot" in recording.notes[0]
+
+
+TWO_TOPICS = {name: (POSE, "map", every(0.1, straight)) for name in ("/a", "/b")}
+
+
+@pytest.mark.parametrize(
+    ("extras", "options", "frame", "says"),
+    [
+        ({}, {}, None, "no pose, because no /tf, pose or odometry .* record /tf and /tf_static"),
+        ({"tf": ODOM}, {}, "odom", "only in odom, which starts afresh with each run: record /tf"),
+        ({"poses": {"/odom": (ODOMETRY, "odom", every(0.1, straight))}}, {}, "odom", "only in odom"),
+        (
+            {"tf": {("map", "odom2"): every(1, straight), **ODOM}},
+            {},
+            "odom",
+            "do not join, as nothing links map to odom",
+        ),
+        ({"tf": {("map", "odom"): every(1, straight)}}, {}, None, "do not join"),
+        ({"tf_static": {("map", "base_link"): (1.0, 2.0, 0.0)}}, {}, None, "no moving transform"),
+        ({"tf": LOCALISED}, {"map_frame": "site"}, "map", "no frame site"),
+        ({"poses": TWO_TOPICS}, {}, None, "choose one of /a, /b with --pose-topic"),
+        ({"poses": TWO_TOPICS, "tf": LOCALISED}, {"pose_topic": "c"}, None, "none on /c: choose one of /a, /b"),
+        ({"tf": LOCALISED, "start": 100}, {}, None, "outside the IMU's"),
+    ],
+)
+def test_what_cannot_be_placed_says_why_and_what_to_record(bag, extras, options, frame, says):
+    recording = read(bag(**extras), **options)
+    assert (recording.pose and recording.pose.frame) == frame
+    assert re.search(says, recording.why_not_placed)
