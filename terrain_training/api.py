@@ -66,7 +66,7 @@ def _words(data: Location | Iterable[Location], keywords: dict[str, Any]) -> lis
         elif isinstance(value, list | tuple):
             words.append(f"{option}={','.join(map(str, value))}")
         elif value is not None and value is not False:
-            words.append(f"{option}={os.path.expanduser(str(value))}")
+            words.append(f"{option}={_expanded(value)}")
     return [*words, "--", *_paths(data)]
 
 
@@ -74,4 +74,9 @@ def _paths(given: Location | Iterable[Location]) -> list[str]:
     several = [given] if isinstance(given, str | os.PathLike) else given
     if not isinstance(several, Iterable):
         raise InputError(f"name a file or a folder, not a {type(given).__name__}: save a model first")
-    return [os.path.expanduser(each) for each in several]
+    return [_expanded(each) for each in several]
+
+
+def _expanded(value: object) -> str:
+    """As a shell would."""
+    return str(Path(text).expanduser()) if (text := str(value)).startswith("~/") else text

@@ -55,12 +55,12 @@ def without_doubles(recording: Recording) -> Recording:
 
 def held_values(recording: Recording) -> list[str]:
     """A note if a slow sensor's values are published again and again, under fresh stamps."""
-    shares = {}
+    shares: dict[str, float] = {}
     for sensor, channels in (("gyro", GYRO), ("accelerometer", ACCELERATION)):
         pieces = (recording.samples[start:][:_JUDGED, channels] for start in range(0, len(recording.samples), _BLOCK))
-        share = np.median([_held_share(piece) for piece in pieces] or 0)
+        share = float(np.median([_held_share(piece) for piece in pieces] or 0))
         if share > _HELD_SHARE:
-            shares[sensor] = float(share)
+            shares[sensor] = share
     if not shares or not recording.rate:
         return []
     share = max(shares.values())

@@ -2,10 +2,13 @@
 
 import numpy as np
 
+from terrain_classifier.classifier import Estimate
 from terrain_classifier.imu import ACCELERATION, GRAVITY, Array
+from terrain_classifier.reasons import Reason
 from terrain_classifier.stream.order import LONGEST_DELAY
 
 from .doubles import repeated
+from .recording import Recording
 
 # Seconds. Senders that take turns for less are a driver that hands over to its successor.
 LEAST_OVERLAP = 1.0
@@ -17,6 +20,8 @@ _BLOCK, _LEAST_SWITCHES = 128, 0.25
 _ABOUT = 1.3
 # Of one IMU's messages that come by two ways, half are repeats.
 _RELAYED_SHARE = 0.25
+# An estimate also rests on the windows before its own.
+_WINDOWS_TO_FORGET = 3
 
 
 def shared_samples(stamps: Array, samples: Array, senders: tuple[Array, Array] | None = None) -> Array | None:
@@ -30,6 +35,22 @@ def shared_samples(stamps: Array, samples: Array, senders: tuple[Array, Array] |
     if not shared.any() or repeated(stamps[shared], samples[shared]).mean() > _RELAYED_SHARE:
         return None
     return shared
+
+
+def refused_where_shared(recording: Recording, estimates: list[Estimate], window_seconds: float) -> list[Estimate]:
+    """The estimates of a whole recording, with no surface named from a window that a second IMU has a part in."""
+    if recording.shared is None:
+        return estimates
+    so_far, fault = np.concatenate([[0], np.cumsum(recording.shared)]), Reason.SECOND_IMU.fault()
+    length = round(_WINDOWS_TO_FORGET * window_seconds * recording.rate) + 1
+
+    def is_spoilt(last: int | None) -> bool:
+        return last is None or so_far[last + 1] > so_far[max(0, last + 1 - length)]
+
+    return [
+        Estimate.reserved(each.stamp, fault, stamp_index=each.stamp_index) if is_spoilt(each.stamp_index) else each
+        for each in estimates
+    ]
 
 
 def _taking_turns(times: Array, senders: Array) -> Array:

@@ -156,3 +156,43 @@ def test_what_cannot_be_placed_says_why_and_what_to_record(bag, extras, options,
     recording = read(bag(**extras), **options)
     assert (recording.pose and recording.pose.frame) == frame
     assert re.search(says, recording.why_not_placed)
+
+
+def write_table(path, header, *columns):
+    np.savetxt(path, np.column_stack(columns), "%.6f", ",", header=header, comments="")
+    return path
+
+
+IMU_HEADER, NORTH = "time,wx,wy,wz,ax,ay,az", np.full(len(TIMES), math.pi / 2)
+
+
+@pytest.mark.parametrize(
+    ("header", "columns", "frame", "heading"),
+    [
+        ("x,y", [NORTHWARDS], "map", np.nan),
+        ("X (m),Y (m),Yaw", [NORTHWARDS, NORTH], "map", NORTH),
+        ("pos_x [mm],pos_y [mm],heading", [1000 * NORTHWARDS, np.degrees(NORTH)], "map", NORTH),
+        ("x_m,y_m,heading (deg)", [NORTHWARDS, 0 * NORTH], "map", np.nan),
+        ("odom_x,odom_y", [NORTHWARDS], "odom", np.nan),
+        ("odom_x,odom_y,map_x,map_y", [EASTWARDS, NORTHWARDS], "map", np.nan),
+    ],
+    ids=["plain", "units", "degrees", "a compass", "odom", "both"],
+)
+def test_columns_give_the_pose(tmp_path, header, columns, frame, heading):
+    pose = read(write_table(tmp_path / "run.csv", f"{IMU_HEADER},{header}", TIMES, SAMPLES, *columns)).pose
+    assert (pose.frame, pose.lasts) == (frame, frame == "map")
+    np.testing.assert_allclose(pose.xy, NORTHWARDS, atol=1e-5)
+    np.testing.assert_allclose(pose.heading, heading, atol=1e-5)
+
+
+@pytest.mark.parametrize(("name", "frame"), [("pose_3.csv", "map"), ("odom_3.csv", "odom")])
+def test_a_table_beside_gives_the_pose_and_doubles_take_theirs_along(tmp_path, name, frame):
+    write_table(tmp_path / name, "time,x,y", TIMES[::10], NORTHWARDS[::10])
+    twice = np.repeat(np.arange(len(TIMES)), 2)
+    pose = read(write_table(tmp_path / "imu_3.csv", IMU_HEADER, TIMES[twice], SAMPLES[twice])).pose
+    assert pose.frame == frame
+    np.testing.assert_allclose(pose.xy[:585], NORTHWARDS[:585], atol=0.005)
+
+
+def test_a_table_without_a_pose_says_so(tmp_path):
+    assert "no x and y columns" in read(write_table(tmp_path / "run.csv", IMU_HEADER, TIMES, SAMPLES)).why_not_placed

@@ -121,7 +121,8 @@ def _imu_topic(storages: list[Storage], options: ReadOptions) -> Topic:
 def _filled(storages: list[Storage], imu: Topic) -> Array:
     """(6,) which channels hold anything in its first messages."""
     messages = (message[2] for storage in storages for message in storage.messages([imu]))
-    return np.nan_to_num(decode.imu(list(islice(messages, _FIRST_MESSAGES)), imu.encoding).samples).any(axis=0)
+    samples = decode.imu(list(islice(messages, _FIRST_MESSAGES)), imu.encoding).samples
+    return np.nansum(np.abs(samples), axis=0) > 0
 
 
 def _batches(storage: Storage, wanted: list[Topic]) -> Iterator[tuple[Topic, list[int], list[bytes], list[int]]]:
