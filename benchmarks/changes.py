@@ -78,15 +78,54 @@ def _doubled(stamps: Array, samples: Array) -> tuple[Array, Array]:
     return stamps[order], samples[order]
 
 
-def _bursts(stamps: Array, samples: Array) -> tuple[Array, Array]:
-    """Stamped on arrival: 10 µs apart, in a burst every 45 ms."""
-    arrival = np.ceil(stamps / 0.045) * 0.045
-    return arrival + 1e-5 * (np.arange(len(stamps)) - np.searchsorted(arrival, arrival)), samples
+def _on_arrival(arrivals: Array) -> Array:
+    """Samples that arrive together are stamped 10 µs apart."""
+    return arrivals + 1e-5 * (np.arange(len(arrivals)) - np.searchsorted(arrivals, arrivals))
 
 
-def _lossy(stamps: Array, samples: Array) -> tuple[Array, Array]:
-    kept = np.random.default_rng(0).random(len(stamps)) >= 0.005
-    return stamps[kept], samples[kept]
+def _bursts(period: float) -> Change:
+    return lambda t, x: (_on_arrival(np.ceil(t / period) * period), x)
+
+
+def _stalls(stamps: Array, samples: Array) -> tuple[Array, Array]:
+    """Of 0.1 s, every 1.7 s."""
+    return _on_arrival(np.maximum(stamps, stamps // 1.7 * 1.7 + 0.1)), samples
+
+
+def _polled(tick: float, jitter: float = 0.0) -> Change:
+    return lambda t, x: (np.ceil((t + 0.0002) / tick) * tick + np.random.default_rng(0).normal(0, jitter, len(t)), x)
+
+
+def _lossy(share: float, shortest: int = 1, longest: int = 1) -> Change:
+    """Samples are lost in runs of these lengths."""
+
+    def change(stamps: Array, samples: Array) -> tuple[Array, Array]:
+        random, kept = np.random.default_rng(len(stamps)), np.ones(len(stamps), dtype=bool)
+        while kept.mean() > 1 - share:
+            for start in random.integers(len(kept), size=1 + len(kept) // 2000):
+                kept[start : start + random.integers(shortest, longest + 1)] = False
+        return stamps[kept], samples[kept]
+
+    return change
+
+
+def _loaded(gain: float) -> Change:
+    return lambda t, x: (t, x + (x - x.mean(axis=0)) * _by_sensor(0, gain - 1))
+
+
+def _kerbs(height: float = GRAVITY, hertz: float = 8, dying: float = 0.12) -> Change:
+    """One every 10 s."""
+
+    def change(stamps: Array, samples: Array) -> tuple[Array, Array]:
+        since = (stamps - stamps[0] + 5) % 10
+        jolt = height * np.sin(2 * np.pi * hertz * since) * np.exp(-since / dying)
+        return stamps, samples + np.outer(jolt, [0, 0, 0, 0, 0, 1])
+
+    return change
+
+
+def _then(first: Change, second: Change) -> Change:
+    return lambda t, x: second(*first(t, x))
 
 
 def _at(rate: int) -> Change:
@@ -126,6 +165,30 @@ WRONG_SET_UPS: dict[str, Change] = {
     "half rate": lambda t, x: (t[::2], x[::2]),
 }
 DISORDER: dict[str, Change] = {"a fifth swapped with a neighbour": _swapped, "every seventh sent twice": _doubled}
-STREAMS: dict[str, Change] = {"bursts": _bursts, "0.5% lost": _lossy} | {
+STREAMS: dict[str, Change] = {"bursts": _bursts(0.045), "0.5% lost": _lossy(0.005)} | {
     f"{rate} Hz": _at(rate) for rate in (104, 125, 250, 333, 400)
+}
+# What an ordinary robot does, and nobody should have to mend.
+ORDINARY: dict[str, Change] = {
+    "200 Hz on a 2 ms tick": _then(_at(200), _polled(0.002)),
+    "400 Hz on a 1 ms tick, with 50 µs of jitter": _then(_at(400), _polled(0.001, 5e-5)),
+    "100 Hz on an 8 ms tick": _polled(0.008),
+    "104 Hz in 16 ms bursts": _then(_at(104), _bursts(0.016)),
+    "104 Hz with stalls of 0.1 s": _then(_at(104), _stalls),
+    "125 Hz with stalls of 0.1 s": _then(_at(125), _stalls),
+    "5% lost, in runs of 3 to 12": _lossy(0.05, 3, 12),
+    "the same, in 45 ms bursts": _then(_bursts(0.045), _lossy(0.05, 3, 12)),
+    "a load: vibration times 0.8": _loaded(0.8),
+    "a load: vibration times 1.25": _loaded(1.25),
+    "a kerb every 10 s: 1 g at 8 Hz": _kerbs(),
+    "a lower, slower one: 0.3 g at 4 Hz": _kerbs(0.3 * GRAVITY, 4, 0.2),
+}
+# Around the limits of the stream.
+LOSSES: dict[str, Change] = {
+    "10% lost singly": _lossy(0.1),
+    "20% lost, in runs of 3 to 12": _lossy(0.2, 3, 12),
+    "15% lost singly, in 45 ms bursts": _then(_bursts(0.045), _lossy(0.15)),
+    "400 Hz, half lost singly": _then(_at(400), _lossy(0.5)),
+    "400 Hz in 16 ms bursts, 35% lost singly": _then(_then(_at(400), _bursts(0.016)), _lossy(0.35)),
+    "400 Hz in 16 ms bursts, half lost singly": _then(_then(_at(400), _bursts(0.016)), _lossy(0.5)),
 }

@@ -1,34 +1,27 @@
 """Samples in, estimates out: the one pipeline behind the node, the command line and evaluation."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .batches import batched, with_results
-from .confidence import Judge
+from .batches import batched
+from .certainty import DEFAULT_SMOOTHING, Judge, Misfit, Observation
 from .errors import InputError
-from .features import CORE, describe
-from .gate import Gate
-from .imu import CHANNELS, Array, mean_acceleration, mounting_rotation
+from .imu import CHANNELS, Array, mounting_rotation
 from .labels import STATIONARY
-from .model import BATCH, Model, Observation
+from .model import BATCH, Model
+from .reading import Finding, Reading, read_windows
 from .reasons import Fault, Reason
-from .roughness import roughness
-from .smoothing import DEFAULT_SMOOTHING, Evidence, Smoother
-from .stillness import Motion, motion_states
+from .stillness import Motion
 from .stream import Stream, Window
 
 DEFAULT_HOP = 32
 # Hum differs little from a crawl, so it must last this many seconds to count as standing.
 HUM_PATIENCE = 1.5
-
-# What one window says by itself: that it cannot be used, that the robot is not moving, or what the model makes of it.
-Reading = Fault | Motion | Observation
-_MOTIONS = list(Motion)
 
 
 @dataclass(frozen=True)
@@ -47,6 +40,8 @@ class Estimate:
     """RMS acceleration along gravity between 1 and 30 Hz, in m/s². None without a usable window."""
     stamp_index: int | None = field(default=None, compare=False)
     """Which sample gave `stamp`, counted from 0 over everything that was pushed."""
+    vote: Array | None = field(default=None, compare=False, repr=False)
+    """(classes,): this window's own vote, before any smoothing. None unless the window passed the gate."""
 
     @classmethod
     def reserved(cls, stamp: float, fault: Fault, **details: Any) -> "Estimate":
@@ -71,73 +66,55 @@ class Classifier:
         self.stream = Stream(model.rate, model.window, hop)
         self._rotation = rotation if any(mounting_rpy) else None
         self._hop_seconds = hop / model.rate
-        self._gate = Gate(model)
-        self._smoother = Smoother(len(model.classes), smoothing, self._hop_seconds, model.trust.seconds_per_vote)
-        self._judge = Judge(model.trust, smoothing, self._hop_seconds)
+        self._judge = Judge(model.limits, smoothing, self._hop_seconds, model.window / model.rate)
         self._quiet_for = 0.0
 
     def push(self, stamps: ArrayLike, samples: ArrayLike) -> list[Estimate]:
         """Takes (n,) seconds and (n, 6) samples; returns the estimates that fell due."""
+        return self.follow(reading for windows in self.cut(stamps, samples) for reading in self.read(windows))
+
+    def cut(self, stamps: ArrayLike, samples: ArrayLike) -> Iterator[list[Window]]:
+        """The first step of `push`: the windows that fall due, in batches."""
         stamps, samples = np.asarray(stamps, dtype=float), np.asarray(samples, dtype=float)
         if stamps.ndim != 1 or (samples.shape != (len(stamps), len(CHANNELS)) and stamps.size + samples.size):
             raise InputError(f"expected (n,) stamps and (n, 6) samples, not {stamps.shape} and {samples.shape}")
+        return batched(self.stream.push(stamps, samples), BATCH)
+
+    def read(self, windows: list[Window]) -> list[Reading]:
+        """The second step, and nearly all of the work. It keeps no state, so batches can be read side by side."""
+        return read_windows(self.model, windows, self._rotation)
+
+    def follow(self, readings: Iterable[Reading]) -> list[Estimate]:
+        """The last step: each reading in the light of those before."""
         estimates = []
-        for windows, readings in with_results(self._read, batched(self.stream.push(stamps, samples), BATCH)):
-            for window, (reading, shaking) in zip(windows, readings, strict=True):
-                if window.restarted:
-                    self._smoother.reset()
-                    self._judge.reset()
-                estimates.append(self._estimate(window, self._follow(reading), shaking))
+        for reading in readings:
+            if reading.restarted:
+                self._judge.reset()
+            estimates.append(self._estimate(reading, self._weigh(reading.finding)))
         return estimates
 
-    def _read(self, windows: list[Window]) -> list[tuple[Reading, float | None]]:
-        """Each window's reading and roughness. Nothing here depends on an earlier window, so it is done in batches."""
-        usable = np.array([window.samples for window in windows if window.samples is not None])
-        readings = iter(self._read_usable(usable) if len(usable) else ())
-        return [(window.fault, None) if window.fault else next(readings) for window in windows]
-
-    def _read_usable(self, windows: Array) -> Iterable[tuple[Reading, float]]:
-        if self._rotation is not None:
-            windows = windows @ self._rotation
-        gravities, motions = mean_acceleration(windows), motion_states(windows, self.model.stillness).tolist()
-        readings: list[Reading] = [
-            fault or _MOTIONS[motion]
-            for fault, motion in zip(self._gate.wrong_gravity(gravities), motions, strict=True)
-        ]
-        if moving := [row for row, reading in enumerate(readings) if reading is Motion.MOVING]:
-            features = describe(windows[moving], self.model.blocks)
-            refusals = self._gate.unfamiliar(features[CORE])
-            observations = self.model.observe(features, gravities[moving])
-            for row, refusal, observation in zip(moving, refusals, observations, strict=True):
-                readings[row] = self._judge.explained(refusal, observation.departures) if refusal else observation
-        return zip(readings, roughness(windows, self.model.rate).tolist(), strict=True)
-
-    def _follow(self, reading: Reading) -> list[float] | Fault:
-        """Each class's probability in the light of the windows before, or why there is none."""
+    def _weigh(self, finding: Finding) -> list[float] | Fault:
+        """Each class's probability, or why there is none."""
         quiet_for, self._quiet_for = self._quiet_for, 0.0
-        if isinstance(reading, Observation):
-            return self._judge(self._smoother.update(reading))
-        self._smoother.wait()
-        if isinstance(reading, Fault):
-            return reading
-        self._quiet_for = HUM_PATIENCE if reading is Motion.STILL else quiet_for + self._hop_seconds
+        if isinstance(finding, Observation):
+            return self._judge.update(finding)
+        if isinstance(finding, Misfit):
+            return self._judge.refuse(finding)
+        if isinstance(finding, Fault):
+            self._judge.wait()
+            return finding
+        self._judge.stand()
+        self._quiet_for = HUM_PATIENCE if finding is Motion.STILL else quiet_for + self._hop_seconds
         return (Reason.BARELY_MOVING if self._quiet_for < HUM_PATIENCE else Reason.NOT_MOVING).fault()
 
-    def _estimate(self, window: Window, outcome: list[float] | Fault, shaking: float | None) -> Estimate:
-        details: dict[str, Any] = {"roughness": shaking, "stamp_index": window.stamp_index}
+    def _estimate(self, reading: Reading, outcome: list[float] | Fault) -> Estimate:
+        vote = reading.finding.vote if isinstance(reading.finding, Observation) else None
+        details: dict[str, Any] = {"roughness": reading.roughness, "stamp_index": reading.stamp_index, "vote": vote}
         if isinstance(outcome, Fault):
-            return Estimate.reserved(window.stamp, outcome, **details)
+            return Estimate.reserved(reading.stamp, outcome, **details)
         label = self.model.classes[outcome.index(max(outcome))]
         if label == STATIONARY:
-            return Estimate.reserved(window.stamp, Reason.IDLING.fault(), **details)
+            return Estimate.reserved(reading.stamp, Reason.IDLING.fault(), **details)
         # An idling class comes last and is no surface.
         by_surface = dict(zip(self.model.labels, outcome, strict=False))
-        return Estimate(window.stamp, label, by_surface[label], by_surface, **details)
-
-
-def evidence_along(
-    observations: Sequence[Observation], smoothing: float, hop_seconds: float, seconds_per_vote: float
-) -> list[Evidence]:
-    """What a `Classifier` weighs at each window of one drive. Training calibrates the confidence on it."""
-    smoother = Smoother(len(observations[0].vote), smoothing, hop_seconds, seconds_per_vote)
-    return [smoother.update(observation) for observation in observations]
+        return Estimate(reading.stamp, label, by_surface[label], by_surface, **details)

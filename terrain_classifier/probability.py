@@ -1,5 +1,8 @@
 """Small helpers for rows of probabilities."""
 
+import math
+from collections.abc import Sequence
+
 import numpy as np
 
 from .imu import Array
@@ -14,3 +17,14 @@ def softmax(scores: Array) -> Array:
 
 def normalised(weights: Array) -> Array:
     return weights / weights.sum(axis=-1, keepdims=True)
+
+
+def log_odds(share: float) -> float:
+    share = min(max(share, 1e-4), 1 - 1e-4)
+    return math.log(share / (1 - share))
+
+
+def chance(coefficients: Sequence[float], values: Sequence[float]) -> float:
+    """The logistic function of a weighted sum."""
+    total = sum(coefficient * value for coefficient, value in zip(coefficients, values, strict=True))
+    return 0.5 + 0.5 * math.tanh(total / 2)

@@ -5,13 +5,14 @@ from enum import IntEnum
 import numpy as np
 
 from .imu import ACCELERATION, GYRO, Array
+from .units import turn_rates
 
 # Gyro spread (rad/s) and acceleration spread (m/s²), each the norm of three standard deviations.
 SENSOR_NOISE = (0.02, 0.08)
 # Powered motors shake the accelerometer nearly as much as a crawl on ice, but do not rock the chassis.
 MOTOR_HUM = (0.004, 0.25)
-# rad/s; above any usable gyro's bias.
-STEADY_TURN = 0.05
+# rad/s about the vertical; above a cheap gyro's bias. About any other axis, a steady rate is always bias.
+STEADY_TURN = 0.15
 
 
 class Motion(IntEnum):
@@ -33,5 +34,5 @@ def motion_states(windows: Array, sensitivity: float = 1.0) -> Array:
         calm = np.abs(gyro) < (sensitivity * gyro_limit) ** 2
         if calm.any():
             calm &= acceleration < (sensitivity * acceleration_limit) ** 2
-            states[calm & (np.linalg.norm(means[:, GYRO], axis=1) < STEADY_TURN)] = state
+            states[calm & (np.abs(turn_rates(windows)) < STEADY_TURN)] = state
     return states

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .arrays import Arrays
 from .errors import InputError
 from .imu import CHANNELS, Array
 from .labels import NO_DATA, STATIONARY, normalise
 from .model import Model
-from .model.arrays import Arrays
 
 _WIDTH = len(CHANNELS)
 # Standard deviations of a resting IMU.

@@ -54,6 +54,20 @@ class Block:
         index = np.abs(np.abs(after)[:, :, None] - np.abs(before)[:, None, :]).sum(axis=0).argmin(axis=1)
         return index, np.sign((before[:, index] * after).sum(axis=0))
 
+    def response_to_load(self, features: Array) -> Array:
+        """(width,): how the mean of (n, width) features moves with the logarithm of the acceleration's strength."""
+        added, multiplied = self._load_terms
+        return added + multiplied * features.mean(axis=0, dtype=float)
+
+    @cached_property
+    def _load_terms(self) -> tuple[Array, Array]:
+        """A logarithm gains a constant, and an amplitude a share of itself. The probes tell which a feature is."""
+        step = 0.1
+        plain, loaded = (self(Signals(_probes() * np.repeat([1, np.exp(each)], 3))) for each in (0, step))
+        change = (loaded - plain).astype(float) / step
+        is_amplitude = (np.abs(loaded - np.exp(step) * plain) < 1e-4 * np.abs(plain)).all(axis=0)
+        return np.where(is_amplitude, 0, change.mean(axis=0)), is_amplitude
+
     @cached_property
     def handed(self) -> Array:
         """A mask of the features that change sign when left and right are swapped."""

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from ..arrays import Arrays, prefixed
+from ..certainty.sensor import SENSOR_TRAITS
 from ..errors import InputError
 from ..features import BLOCKS
 from ..imu import Array
-from .arrays import Arrays, prefixed
 from .header import check_header
 from .members import MEMBERS
-from .novelty import SENSOR_TRAITS
 from .views import Views
 
 Contents = tuple[dict[str, Any], dict[str, Array]]

@@ -1,15 +1,16 @@
-"""A trained model: the views, the voter and the measures of novelty, checked against each other."""
+"""A trained model: the views, the voter, and the measures and limits of its certainty, checked against each other."""
 
 import hashlib
 import os
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..certainty import Limits, Measures, Observation
 from ..errors import InputError
 from ..features import Features, describe
 from ..files import shipped
@@ -17,27 +18,13 @@ from ..imu import CHANNELS, Array
 from ..labels import STATIONARY
 from ..probability import SURE, normalised
 from . import file as model_file
-from .arrays import Arrays
 from .header import check_header
-from .novelty import Ground, Sensor, Signature, sensor_traits
-from .trust import GateLimits, Trust
 from .views import Views
 from .voter import Voter
 
 SHIPPED = "models/borealtc.npz"
 # Windows worked on at once: enough to spread the cost of a NumPy call, at about 6 MB.
 BATCH = 80
-
-
-class Observation(NamedTuple):
-    """What a model makes of one window, before any smoothing."""
-
-    vote: Array
-    """(classes,)"""
-    offsets: Array
-    """(classes, directions), from `Ground`."""
-    departures: Array
-    """From `Sensor`."""
 
 
 class Model:
@@ -65,11 +52,8 @@ class Model:
 
         self.views = Views(arrays, self.blocks)
         self.voter = Voter(arrays, self.weights, self.views.width, len(self.classes))
-        self.signature = Signature(Arrays(arrays, "gate"))
-        self.gate_limits = GateLimits(Arrays(arrays, "gate"))
-        self._ground = Ground(Arrays(arrays, "ground"), self.views.width, len(self.classes))
-        self._sensor = Sensor(Arrays(arrays, "sensor"))
-        self.trust = Trust(arrays, len(self.classes), self._sensor.width)
+        self.measures = Measures(arrays, self.views.width, len(self.classes))
+        self.limits = Limits(arrays, self.measures, len(self.classes))
 
     @cached_property
     def id(self) -> str:
@@ -82,7 +66,8 @@ class Model:
     @property
     def modest(self) -> list[str]:
         """The surfaces of which it is never sure."""
-        return [label for label, ceiling in zip(self.labels, self.trust.ceilings, strict=False) if ceiling < SURE]
+        ceilings = self.limits.calibration.ceilings
+        return [label for label, ceiling in zip(self.labels, ceilings, strict=False) if ceiling < SURE]
 
     def assuming(self, all_ground_taught: bool) -> "Model":
         """The same model, with or without its doubt of untaught ground."""
@@ -122,8 +107,8 @@ class Model:
     def observe(self, features: Features, gravities: Array) -> list[Observation]:
         """Takes n windows' features and their (n, 3) mean accelerations."""
         table = self.views(features)
-        departures = self._sensor.departures(sensor_traits(features, gravities))
-        return list(map(Observation, self.voter(table), self._ground.offsets(table), departures))
+        distances, offsets, departures = self.measures(features, table, gravities)
+        return list(map(Observation, self.voter(table), distances.tolist(), offsets, departures))
 
 
 def _ranges(by_label: Mapping[str, Any]) -> dict[str, list[tuple[float, float]]]:

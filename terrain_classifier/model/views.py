@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
+from ..arrays import Arrays, rowwise
 from ..features import BLOCKS, Features
 from ..imu import Array
-from .arrays import Arrays, rowwise
 
 
 class View:

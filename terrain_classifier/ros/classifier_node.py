@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from rclpy.node import Node
 from std_msgs.msg import Header
 
+from ..certainty import DEFAULT_SMOOTHING
 from ..classifier import DEFAULT_HOP, Classifier, Estimate
 from ..errors import InputError
 from ..gait.freshness import StallWatch
 from ..labels import NO_DATA
 from ..model import Model
 from ..reasons import Fault, Reason
-from ..smoothing import DEFAULT_SMOOTHING
 from . import imu_input
 from .background import spinning
 from .drained import Row

@@ -1,13 +1,14 @@
 """Follows a stream's rate, and decides whether the model's rate can be made from it."""
 
-import math
+from collections import deque
+from collections.abc import Iterable
 
 import numpy as np
 
 from ..imu import Array
 from ..reasons import Fault, Reason
 from . import clock
-from .clock import LARGEST_LOST_SHARE, RATE_TOLERANCE, Timing
+from .clock import RATE_TOLERANCE, Timing
 from .resample import PHASES
 
 MAX_RATIO = 100
@@ -15,23 +16,57 @@ MAX_RATIO = 100
 HARMLESS_EXCESS = 0.025
 # A measured rate wavers. The ratio follows it only when they part by this share.
 RATIO_SLACK = 0.02
-# Seconds of stamps that a rate needs to ride out a USB stall.
-RATE_MEMORY = 1.2
-# Seconds. Doubt is time spent unsteady less time spent steady. A stall raises it a little; loss, to its limit.
-HARMLESS_DOUBT, MOST_DOUBT = 0.5, 3.0
+# Seconds of stamps that one measurement needs to ride out a USB stall, and seconds for which measurements are kept.
+MEASURED_OVER, REMEMBERED_FOR = 1.2, 10.0
+# Samples of a recording that are measured together.
+PIECE = 1000
+
+# Beyond these three, the vote is often firm and wrong; docs/benchmarks.md has the measurements.
+# The share of a window's samples that may be missing.
+MOST_MISSING = 0.25
+# The share of the samples that late stamps may hide the loss of, which shows as a lower rate.
+MOST_HIDDEN_LOSS = 0.1
+# Of `Timing.wander`.
+MOST_WANDER = 0.19
 
 
-def can_resample(rate: float, model_rate: float) -> bool:
+def can_resample(rate: float, model_rate: float, tolerance: float = RATE_TOLERANCE) -> bool:
     """Whether a steady stream at `rate` can feed a model."""
-    return 1 - RATE_TOLERANCE - 1e-9 <= rate / model_rate <= MAX_RATIO * (1 + RATE_TOLERANCE)
+    return 1 - tolerance - 1e-9 <= rate / model_rate <= MAX_RATIO * (1 + RATE_TOLERANCE)
 
 
-def resampling_ratio(rate: float, model_rate: float, excess: float = HARMLESS_EXCESS) -> float:
-    """Raw samples per sample at the model's rate. Just under a whole number, or `excess` over, it is that number."""
+def resampling_ratio(rate: float, model_rate: float) -> float:
+    """Raw samples per sample at the model's rate. Near a whole number, it is that number."""
     exact = min(max(rate / model_rate, 1), MAX_RATIO)
-    if -RATE_TOLERANCE - 1e-9 <= exact / round(exact) - 1 <= excess + 1e-9:
+    if -RATE_TOLERANCE - 1e-9 <= exact / round(exact) - 1 <= HARMLESS_EXCESS + 1e-9:
         return round(exact)
     return round(exact * PHASES) / PHASES
+
+
+def usual_rate(stamps: Array) -> float:
+    """Hz, of a whole recording's (n,) stamps, whatever its gaps and bursts. 0 if they give none."""
+    timings = _piece_by_piece(stamps, PIECE)
+    if not timings:
+        return 0.0
+    rate = float(np.median(np.repeat([each.rate for each, _ in timings], [count for _, count in timings])))
+    if all(each.exact or each.steps is None for each, _ in timings):
+        return rate
+    length = max(int(MEASURED_OVER * rate), 2 * clock.CHECKPOINTS)
+    return _at_better_moments(each for each, _ in _piece_by_piece(stamps, length))[0]
+
+
+def _piece_by_piece(stamps: Array, length: int) -> list[tuple[Timing, int]]:
+    """Each piece's timing and number of samples."""
+    runs = np.split(stamps, clock.jumps(stamps))
+    pieces = [piece for run in runs for piece in np.array_split(run, max(1, len(run) // length))]
+    return [(clock.measure(each), len(each)) for each in pieces if len(each) > 2 and 0 < each[-1] - each[0] < np.inf]
+
+
+def _at_better_moments(timings: Iterable[Timing]) -> tuple[float, float]:
+    """The upper quartile of the rates and the lower one of the wanders, since losses come and go."""
+    rates, wanders = map(sorted, zip(*((each.rate, each.wander) for each in timings), strict=True))
+    quartile = (len(rates) - 1) // 4
+    return rates[-1 - quartile], wanders[quartile]
 
 
 class Rate:
@@ -42,52 +77,35 @@ class Rate:
 
     def restart(self) -> None:
         self.ratio: float = 1
-        # The ratio at which the stream was last seen to be steady; 0 if it never was.
-        self._proven: float = 0
-        self._doubt, self._judged_at = 0.0, math.inf
+        self._recent: deque[tuple[float, Timing]] = deque()
+        self._wander, self._tolerance, self._last_usable = 0.0, RATE_TOLERANCE, 0.0
 
-    def follow(self, timing: Timing) -> None:
-        self.measured = timing.rate
-        # Bursts and stalls blur a rate too much to tell a small difference.
-        slack = RATE_TOLERANCE if self._trusted and not timing.even else RATIO_SLACK
-        excess = HARMLESS_EXCESS if timing.even else RATE_TOLERANCE
-        if abs(timing.rate / (self.ratio * self._model_rate) - 1) > slack:
-            self.ratio = resampling_ratio(timing.rate, self._model_rate, excess)
+    def follow(self, now: float, timing: Timing) -> None:
+        """Exact stamps prove a rate at once. Late ones are judged together with those before."""
+        self._recent.append((now, timing))
+        while self._recent[0][0] < now - REMEMBERED_FOR:
+            self._recent.popleft()
+        if timing.exact:
+            self.measured, self._wander, self._tolerance = timing.rate, 0.0, RATE_TOLERANCE
+        else:
+            self.measured, self._wander = _at_better_moments(each for _, each in self._recent)
+            self._tolerance = MOST_HIDDEN_LOSS
+        if abs(self.measured / (self.ratio * self._model_rate) - 1) > RATIO_SLACK:
+            self.ratio = resampling_ratio(self.measured, self._model_rate)
 
     def out_of_range(self) -> Fault | None:
-        if can_resample(self.measured, self._model_rate):
+        if can_resample(self.measured, self._model_rate, self._tolerance):
+            self._last_usable = self.measured
             return None
+        if self.measured < self._last_usable:
+            return Reason.RATE_FELL.fault(before=self._last_usable, rate=self.measured)
         return Reason.WRONG_RATE.fault(rate=self.measured, model_rate=self._model_rate)
 
-    def hidden_loss(self, stamps: Array, timing: Timing) -> Fault | None:
-        """Heavy loss can pass for a lower rate, with its spectrum scrambled. So a rate must prove to be steady."""
-        if not timing.even and self.ratio < self._proven * (1 - LARGEST_LOST_SHARE):
-            return Reason.RATE_FELL.fault(before=self._proven * self._model_rate, rate=self.measured)
-        if not self._trusted and not self._weigh_doubt(stamps, timing):
+    def uneven(self, stamps: Array) -> Fault | None:
+        """Why one window's (n,) stamps are too far from n samples at the measured rate, if they are."""
+        due = (stamps[-1] - stamps[0]) * self.measured + 1
+        if len(stamps) < (1 - MOST_MISSING) * due:
+            return Reason.GAP.fault(lost=round(due) - len(stamps))
+        if len(stamps) > (1 + MOST_MISSING) * due or self._wander > MOST_WANDER:
             return Reason.RATE_UNSTEADY.fault(rate=self.measured)
-        if timing.even or stamps[-1] - stamps[0] > 0.9 * RATE_MEMORY:
-            self._proven = self.ratio
         return None
-
-    @property
-    def _trusted(self) -> bool:
-        """Whether the present ratio has long been steady. Loss that begins now will change it."""
-        return self.ratio == self._proven and self._doubt == -MOST_DOUBT
-
-    def _weigh_doubt(self, stamps: Array, timing: Timing) -> bool:
-        """Whether these stamps are steady, and not by chance among others that were not."""
-        if timing.steps is not None:
-            # The losses are in plain sight, and few enough to bridge.
-            return timing.even or self._doubt <= 0
-        steady, now = self._is_steady(stamps, timing), float(stamps[-1])
-        elapsed = min(now - self._judged_at, HARMLESS_DOUBT) if now > self._judged_at else HARMLESS_DOUBT
-        self._judged_at = now
-        doubt = self._doubt - elapsed if steady else max(self._doubt, 0) + elapsed
-        self._doubt = min(max(doubt, -MOST_DOUBT), MOST_DOUBT)
-        return steady and (timing.even or self._doubt <= (HARMLESS_DOUBT if self._proven else 0))
-
-    def _is_steady(self, stamps: Array, timing: Timing) -> bool:
-        # A driver that polls on a timer skips beats too. At the model's own rate, that is the likelier cause.
-        if self.ratio > 1 and clock.skips_beats(np.diff(stamps)):
-            return False
-        return timing.even or clock.keeps_pace(stamps, timing.rate)

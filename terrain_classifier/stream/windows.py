@@ -7,13 +7,14 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
+
 from ..imu import Array
 from ..reasons import Fault, Reason
 from . import clock
 from .channels import broken_channel
-from .rate import MAX_RATIO, RATE_MEMORY, Rate
+from .rate import MAX_RATIO, MEASURED_OVER, Rate
 from .resample import decimate, fill_lost, raw_length
-from .sources import SecondImuWatch
 from .timeline import Timeline
 
 FILLING = Reason.FILLING.fault()
@@ -42,7 +43,6 @@ class Stream:
         self._settling = min(0.5, 0.4 * window / rate)
         self._capacity = raw_length(window, MAX_RATIO)
         self._timeline, self._rate = Timeline(), Rate(rate)
-        self._second_imu = SecondImuWatch(rate, window)
         self._buffer = self._timeline.buffer
         self.lost_samples = 0
         self._begin(FILLING)
@@ -94,7 +94,6 @@ class Stream:
 
     def _begin(self, cause: Fault) -> None:
         self._rate.restart()
-        self._second_imu.restart()
         self._filling = cause
         self._counted_until = -math.inf
 
@@ -117,7 +116,7 @@ class Stream:
         if stamps[-1] - stamps[0] < clock.NO_TIME:
             return Reason.STAMPS_STUCK.fault()
         timing = clock.measure(stamps)
-        self._rate.follow(timing)
+        self._rate.follow(float(stamps[-1]), timing)
         self._count_lost(stamps, timing.steps)
         needed = raw_length(self._window, self._rate.ratio)
         if len(stamps) < needed:
@@ -125,17 +124,13 @@ class Stream:
         self._filling = FILLING
 
         raw = samples[-needed:]
-        steps = None if timing.steps is None else timing.steps[1 - needed :]
-        fault = (
-            self._rate.out_of_range()
-            or broken_channel(raw)
-            or self._second_imu.fault(stamps[-needed:], raw, self._rate.ratio)
-            or clock.gap(steps, timing.rate)
-            or self._rate.hidden_loss(stamps, timing)
-        )
-        if fault:
+        if fault := self._rate.out_of_range() or broken_channel(raw) or self._rate.uneven(stamps[-needed:]):
             return fault
-        return decimate(raw if steps is None else fill_lost(raw, steps)[-needed:], self._rate.ratio)
+        if timing.exact and timing.steps is not None:
+            steps = timing.steps[1 - needed :]
+            bridged = (steps == 2) | (steps - 1 <= clock.LONGEST_BRIDGED_GAP * timing.rate)
+            raw = fill_lost(raw, np.where(bridged, steps, 1))[-needed:]
+        return decimate(raw, self._rate.ratio)
 
     def _count_lost(self, stamps: Array, steps: Array | None) -> None:
         if steps is not None:
@@ -153,5 +148,5 @@ class Stream:
         ratio, measured = self._rate.ratio, self._rate.measured
         # A ratio that is not whole may follow the rate upwards.
         needed = raw_length(self._window, ratio if ratio % 1 == 0 else ratio * (1 + clock.RATE_TOLERANCE))
-        remembered = max(needed, int(RATE_MEMORY * measured))
+        remembered = max(needed, int(MEASURED_OVER * measured))
         return min(max(remembered - coming, 2 * int(self._settling * measured), 2), self._capacity)

@@ -32,6 +32,8 @@ class Drive(NamedTuple):
     samples: Array
     legs: list[Leg]
     """The true surface from stamp to stamp, without holes."""
+    pieces: Sequence[tuple[float, Recording]] = ()
+    """Each piece, with the stamp at which it starts here."""
 
     def truth_at(self, stamps: Array) -> Array:
         changes = [leg.start for leg in self.legs[1:]]
@@ -41,14 +43,15 @@ class Drive(NamedTuple):
 def joined(pieces: Sequence[Recording]) -> Drive:
     """The pieces one after another, each shifted in time to follow on."""
     legs: list[Leg] = []
-    stamps, now = [], 0.0
+    stamps, placed, now = [], [], 0.0
     for piece in pieces:
+        placed.append((now, piece))
         stamps.append(piece.stamps - piece.stamps.min() + now)
         start, now = now, float(stamps[-1].max()) + 1 / piece.rate
         if legs and legs[-1].label == piece.label:
             start = legs.pop().start
         legs.append(Leg(piece.label, start, now))
-    return Drive(np.concatenate(stamps), np.concatenate([piece.samples for piece in pieces]), legs)
+    return Drive(np.concatenate(stamps), np.concatenate([piece.samples for piece in pieces]), legs, placed)
 
 
 def alternating(labels: Sequence[object], seed: int) -> list[int]:

@@ -1,25 +1,28 @@
-"""One fit, on one set of windows, of the views, every candidate for a member, and the measures of novelty."""
+"""One fit, on one set of windows, of the views, every candidate for a member, and the measures of certainty."""
 
 from dataclasses import dataclass, fields
 
 import numpy as np
 
+from terrain_classifier.arrays import Arrays, prefixed
+from terrain_classifier.certainty import Measures
+from terrain_classifier.certainty.sensor import sensor_traits
 from terrain_classifier.errors import InputError
-from terrain_classifier.features import CORE
+from terrain_classifier.features import BLOCKS, CORE, Features
 from terrain_classifier.imu import Array
 from terrain_classifier.model import BATCH
-from terrain_classifier.model.arrays import Arrays, prefixed
 from terrain_classifier.model.members import MEMBERS
-from terrain_classifier.model.novelty import Ground, Sensor, Signature, sensor_traits
 from terrain_classifier.model.views import Views, discretiser
 
 from ..dataset.examples import Examples
 from ..options import TrainOptions
 from .discretising import fit_intervals
 from .export import export
+from .gate import fit_signature
+from .ground import fit_centres
 from .members import Lesson, LibraryMember, fit_member
-from .novelty import fit_ground, fit_sensor, fit_signature
 from .sampling import capped, evenly
+from .sensor import fit_baseline
 from .views import fit_views
 
 MAX_WINDOWS, CHECKED_WINDOWS = 16_000, 100
@@ -31,7 +34,7 @@ FEW_WINDOWS = 8
 @dataclass(frozen=True)
 class Ensemble:
     shared: dict[str, Array]
-    """The arrays of the views and of the measures of novelty."""
+    """The arrays of the views and of the measures of certainty."""
     candidates: list[dict[str, Array]]
     """Each candidate's arrays, in the preset's order, as is `library`."""
     library: list[LibraryMember]
@@ -62,12 +65,12 @@ def fit_ensemble(examples: Examples, mask: Array, options: TrainOptions) -> Ense
     preset, rows = options.recipe, training_rows(examples, mask, options)
     features, y, recording = examples.features_of(rows), examples.y[rows], examples.recording[rows]
 
-    fitted = fit_views(features, y, recording, preset)
+    fitted = fit_views(features, y, recording, examples.drive[rows], preset)
     views = Views(fitted.arrays, preset.blocks)
     table = views(features)
     shared = fitted.arrays | prefixed("gate", fit_signature(features[CORE]))
-    shared |= prefixed("ground", fit_ground(table, y, recording))
-    shared |= prefixed("sensor", fit_sensor(sensor_traits(features, examples.windows["gravity"][rows]), recording))
+    shared |= prefixed("ground", fit_centres(table, y, recording, _response_to_load(views, features)))
+    shared |= prefixed("sensor", fit_baseline(sensor_traits(features, examples.windows["gravity"][rows]), recording))
 
     read = [fitted.read_by(candidate) for _, candidate in preset.candidates]
     if options.discretize:
@@ -78,7 +81,7 @@ def fit_ensemble(examples: Examples, mask: Array, options: TrainOptions) -> Ense
     checked = discretised(views(examples.features_of(evenly(len(examples.y), CHECKED_WINDOWS))))
     table, ensemble = discretised(table), Ensemble(shared, [], [])
     for (name, candidate), (columns, gains) in zip(preset.candidates, read, strict=True):
-        lesson = Lesson(table, columns, gains, y, recording)
+        lesson = Lesson(table, columns, gains, y, examples.drive[rows])
         ensemble.library.append(fit_member(name, preset.members[name], candidate, lesson, options.seed))
         ensemble.candidates.append(export(name, ensemble.library[-1], checked))
     return ensemble
@@ -91,17 +94,21 @@ def judge(ensemble: Ensemble, examples: Examples, rows: Array, options: TrainOpt
     discretised, width = discretiser(ensemble.shared, views.width)
     named = zip(preset.candidates, ensemble.candidates, strict=True)
     members = [MEMBERS[name](Arrays(arrays, name), width, classes) for (name, _), arrays in named]
-    signature, sensor = Signature(Arrays(ensemble.shared, "gate")), Sensor(Arrays(ensemble.shared, "sensor"))
-    ground = Ground(Arrays(ensemble.shared, "ground"), views.width, classes)
+    measures = Measures(ensemble.shared, views.width, classes)
 
     def judged(batch: Array) -> Judged:
         features = examples.features_of(batch)
         table = views(features)
         opinions = np.stack([member(discretised(table)) for member in members], axis=1).astype(np.float32)
-        departures = sensor.departures(sensor_traits(features, examples.windows["gravity"][batch]))
-        return Judged(batch, opinions, signature.distances(features[CORE]), ground.offsets(table), departures)
+        return Judged(batch, opinions, *measures(features, table, examples.windows["gravity"][batch]))
 
     return Judged.joined([judged(rows[start : start + BATCH]) for start in range(0, len(rows), BATCH)])
+
+
+def _response_to_load(views: Views, features: Features) -> Array:
+    """Views are linear, so the table's response is the view of the features' own, less that of none."""
+    responses = {name: np.outer([0, 1], BLOCKS[name].response_to_load(own)) for name, own in features.items()}
+    return np.diff(views(responses), axis=0)[0]
 
 
 def training_rows(examples: Examples, mask: Array, options: TrainOptions) -> Array:

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from terrain_classifier.arrays import Arrays, prefixed
 from terrain_classifier.errors import InputError
 from terrain_classifier.imu import Array
-from terrain_classifier.model.arrays import Arrays, prefixed
 from terrain_classifier.model.members import MEMBERS
 from terrain_classifier.probability import normalised
 

@@ -36,7 +36,7 @@ class Lesson:
     columns: Array
     gains: Array
     y: Array
-    recording: Array
+    drive: Array
 
 
 @dataclass(frozen=True)
@@ -72,9 +72,7 @@ def fit_member(name: str, member: Member, candidate: Candidate, lesson: Lesson, 
         inputs = (inputs * gains).astype(np.float16)
     if isinstance(estimator, (*BY_DISTANCE, GaussianNB)):
         inputs = inputs.astype(float)
-    estimator.set_params(
-        **(_swarm(inputs, y, lesson.recording[rows], seed) if member.swarm else _sized(settings, inputs))
-    )
+    estimator.set_params(**(_swarm(inputs, y, lesson.drive[rows], seed) if member.swarm else _sized(settings, inputs)))
 
     weights = np.minimum(counts.mean() / counts, MOST_CLASS_WEIGHT)[y] ** candidate.balance
     estimator.fit(inputs, y, **({"sample_weight": weights} if candidate.balance else {}))
@@ -109,11 +107,11 @@ def _spread(inputs: Array) -> float:
     return max(float(inputs.var(axis=0).sum()), 1e-6)
 
 
-def _swarm(inputs: Array, y: Array, recording: Array, seed: int) -> dict[str, float]:
-    """C and gamma by particle swarm, scored by cross-validation over recordings, on a subsample."""
+def _swarm(inputs: Array, y: Array, drive: Array, seed: int) -> dict[str, float]:
+    """C and gamma by particle swarm, scored by cross-validation over drives, on a subsample."""
     spread, rows = _spread(inputs), capped(y, SWARM_WINDOWS)
     distances, y = euclidean_distances(inputs[rows], squared=True) / spread, y[rows]
-    folds = interleaved_folds(y, recording[rows], SWARM_FOLDS)
+    folds = interleaved_folds(y, drive[rows], SWARM_FOLDS)
     tests = [folds == fold for fold in np.unique(folds) if len(set(y[folds != fold])) > 1]
 
     def correct(exponents: Array) -> float:

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from joblib import delayed
 
+from terrain_classifier.arrays import prefixed
 from terrain_classifier.imu import Array
 from terrain_classifier.labels import STATIONARY
-from terrain_classifier.model import Model, Observation
-from terrain_classifier.model.arrays import prefixed
+from terrain_classifier.model import Model
 
 from ..dataset.examples import Examples
 from ..dataset.folds import Split
@@ -19,9 +19,13 @@ from ..dataset.speeds import covered_speeds
 from ..dataset.windows import Cutter
 from ..options import TrainOptions
 from ..parallel import run_in_threads
+from .belief import calibration
 from .ensemble import Ensemble, Judged, fit_ensemble, judge
+from .gate import gate_limits
+from .ground import ground_limits
+from .held_out import HeldOut
 from .sampling import evenly, pieces
-from .trust import HeldOut, fit_trust
+from .sensor import sensor_limits
 from .voting import Vote, choose_members, search_weights
 
 # Tuning reads runs of this many windows, and at most this many runs, with a few of every surface.
@@ -72,10 +76,11 @@ def assemble(examples: Examples, plan: Plan, fit: Fit, options: TrainOptions) ->
     opinions, y, drive = search_inputs(examples, inner)
     vote = choose_members(opinions, y, preset, leaky=len(plan.inner.leaky) == len(examples.classes))
     weights, search = search_weights(vote.opinions(opinions), y, drive, options)
-    trust = fit_trust(_held_out(examples, plan, inner, weights @ vote.opinions(inner.opinions)), options.seed)
+    held_out = _held_out(examples, plan, inner, vote.weighted(inner.opinions, weights))
 
     by_member = dict(zip(preset.members, weights.tolist(), strict=True))
-    arrays = fit.ensemble.shared | trust
+    arrays = fit.ensemble.shared | prefixed("gate", gate_limits(held_out)) | prefixed("sensor", sensor_limits(held_out))
+    arrays |= prefixed("ground", ground_limits(held_out)) | prefixed("calibration", calibration(held_out, options.seed))
     for name in (name for name, weight in by_member.items() if weight > 0):
         arrays |= fit.ensemble.candidates[vote.chosen[name]] | prefixed(name, vote.calibrations[name]._asdict())
     return Model(_header(examples, plan, vote, options) | {"weights": by_member, "search": search}, arrays)
@@ -113,10 +118,12 @@ def _held_out(examples: Examples, plan: Plan, inner: Judged, votes: Array) -> He
     )
     repeats = examples.cutter.hop // cutter.hop
     return HeldOut(
-        observations=list(map(Observation, votes, inner.offsets, inner.departures)),
+        votes=votes,
+        distances=inner.distances,
+        offsets=inner.offsets,
+        departures=inner.departures,
         y=examples.y[inner.rows],
         runs=[np.searchsorted(inner.rows, run).repeat(repeats) for run in examples.unbroken(inner.rows)],
-        distances=inner.distances,
         gravities=examples.windows["gravity"][inner.rows],
         cutter=cutter,
         leaky=np.isin(np.arange(len(examples.classes)), plan.inner.leaky),

@@ -20,12 +20,15 @@ def capped(y: Array, cap: int) -> Array:
     return np.sort(np.concatenate(chosen))
 
 
-def interleaved_folds(y: Array, recording: Array, count: int) -> Array:
-    """Folds for choices inside one fit: each class's recordings in turn, or its time in blocks if it has one."""
-    folds = np.empty(len(y), dtype=int)
-    for label in np.unique(y):
-        ranks = np.unique(recording[y == label], return_inverse=True)[1]
-        folds[y == label] = ranks % count if ranks.any() else np.arange(len(ranks)) * count // len(ranks)
+def interleaved_folds(y: Array, drive: Array, count: int) -> Array:
+    """Folds for choices inside one fit: whole drives in turn. Only a class with one drive is cut, in blocks of time."""
+    drive = np.unique(drive, return_inverse=True)[1]
+    commonest = np.array([np.bincount(y[drive == each]).argmax() for each in range(drive.max() + 1)])
+    turns = np.array([(commonest[:each] == label).sum() for each, label in enumerate(commonest)])
+    folds = (turns % count)[drive]
+    for own in (y == label for label in np.unique(y)):
+        if np.ptp(drive[own]) == 0:
+            folds[own] = np.arange(own.sum()) * count // own.sum()
     return folds
 
 

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from threadpoolctl import threadpool_limits
 
+from terrain_classifier.arrays import prefixed
 from terrain_classifier.classifier import Classifier
 from terrain_classifier.imu import CHANNELS, Array
 from terrain_classifier.model import Model
-from terrain_classifier.model.arrays import prefixed
 from terrain_classifier.synthetic import Vibration
 
 from ..dataset.examples import Examples

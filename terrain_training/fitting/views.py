@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import eigh, solve
 
+from terrain_classifier.arrays import prefixed
 from terrain_classifier.features import BLOCKS, Features
 from terrain_classifier.imu import Array
-from terrain_classifier.model.arrays import prefixed
 
 from ..presets import Candidate, Preset
 from .sampling import group_means, interleaved_folds
@@ -49,16 +49,16 @@ class FittedViews(NamedTuple):
         return self.read_by(Candidate(tuple(blocks)))[0]
 
 
-def fit_views(features: Features, y: Array, recording: Array, preset: Preset) -> FittedViews:
+def fit_views(features: Features, y: Array, recording: Array, drive: Array, preset: Preset) -> FittedViews:
     fitted, start = FittedViews({}, {}), 0
     for block in preset.blocks:
         mean, spread = features[block].mean(axis=0, dtype=float), features[block].std(axis=0, dtype=float)
         view = {"mean": mean.astype(np.float32), "scale": np.where(spread > 1e-9, spread, 1).astype(np.float32)}
         if block in preset.shrinkage:
             standard = (features[block] - view["mean"]) / view["scale"]
-            discriminants, components = _projections(
-                standard, y, recording, BLOCKS[block].handed, preset.shrinkage[block]
-            )
+            total, handed = (standard.T @ standard).astype(float), BLOCKS[block].handed
+            used = ~handed | (handed.any() and _handedness_tells(standard, total, y, drive, handed))
+            discriminants, components = _projections(standard, total, y, recording, used, preset.shrinkage[block])
             view["projection"] = np.hstack([discriminants, components])
             sizes = [discriminants.shape[1], components.shape[1], 0]
         else:
@@ -74,10 +74,10 @@ def leading_directions(matrix: Array, count: int, metric: Array | None = None) -
     return eigh(matrix, metric, subset_by_index=[max(len(matrix) - count, 0), len(matrix) - 1])[1][:, ::-1]
 
 
-def _projections(standard: Array, y: Array, recording: Array, handed: Array, shrinkage: float) -> tuple[Array, Array]:
+def _projections(
+    standard: Array, total: Array, y: Array, recording: Array, used: Array, shrinkage: float
+) -> tuple[Array, Array]:
     """Linear discriminants, and principal components of the features that persist through a recording."""
-    total = (standard.T @ standard).astype(float)
-    used = ~handed | (handed.any() and _handedness_tells(standard, total, y, recording, handed))
     standard, total = standard[:, used], total[used][:, used] / len(standard)
 
     def with_unit_variance(directions: Array) -> Array:
@@ -102,12 +102,12 @@ def _discriminants(centres: Array, within: Array) -> Array:
     return towards @ (mixes / np.sqrt(np.abs(separations) + 1e-12))[:, :0:-1]
 
 
-def _handedness_tells(standard: Array, products: Array, y: Array, recording: Array, handed: Array) -> bool:
-    """Whether the features that a mirror would flip help on other recordings.
+def _handedness_tells(standard: Array, products: Array, y: Array, drive: Array, handed: Array) -> bool:
+    """Whether the features that a mirror would flip help on other drives.
 
     On a symmetric robot they only record which way a drive turned or leant. On a lopsided one they carry signal.
     """
-    folds, gain = interleaved_folds(y, recording, 4), 0
+    folds, gain = interleaved_folds(y, drive, 4), 0
     for test in (folds == fold for fold in np.unique(folds)):
         if test.all():
             continue

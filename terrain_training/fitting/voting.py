@@ -8,7 +8,7 @@ from scipy.optimize import minimize_scalar
 from sklearn.metrics import accuracy_score, f1_score
 
 from terrain_classifier.imu import Array
-from terrain_classifier.model.voter import calibrated
+from terrain_classifier.model.voter import Ballot, calibrated
 
 from ..options import TrainOptions
 from ..presets import Preset
@@ -37,8 +37,14 @@ class Vote:
 
     def opinions(self, candidates: Array) -> Array:
         """(n, candidates, classes) -> calibrated (n, members, classes)."""
-        each = [calibrated(candidates[:, index], *self.calibrations[name]) for name, index in self.chosen.items()]
-        return np.stack(each, axis=1)
+        return self._ballot(np.ones(len(self.chosen))).opinions(candidates[:, list(self.chosen.values())])
+
+    def weighted(self, candidates: Array, weights: Array) -> Array:
+        """(n, candidates, classes) -> (n, classes)."""
+        return self._ballot(weights)(candidates[:, list(self.chosen.values())])
+
+    def _ballot(self, weights: Array) -> Ballot:
+        return Ballot(weights, *zip(*self.calibrations.values(), strict=True))
 
 
 def choose_members(opinions: Array, y: Array, preset: Preset, leaky: bool = False) -> Vote:

@@ -5,7 +5,6 @@ from joblib import delayed
 
 from terrain_classifier.imu import Array
 from terrain_classifier.model import Model
-from terrain_classifier.model.voter import calibrated
 
 from ..dataset.examples import Examples
 from ..fitting.ensemble import fit_ensemble, judge
@@ -39,11 +38,11 @@ def learning_curve(evaluation: Evaluation, options: TrainOptions) -> dict[float,
 
 def _right(examples: Examples, train: Array, test: Array, model: Model, options: TrainOptions) -> int:
     judged = judge(fit_ensemble(examples, train, options), examples, np.flatnonzero(test), options)
-    votes = np.zeros((len(judged.rows), len(examples.classes)))
-    for index, (name, candidate) in enumerate(options.recipe.candidates):
-        if name in model.voter.members and list(candidate.blocks) == model.header["views"][name]:
-            calibration = (model.arrays[f"{name}.{key}"] for key in ("floor", "power"))
-            votes += model.weights[name] * calibrated(judged.opinions[:, index], *calibration)
+    views = model.header["views"]
+    candidates = [(name, list(candidate.blocks)) for name, candidate in options.recipe.candidates]
+    votes = model.voter.ballot(
+        judged.opinions[:, [candidates.index((name, views[name])) for name in model.voter.members]]
+    )
     return int((votes.argmax(axis=1) == examples.y[judged.rows]).sum())
 
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-
 from terrain_classifier.confidence import STRANGE_PATIENCE, Judge
-from terrain_classifier.model import Observation
 from terrain_classifier.model.trust import Trust
-from terrain_classifier.reasons import Fault, Reason
 from terrain_classifier.smoothing import Smoother
+
+from terrain_classifier.model import Observation
+from terrain_classifier.reasons import Fault, Reason
 
 HOP, SECONDS_PER_VOTE, SMOOTHING = 0.32, 0.64, 4.0
 TRUST = {

@@ -11,13 +11,13 @@ ROBOT, TRAINING = "terrain_classifier", "terrain_training"
 # Each part may import those before it. docs/contributing.md shows the same order.
 ORDER = {
     ROBOT: (
-        *("errors", "batches", "files", "imu", "probability"),
-        *("labels", "colours", "reasons", "units", "stillness", "roughness"),
-        *("stream", "features", "model", "gate", "smoothing", "confidence", "classifier", "synthetic"),
+        *("errors", "batches", "files", "imu", "arrays", "probability"),
+        *("labels", "colours", "reasons", "units", "stillness", "roughness", "jolts"),
+        *("stream", "features", "certainty", "model", "reading", "classifier", "synthetic"),
         *("__init__", "gait", "ros"),
     ),
     TRAINING: (
-        *("messages", "parallel", "presets", "options"),
+        *("messages", "parallel", "presets", "options", "classifying"),
         *("recordings", "dataset", "search", "fitting", "scoring", "labelling", "site", "report"),
         *("train", "windows", "estimator", "api", "__init__", "cli"),
     ),
@@ -71,7 +71,7 @@ def test_every_import_keeps_the_layers(package):
     ("module", "source"),
     [
         ("terrain_classifier.stream.clock", "from ..model import Model"),
-        ("terrain_classifier.gate", "from . import classifier"),
+        ("terrain_classifier.reading", "from . import classifier"),
         ("terrain_classifier.model.file", "from terrain_classifier import Model"),
         ("terrain_classifier.gait.policy", "def late():\n    import rclpy.node"),
         ("terrain_classifier.ros.main", "import terrain_training.messages"),

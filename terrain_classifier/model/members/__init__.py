@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
+from ...arrays import Arrays
 from ...imu import Array
-from ..arrays import Arrays
 from .bayes import NaiveBayes
 from .knn import NearestNeighbours
 from .svm import SupportVectorMachine

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from ...arrays import Arrays
 from ...imu import Array
 from ...probability import softmax
-from ..arrays import Arrays
 
 
 class NaiveBayes:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from ...arrays import Arrays
 from ...imu import Array
 from ...probability import normalised
-from ..arrays import Arrays
 from .points import Points
 
 

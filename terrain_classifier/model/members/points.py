@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from ...arrays import Arrays, rowwise
 from ...imu import Array
-from ..arrays import Arrays, rowwise
 
 
 class Points:

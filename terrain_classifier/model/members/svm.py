@@ -4,9 +4,9 @@ from functools import cache
 
 import numpy as np
 
+from ...arrays import Arrays, rowwise
 from ...imu import Array
 from ...probability import softmax
-from ..arrays import Arrays, rowwise
 from .points import Points
 
 # A point on the margin wins its pair at 92%. Margins have a fixed scale, so this needs no fitting.

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from ...arrays import Arrays, rowwise
 from ...imu import Array
 from ...probability import softmax
-from ..arrays import Arrays, rowwise
 
 MAX_DEPTH = 128
 MAX_TREES = 20_000

@@ -3,9 +3,9 @@
 import argparse
 from pathlib import Path
 
+from terrain_classifier.certainty import DEFAULT_SMOOTHING
 from terrain_classifier.classifier import DEFAULT_HOP
 from terrain_classifier.features import LONGEST_WINDOW, SHORTEST_WINDOW
-from terrain_classifier.smoothing import DEFAULT_SMOOTHING
 
 from ...options import DISCRETIZERS, SEARCHES
 from ...presets import PRESETS

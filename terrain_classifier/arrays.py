@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError
-from ..imu import Array
+from .errors import InputError
+from .imu import Array
 
 Shape = tuple[int | None, ...]
 # Keeps float32 arithmetic on the arrays far from overflow.

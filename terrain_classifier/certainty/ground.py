@@ -1,0 +1,84 @@
+"""Was the ground underfoot taught at all?"""
+
+import math
+
+from ..arrays import Arrays, rowwise
+from ..imu import Array
+from ..probability import chance, log_odds
+from ..reasons import Fault, Reason
+
+# Seconds over which the ground's evidence is forgotten.
+GROUND_SECONDS = 15.0
+# Beyond these shares of the vote, more or less says nothing about whether the ground was taught.
+LEAST_TELLING_VOTE, MOST_TELLING_VOTE = 0.02, 0.99
+# Seconds for which ground must stay strange to become `unknown`. A change of surface is strange for less.
+STRANGE_PATIENCE = 3.0
+
+
+class Centres:
+    """Where a window lies from each surface's centre, in the directions that tell recordings apart.
+
+    Directions that tell surfaces apart would drop the very ones in which a new surface differs.
+    """
+
+    def __init__(self, arrays: Arrays, width: int, classes: int) -> None:
+        self._centres = arrays.numbers("centres", classes, None)
+        self._projection = arrays.numbers("projection", width, self._centres.size)
+
+    def offsets(self, table: Array) -> Array:
+        """(n, width) -> (n, classes, directions), in units of that surface's own spread."""
+        return rowwise(table, self._projection).reshape(len(table), *self._centres.shape) - self._centres
+
+
+class Reign:
+    """The mean window since the leader took over. Earlier windows say nothing about the new ground."""
+
+    def __init__(self, hop_seconds: float) -> None:
+        self._memory = math.exp(-hop_seconds / GROUND_SECONDS)
+        self.reset()
+
+    def reset(self) -> None:
+        self._leader, self._weight, self._vote = -1, 0.0, 0.0
+        self._offset: Array | float = 0.0
+
+    def wait(self) -> None:
+        self._weight *= self._memory
+
+    def update(self, leader: int, vote: Array, offsets: Array) -> tuple[float, float, float]:
+        """Its likeness to the leader: the vote's log odds, the log of its squared distance from the centre, and 1."""
+        if leader != self._leader:
+            self.reset()
+        self._leader, self._weight = leader, self._memory * self._weight + 1
+        kept = 1 - 1 / self._weight
+        self._vote = kept * self._vote + (1 - kept) * vote.item(leader)
+        offset = self._offset = kept * self._offset + (1 - kept) * offsets[leader]
+        telling_vote = min(max(self._vote, LEAST_TELLING_VOTE), MOST_TELLING_VOTE)
+        return log_odds(telling_vote), math.log(float(offset.dot(offset)) / len(offset) + 1e-6), 1.0
+
+
+class GroundLimits:
+    def __init__(self, arrays: Arrays) -> None:
+        self.coefficients: list[float] = arrays.numbers("coefficients", 3, dtype=float).tolist()
+        """Those of a reign's likeness."""
+        self.strange_below = float(arrays.between("strange_below", low=0, high=1))
+        """Ground is strange while its chance of being a taught surface is less than this."""
+
+
+class Ground:
+    def __init__(self, limits: GroundLimits, hop_seconds: float) -> None:
+        self._limits, self._hop_seconds, self._reign = limits, hop_seconds, Reign(hop_seconds)
+        self.reset()
+
+    def reset(self) -> None:
+        self._reign.reset()
+        self._strange_for = 0.0
+
+    def wait(self) -> None:
+        self._reign.wait()
+        self._strange_for = max(0.0, min(self._strange_for, STRANGE_PATIENCE) - self._hop_seconds)
+
+    def update(self, leader: int, vote: Array, offsets: Array) -> float | Fault:
+        """The chance that the ground was taught, or the refusal of ground that has stayed strange."""
+        taught = chance(self._limits.coefficients, self._reign.update(leader, vote, offsets))
+        self._strange_for = self._strange_for + self._hop_seconds if taught < self._limits.strange_below else 0.0
+        return Reason.STRANGE_GROUND.fault() if self._strange_for >= STRANGE_PATIENCE else taught
