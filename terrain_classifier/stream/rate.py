@@ -18,16 +18,16 @@ HARMLESS_EXCESS = 0.025
 RATIO_SLACK = 0.02
 # Seconds of stamps that one measurement needs to ride out a USB stall, and seconds for which measurements are kept.
 MEASURED_OVER, REMEMBERED_FOR = 1.2, 10.0
-# Samples of a recording that are measured together.
-PIECE = 1000
+# Samples of a recording that are measured together, and how many such pieces get a closer look.
+PIECE, MOST_PIECES = 1000, 50
 
-# Beyond these three, the vote is often firm and wrong; docs/benchmarks.md has the measurements.
+# Beyond these three limits the vote loses ten points or more.
 # The share of a window's samples that may be missing.
 MOST_MISSING = 0.25
 # The share of the samples that late stamps may hide the loss of, which shows as a lower rate.
 MOST_HIDDEN_LOSS = 0.1
 # Of `Timing.wander`.
-MOST_WANDER = 0.19
+MOST_WANDER = 0.33
 
 
 def can_resample(rate: float, model_rate: float, tolerance: float = RATE_TOLERANCE) -> bool:
@@ -49,10 +49,12 @@ def usual_rate(stamps: Array) -> float:
     if not timings:
         return 0.0
     rate = float(np.median(np.repeat([each.rate for each, _ in timings], [count for _, count in timings])))
-    if all(each.exact or each.steps is None for each, _ in timings):
+    if all(each.exact for each, _ in timings):
         return rate
-    length = max(int(MEASURED_OVER * rate), 2 * clock.CHECKPOINTS)
-    return _at_better_moments(each for each, _ in _piece_by_piece(stamps, length))[0]
+    # Long pieces are more precise, but any loss in them lowers the rate.
+    short = _piece_by_piece(stamps[: PIECE * MOST_PIECES], max(int(MEASURED_OVER * rate), 2 * clock.CHECKPOINTS))
+    unspoilt = _at_better_moments(each for each, _ in short)[0] if short else 0.0
+    return unspoilt if unspoilt > (1 + RATIO_SLACK) * rate else rate
 
 
 def _piece_by_piece(stamps: Array, length: int) -> list[tuple[Timing, int]]:

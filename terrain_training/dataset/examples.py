@@ -170,17 +170,19 @@ def _speed(recording: Recording, window: Window) -> float:
 
 
 def _with_windows(recordings: Sequence[Recording], surveys: Sequence[_Survey]) -> list[int]:
-    """The indices of the recordings that gave a window. Says what was lost, and stops on one that is all faults."""
-    notes = []
+    """The indices of the recordings that gave a window. Says what was lost, and stops if that is most, or a surface."""
+    kept = [index for index, each in enumerate(surveys) if each.windows]
+    notes, surfaces = [], {recordings[index].label for index in kept}
     for recording, each in zip(recordings, surveys, strict=True):
         cause = each.faults.most_common(1)[0][0] if each.faults else None
-        if cause and not each.windows:
-            raise InputError(f"{recording.path}: it has no usable window: {cause}")
-        if cause:
-            notes.append(f"{recording.name}: {each.faults.total()} windows left out: {cause}")
-        elif not each.windows:
+        if each.windows:
+            notes += [f"{recording.name}: {each.faults.total()} windows left out: {cause}"] if cause else []
+        elif not cause:
             notes.append(f"skipped {recording.name}: shorter than one window")
-    kept = [index for index, each in enumerate(surveys) if each.windows]
+        elif recording.label in surfaces and 2 * len(kept) > len(recordings):
+            notes.append(f"skipped {recording.name}: it has no usable window: {cause}")
+        else:
+            raise InputError(f"{recording.path}: it has no usable window: {cause}")
     if not kept:
         raise InputError("every recording is shorter than one window: record at least a minute on each surface")
     say_all(notes)

@@ -17,16 +17,23 @@ LEAST_RATE = 10.0
 
 def model_rate(recordings: Sequence[Recording], wanted: float | None) -> float:
     """The wanted rate; or 100 Hz if every recording allows it; or else the slowest recording's rate."""
-    slowest = min(recordings, key=lambda recording: recording.rate)
+    fast_enough = [recording for recording in recordings if _tidy(recording.rate) >= LEAST_RATE]
+    slowest = min(fast_enough if _are_most(fast_enough, recordings) else recordings, key=lambda each: each.rate)
     rate = wanted or _default_rate(recordings, slowest.rate)
     if rate < LEAST_RATE:
         raise InputError(f"{slowest.path}: {rate:.3g} Hz is too slow to sense terrain: record at 100 Hz or more")
-    for recording in recordings:
+    # A few that do not fit give no window, and are named and left out when they are cut.
+    fitting = [recording for recording in recordings if can_resample(recording.rate, rate)]
+    for recording in fitting if _are_most(fitting, recordings) else recordings:
         _require_usable(recording, rate)
     usual = float(np.median([recording.rate for recording in recordings]))
     if not wanted and rate < 0.7 * min(usual, USUAL_RATE):
         say(f"{slowest.name} holds the model down to {rate:g} Hz: leave it out for a faster one")
     return rate
+
+
+def _are_most(some: Sequence[Recording], recordings: Sequence[Recording]) -> bool:
+    return 2 * len(some) > len(recordings)
 
 
 def _default_rate(recordings: Sequence[Recording], slowest: float) -> float:
