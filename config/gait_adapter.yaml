@@ -3,6 +3,7 @@
   ros__parameters:
     profiles: ""                 # empty: the example gait_profiles.yaml
     cap_to_trained_speeds: true  # false: profiles may go faster than the model's training covered
+    allow_unsafe_model: false    # true: a model whose verdict is unsafe may raise limits
     plausible: 0.2               # stricter surfaces that are together this probable tighten the limits
     low_confidence: 0.7          # summed probability needed to keep a profile
     high_confidence: 0.8         # summed probability needed to relax to one ...

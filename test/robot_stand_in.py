@@ -1,7 +1,7 @@
 """A test in the places of the classifier, the planner and the motors, around a real gait adapter."""
 
-import itertools
 import json
+import time
 
 from geometry_msgs.msg import Twist
 from graph import LATCHED, during, until
@@ -11,6 +11,8 @@ from vision_msgs.msg import Classification, ObjectHypothesis
 from terrain_classifier.ros.messages import to_time
 
 SURFACES = ["asphalt", "flooring", "ice", "sandy_loam", "snow"]
+# So that a busy machine times nothing out.
+PATIENT = {"command_timeout": 600, "classifier_timeout": 600}
 
 
 def twist(forward, turn=0.0):
@@ -27,7 +29,7 @@ class Robot:
         self._estimates = ros.node.create_publisher(Classification, "terrain/classification", 100)
         self._cards = None
         # A device's clock, decades from the host's.
-        self._stamps = itertools.count(1000, 0.05)
+        self._clock_offset = 1000 - time.monotonic()
         self.adapter = ros.start("gait_adapter_node", f"cmd_vel_in:={topics[0]}", f"cmd_vel:={topics[1]}", **parameters)
         until(lambda: self.status and self.gaits)
 
@@ -39,16 +41,20 @@ class Robot:
     def limit(self):
         return float(self.status["max_speed"] or "nan")
 
+    @property
+    def device_time(self):
+        return time.monotonic() + self._clock_offset
+
     def classify(self, stamp=None, **scores):
         message = Classification(results=[ObjectHypothesis(class_id=name, score=p) for name, p in scores.items()])
-        message.header.stamp = to_time(next(self._stamps) if stamp is None else stamp)
+        message.header.stamp = to_time(self.device_time if stamp is None else stamp)
         self._estimates.publish(message)
 
-    def announce(self, speeds=None, labels=SURFACES, text=None):
+    def announce(self, speeds=None, labels=SURFACES, text=None, **more):
         """Without `speeds` or `text`, only makes it known that an announcement will come."""
         self._cards = self._cards or self.ros.node.create_publisher(String, "terrain/classification/model", LATCHED)
         if text or speeds is not None:
-            self._cards.publish(String(data=text or json.dumps({"labels": labels, "speeds": speeds})))
+            self._cards.publish(String(data=text or json.dumps({"labels": labels, "speeds": speeds} | more)))
 
     def drive(self, end, wish=None, **scores):
         """Classifies and commands until a condition holds, or for some seconds."""

@@ -1,10 +1,11 @@
 """What one estimate allows. Probabilities are summed by limit, so doubt between two firm surfaces costs nothing."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Generic
 
 from ..classifier import Estimate
-from .profiles import Profile, Profiles
+from .profiles import P
 
 Results = Sequence[tuple[str, float]]
 """(label, probability) pairs, the decision first."""
@@ -13,18 +14,18 @@ Results = Sequence[tuple[str, float]]
 ROUNDING = 1e-9
 
 
-class Evidence:
-    def __init__(self, results: Results, profiles: Profiles) -> None:
-        self._named = [(profiles.of(label), score) for label, score in results if score > 0]
+class Chances(Generic[P]):
+    def __init__(self, results: Results, by_surface: Mapping[str, P], cautious: P) -> None:
+        self._named = [(by_surface.get(label, cautious), score) for label, score in results if score > 0]
         # What the surfaces leave over is the chance of untaught ground or of a faulty driver.
         remainder = 1 - sum(score for _, score in results)
-        self._all = [*self._named, (profiles.cautious, remainder)] if remainder > ROUNDING else self._named
+        self._all = [*self._named, (cautious, remainder)] if remainder > ROUNDING else self._named
 
-    def allowed(self, confidence: float) -> Profile:
+    def allowed(self, confidence: float) -> P:
         """The highest limits that suit the ground with at least this probability."""
         return _first_to_reach(self._all, 1 - confidence + ROUNDING)
 
-    def demanded(self, plausible: float) -> Profile | None:
+    def demanded(self, plausible: float) -> P | None:
         """The lowest limits that named surfaces call for with at least this probability, if they reach it."""
         if not self._named or sum(score for _, score in self._named) < plausible - ROUNDING:
             return None
@@ -41,7 +42,7 @@ def are_probabilities(results: Results) -> bool:
     return bool(results) and all(0 <= score <= 1 + ROUNDING for _, score in results)
 
 
-def _first_to_reach(chances: list[tuple[Profile, float]], risk: float) -> Profile:
+def _first_to_reach(chances: list[tuple[P, float]], risk: float) -> P:
     """Each limit at the value where the probabilities, added up from the strictest, reach `risk`."""
     count = len(chances[0][0].limits)
     limits = [_quantile([(profile.limits[i], score) for profile, score in chances], risk) for i in range(count)]
@@ -49,7 +50,7 @@ def _first_to_reach(chances: list[tuple[Profile, float]], risk: float) -> Profil
     order = sorted({profile.limits for profile, _ in chances})
     place = _quantile([(order.index(profile.limits), score) for profile, score in chances], risk)
     equals = [chance for chance in chances if order.index(chance[0].limits) == place]
-    return Profile(max(equals, key=lambda chance: chance[1])[0].gait, *limits)
+    return max(equals, key=lambda chance: chance[1])[0].with_limits(limits)
 
 
 def _quantile(chances: Iterable[tuple[float, float]], risk: float) -> float:

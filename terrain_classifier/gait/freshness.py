@@ -5,6 +5,8 @@ from enum import Enum, auto
 
 # Seconds. A backlog arrives in one rush, which is over within this time.
 BACKLOG_RUSH = 0.3
+# Seconds a second by which a device's clock may run slow. A crystal is good to a fifth of this.
+DRIFT = 5e-4
 
 
 class Age(Enum):
@@ -15,29 +17,42 @@ class Age(Enum):
     """The stamp is earlier, as when a bag loops."""
     LATE = auto()
     """The message was held up on its way."""
+    UNTIMED = auto()
+    """There is no stamp, or no clock, to judge by."""
 
 
 class Stamps:
-    """Judges each stamp by those before it."""
+    """Judges each stamp by the quickest delivery so far, so a delay counts however slowly it grew or long it lasts."""
 
     def __init__(self) -> None:
         self._last = -math.inf
-        self._usual_lag = math.inf
-        self._late_since = math.inf
+        # The lag holds the unknown offset between the clocks, so only its changes mean anything.
+        self._least_lag = math.inf
 
     def judge(self, now: float, stamp: float, tolerance: float) -> Age:
-        before, self._last = self._last, stamp
-        if stamp == before:
+        step, self._last, lag = stamp - self._last, stamp, now - stamp
+        if step == 0:
             return Age.REPEATED
-        # The lag holds the unknown offset between the clocks, so only its changes mean anything.
-        lag = now - stamp
-        if stamp > before and lag - self._usual_lag > tolerance:
-            self._late_since = min(self._late_since, now)
-            # A lag that stays is a new offset, as after a bag was paused.
-            if now - self._late_since <= tolerance:
-                return Age.LATE
-        self._usual_lag, self._late_since = lag, math.inf
-        return Age.FRESH if stamp > before else Age.REWOUND
+        if step < 0:
+            # A long way back is another clock. A short way must not excuse a delay.
+            self._least_lag = lag if -step > tolerance else min(lag, self._least_lag - step)
+            return Age.REWOUND
+        if lag - self._least_lag > tolerance:
+            return Age.LATE
+        self._least_lag = min(lag, self._least_lag + DRIFT * step)
+        return Age.FRESH
+
+
+class ClockWatch:
+    """Notices that a simulation's clock has stopped, so that nothing would ever time out by it."""
+
+    def __init__(self) -> None:
+        self._reading, self._ticked_at = 0.0, -math.inf
+
+    def stands(self, wall_time: float, reading: float, longest_pause: float) -> bool:
+        if reading != self._reading:
+            self._reading, self._ticked_at = reading, wall_time
+        return reading == 0 or wall_time - self._ticked_at > longest_pause
 
 
 class StallWatch:

@@ -1,59 +1,167 @@
-"""The limits in force: the policy's profile, held to the speeds that the model was trained at."""
+"""Which limits hold now: quick to tighten, slow to relax."""
 
+import math
+from collections import deque
 from dataclasses import replace
 
-from .evidence import Results
-from .policy import Cause, Policy, Thresholds
-from .profiles import Profile, Profiles
-from .trained_speeds import Cap, Speeds, slowed, speed_caps
+from ..labels import NO_DATA, STATIONARY, UNKNOWN
+from .evidence import Chances, Results, are_probabilities
+from .model_card import ModelCard
+from .policy import Cause, Thresholds
+from .profiles import Profile, Profiles, loosest, strictest
+from .stops import StopMemory
+from .trained_speeds import CappedProfile, capped_profiles
+
+# Seconds for which `low_confidence` keeps a limit that no estimate supports at `high_confidence`.
+BENEFIT_OF_DOUBT = 5.0
+_RESERVED = {NO_DATA: Cause.NO_DATA, UNKNOWN: Cause.UNKNOWN, STATIONARY: Cause.STATIONARY}
+_WEIGHED = (Cause.DOUBT, Cause.STRICTER_SURFACE, Cause.CONFIDENT, Cause.RESUMED)
 
 
 class Governor:
-    """The caps are fixed for each surface and pass through a policy of their own, so the speed does not hunt."""
-
-    def __init__(self, profiles: Profiles, thresholds: Thresholds, speeds: Speeds | None) -> None:
-        self._by_surface, self._by_training = Policy(profiles, thresholds), Policy(profiles, thresholds)
-        self.caps: dict[str, Cap] = {}
-        self.configure(profiles, thresholds, speeds)
-
-    def configure(self, profiles: Profiles, thresholds: Thresholds, speeds: Speeds | None) -> None:
-        """Empty `speeds` cap nothing. None stands for a model that is not known yet, and keeps the cautious speed."""
-        self.caps = speed_caps(profiles, speeds or {})
-        max_speeds = {surface: cap.speed for surface, cap in self.caps.items()}
-        if speeds is None:
-            max_speeds = dict.fromkeys(profiles.surfaces, profiles.cautious.max_speed)
-        self._by_surface.thresholds = self._by_training.thresholds = thresholds
-        self._by_surface.use(profiles)
-        self._by_training.use(slowed(profiles, max_speeds))
+    def __init__(self, profiles: Profiles, thresholds: Thresholds, card: ModelCard | None) -> None:
+        """`card` is what to go by: None while the model is not known, which raises no limit."""
+        self.profiles, self.thresholds, self.card = profiles, thresholds, card
+        self._derive_profiles()
+        self._held, self._cause = self._cautious, Cause.START
+        self._heard_at = -math.inf
+        self._supported: deque[tuple[float, CappedProfile]] = deque()
+        # What other profiles must be weighed against: the last estimate, and those that hold a limit below caution.
+        self._latest: Results = ()
+        self._warnings: dict[CappedProfile, Results] = {}
+        self._stop = StopMemory()
 
     @property
     def profile(self) -> Profile:
-        return replace(self.uncapped, max_speed=min(self.uncapped.max_speed, self._by_training.profile.max_speed))
+        return self._held.as_profile(capped=True)
 
     @property
     def uncapped(self) -> Profile:
-        return self._by_surface.profile
-
-    @property
-    def is_capped(self) -> bool:
-        return self._by_training.profile.max_speed < self.uncapped.max_speed
-
-    @property
-    def profiles(self) -> Profiles:
-        return self._by_surface.profiles
+        return self._held.as_profile(capped=False)
 
     @property
     def cause(self) -> Cause:
-        return self._by_surface.cause
+        return self._distrust if self._distrust and self._cause in (Cause.WAITING, Cause.CONFIDENT) else self._cause
 
-    def observe(self, now: float, results: Results) -> None:
-        for policy in (self._by_surface, self._by_training):
-            policy.observe(now, results)
+    def configure(self, profiles: Profiles, thresholds: Thresholds, card: ModelCard | None) -> None:
+        """Evidence counts only under the settings that it was weighed by."""
+        if thresholds != self.thresholds:
+            self.thresholds = thresholds
+            self._supported.clear()
+        if (profiles, card) == (self.profiles, self.card):
+            return
+        new_limits, self.profiles, self.card = profiles != self.profiles, profiles, card
+        self._derive_profiles()
+        if new_limits:
+            # Ground that called for more than caution still does, but by its new profile.
+            to_heed, self._warnings, self._held = [*self._warnings.values(), self._latest], {}, self._cautious
+            for results in filter(None, to_heed):
+                self._tighten(results, self._chances(results))
+        self.start_over(Cause.NEW_SETTINGS)
+
+    def observe(self, now: float, results: Results, fresh: bool = True) -> None:
+        """An estimate that is not `fresh` can only tighten."""
+        self.check_silence(now)
+        reserved = _RESERVED.get(results[0][0]) if are_probabilities(results) else Cause.NO_DATA
+        if fresh:
+            self._heard_at = now
+        if reserved is Cause.NO_DATA:
+            self.start_over(reserved)
+        elif reserved:
+            if reserved is Cause.UNKNOWN:
+                self._stop.note_unknown(now)
+            elif fresh:
+                self._stop.note_standing(now)
+            self._be_cautious(reserved)
+        else:
+            self._weigh(now, results, fresh)
+
+    def note_command(self, now: float, moving: bool) -> None:
+        self._stop.note_command(now, moving)
 
     def check_silence(self, now: float) -> None:
-        for policy in (self._by_surface, self._by_training):
-            policy.check_silence(now)
+        if self._heard_at > -math.inf and now - self._heard_at > self.thresholds.classifier_timeout:
+            self.start_over(Cause.SILENCE)
 
     def start_over(self, cause: Cause) -> None:
-        for policy in (self._by_surface, self._by_training):
-            policy.start_over(cause)
+        """Forgets all evidence, so that a looser profile must be earned anew."""
+        self._stop.forget()
+        self._be_cautious(cause)
+
+    def _derive_profiles(self) -> None:
+        card = self.card
+        self._distrust = Cause.UNANNOUNCED if card is None else Cause.UNSAFE_MODEL if card.is_unsafe else None
+        self._cautious = CappedProfile.of(self.profiles.cautious)
+        self._by_surface = capped_profiles(self.profiles, card or ModelCard())
+        if self._distrust:
+            self._by_surface = {name: strictest(self._cautious, own) for name, own in self._by_surface.items()}
+
+    def _chances(self, results: Results) -> Chances[CappedProfile]:
+        return Chances(results, self._by_surface, self._cautious)
+
+    def _be_cautious(self, cause: Cause) -> None:
+        # Knowing less never raises a limit: a robot that was on ice may still be.
+        self._supported.clear()
+        self._held, self._cause = strictest(self._cautious, self._held), cause
+
+    def _weigh(self, now: float, results: Results, fresh: bool) -> None:
+        chances, self._latest = self._chances(results), results
+        supported = chances.allowed(self.thresholds.high_confidence)
+        supported = strictest(supported, chances.demanded(self.thresholds.plausible) or supported)
+        if fresh:
+            self._remember(now, supported)
+            self._cause = self._cause if self._cause in _WEIGHED else Cause.WAITING
+            self._relax(now, supported)
+            ever_supported = loosest(*self._supported_since(now - BENEFIT_OF_DOUBT))
+            self._take(strictest(self._held, loosest(self._cautious, ever_supported)), Cause.DOUBT)
+        elif self._supported:
+            self._remember(now, strictest(self._supported[-1][1], supported))
+        self._tighten(results, chances)
+        self._stop.note_driving(now, self._held)
+
+    def _relax(self, now: float, supported: CappedProfile) -> None:
+        if (before_stop := self._stop.resumable(now)) is not None:
+            self._take(loosest(self._held, strictest(before_stop, supported)), Cause.RESUMED)
+        if self._supported[0][0] <= (since := now - self.thresholds.relax_after):
+            recent = self._supported_since(since)
+            lasting = strictest(*recent)
+            self._take(loosest(lasting, self._held), Cause.CONFIDENT)
+            # Between equal limits there is no hurry, so the gait waits until the estimates agree.
+            if lasting.limits == self._held.limits and len({each.gait for each in recent}) == 1:
+                self._held = replace(self._held, gait=lasting.gait)
+
+    def _tighten(self, results: Results, chances: Chances[CappedProfile]) -> None:
+        thresholds, warned = self.thresholds, self._cautious
+        if (demanded := chances.demanded(thresholds.plausible)) is not None:
+            self._take(strictest(self._held, demanded), Cause.STRICTER_SURFACE)
+            self._stop.note_warning(demanded)
+            warned = strictest(warned, demanded)
+        # A modest surface is never sure, so nothing would end the benefit of the doubt there.
+        modest = self.card is not None and results[0][0] in self.card.modest
+        to_keep = thresholds.high_confidence if modest else min(thresholds.low_confidence, thresholds.high_confidence)
+        allowed = chances.allowed(to_keep)
+        self._take(strictest(self._held, allowed), Cause.DOUBT)
+        if (warned := strictest(warned, allowed)).is_stricter_than(self._cautious):
+            self._warnings[warned] = results
+        self._warnings = {each: why for each, why in self._warnings.items() if not each.is_stricter_than(self._held)}
+
+    def _take(self, profile: CappedProfile, cause: Cause) -> None:
+        if profile.limits != self._held.limits:
+            self._held, self._cause = profile, cause
+
+    def _remember(self, now: float, supported: CappedProfile) -> None:
+        """Keeps each change of what the estimates support, with the time from which it stood."""
+        recent, since = self._supported, now - max(self.thresholds.relax_after, BENEFIT_OF_DOUBT)
+        if not recent or recent[-1][1] != supported:
+            recent.append((now, supported))
+        while len(recent) > 1 and recent[1][0] <= since:
+            recent.popleft()
+
+    def _supported_since(self, time: float) -> list[CappedProfile]:
+        """The latest first, back to the one that stood at `time`."""
+        found = []
+        for since, profile in reversed(self._supported):
+            found.append(profile)
+            if since <= time:
+                break
+        return found

@@ -11,6 +11,8 @@ FIRST_STEP = 0.1
 SLOW_GAPS = 2
 # ... by less than this many seconds.
 LONGEST_SLOW_GAP = 5.0
+# In m/s and rad/s. A robot that is sent less might as well stand.
+CRAWL = 0.01
 
 
 class Velocity(NamedTuple):
@@ -24,6 +26,10 @@ class Velocity(NamedTuple):
 
     def scaled(self, factor: float) -> "Velocity":
         return Velocity(*(factor * value for value in self))
+
+    def or_stop(self) -> "Velocity":
+        """A stop in place of what is not a number."""
+        return self if all(map(math.isfinite, self)) else Velocity()
 
 
 class Limiter:
@@ -42,19 +48,20 @@ class Limiter:
         if not self._is_fresh(now):
             self._sent, elapsed = Velocity(), FIRST_STEP
         self._standing, self._commanded_at = True, now
-        self._sent = limited(wish if all(map(math.isfinite, wish)) else Velocity(), self._sent, profile, elapsed)
+        self._sent = limited(wish.or_stop(), self._sent, profile, elapsed)
         return self._sent
 
     def rescaled(self, now: float, profile: Profile) -> Velocity | None:
-        """What to resend under a tighter profile; None unless the last command is still fresh."""
-        if not self._is_fresh(now):
+        """What to resend, if the last command is still fresh and exceeds this profile."""
+        slower = _within_speeds(self._sent, profile)
+        if not self._is_fresh(now) or math.dist(slower, self._sent) < 1e-9:
             return None
-        self._sent = _within_speeds(self._sent, profile)
-        return self._sent
+        self._sent = slower
+        return slower
 
-    def expired(self, now: float) -> bool:
-        """True once when commands have stopped coming: time to send one zero."""
-        return not self._is_fresh(now) and self.cancel()
+    def has_expired(self, now: float) -> bool:
+        """Whether commands have stopped coming, and the last one still stands."""
+        return self._standing and not self._is_fresh(now)
 
     def cancel(self) -> bool:
         """Forgets the last command. True if it still stood, so that a zero is due."""
@@ -84,16 +91,28 @@ def limited(wish: Velocity, sent: Velocity, profile: Profile, elapsed: float) ->
     return target.scaled(speed_share)._replace(turn=target.turn * turn_share)
 
 
+def blocking_limit(wish: Velocity, profile: Profile) -> str:
+    """The name of the limit that leaves nothing of the wish, or nothing of its turn; '' if none does."""
+    if profile.max_speed < CRAWL:
+        return "max_speed"
+    if abs(wish.turn) >= CRAWL > profile.max_turn_rate:
+        return "max_turn_rate"
+    if max(map(abs, wish)) >= CRAWL > max(map(abs, _within_speeds(wish, profile))):
+        shares = _shares(wish, profile)
+        return min(shares, key=shares.__getitem__)
+    return ""
+
+
 def _within_speeds(wish: Velocity, profile: Profile) -> Velocity:
-    if profile.max_sideways_speed == 0:
-        # A robot that cannot step sideways should not be halted by a joystick's stray y.
-        wish = wish._replace(sideways=0.0)
-    shares = (
-        _share(profile.max_speed, wish.speed),
-        _share(profile.max_sideways_speed, abs(wish.sideways)),
-        _share(profile.max_turn_rate, abs(wish.turn)),
-    )
-    return wish.scaled(min(shares))
+    # A robot that may not step sideways, or not turn, should not be halted by a joystick's stray y or yaw.
+    sideways, turn = wish.sideways if profile.max_sideways_speed else 0.0, wish.turn if profile.max_turn_rate else 0.0
+    wish = Velocity(wish.forward, sideways, turn)
+    return wish.scaled(min(_shares(wish, profile).values()))
+
+
+def _shares(wish: Velocity, profile: Profile) -> dict[str, float]:
+    wanted = {"max_speed": wish.speed, "max_sideways_speed": abs(wish.sideways), "max_turn_rate": abs(wish.turn)}
+    return {limit: _share(getattr(profile, limit), size) for limit, size in wanted.items()}
 
 
 def _speed_along(wish: Velocity, sent: Velocity) -> float:

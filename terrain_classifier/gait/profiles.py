@@ -3,12 +3,14 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import yaml
 
 from ..errors import InputError
 from ..labels import RESERVED, known_as, normalise
+
+P = TypeVar("P", bound="Profile")
 
 
 @dataclass(frozen=True)
@@ -29,17 +31,20 @@ class Profile:
         """In any one limit."""
         return any(own < others for own, others in zip(self.limits, other.limits, strict=True))
 
+    def with_limits(self: P, limits: Iterable[float]) -> P:
+        return type(self)(self.gait, *limits)
 
-def strictest(*profiles: Profile) -> Profile:
+
+def strictest(*profiles: P) -> P:
     """The lowest of each limit, under the gait name of the slowest profile."""
     slowest = min(profiles, key=lambda profile: profile.limits)
-    return Profile(slowest.gait, *map(min, zip(*(profile.limits for profile in profiles), strict=True)))
+    return slowest.with_limits(map(min, zip(*(profile.limits for profile in profiles), strict=True)))
 
 
-def loosest(*profiles: Profile) -> Profile:
+def loosest(*profiles: P) -> P:
     """The highest of each limit, under the gait name of the fastest profile."""
     fastest = max(profiles, key=lambda profile: profile.limits)
-    return Profile(fastest.gait, *map(max, zip(*(profile.limits for profile in profiles), strict=True)))
+    return fastest.with_limits(map(max, zip(*(profile.limits for profile in profiles), strict=True)))
 
 
 @dataclass(frozen=True)

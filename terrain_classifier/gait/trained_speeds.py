@@ -1,72 +1,90 @@
 """Keeps profiles within the speeds that the model was trained at. Beyond them, it cannot be trusted to notice ice."""
 
-import json
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import astuple, dataclass
 from typing import NamedTuple
 
-from ..errors import InputError
-from .profiles import Profiles
+from .model_card import ModelCard, Speeds
+from .profiles import Profile, Profiles
 
-Speeds = Mapping[str, Sequence[Sequence[float]]]
-"""For each surface, the (low, high) ranges in m/s that training covered. A surface may be missing."""
-
-
-@dataclass(frozen=True)
-class ModelCard:
-    """What the adapter needs to know of the model that the classifier runs."""
-
-    labels: Sequence[str]
-    speeds: Speeds
-
-    def to_json(self) -> str:
-        return json.dumps(asdict(self))
-
-    @classmethod
-    def from_json(cls, text: str) -> "ModelCard":
-        try:
-            content = json.loads(text)
-            ranges = content["speeds"].items()
-            speeds = {label: [(float(low), float(high)) for low, high in covered] for label, covered in ranges}
-            if not all(low <= high for covered in speeds.values() for low, high in covered):
-                raise ValueError("a range is not [low, high]")
-            return cls([str(label) for label in content["labels"]], speeds)
-        except (AttributeError, KeyError, TypeError, ValueError) as error:
-            raise InputError(f"it is not JSON with `labels` and `speeds` ({error!r})") from error
+# A robot passes through every speed below its limit. So training counts only as far as it rises from the cautious
+# limit without a gap, and a gap is a step to more than this multiple.
+WIDEST_STEP = 2.0
 
 
 class Cap(NamedTuple):
     speed: float
+    """In m/s, or in rad/s for turning."""
     set_by: str
     """The surface whose training goes no faster."""
 
 
+@dataclass(frozen=True)
+class CappedProfile(Profile):
+    """A profile with its caps as two more limits. They are weighed like the others, so the speed does not hunt."""
+
+    trained_speed: float
+    trained_turn_rate: float
+
+    @property
+    def limits(self) -> tuple[float, ...]:
+        return (*super().limits, self.trained_speed, self.trained_turn_rate)
+
+    @classmethod
+    def of(cls, profile: Profile, speed: Cap | None = None, turn: Cap | None = None) -> "CappedProfile":
+        caps = speed.speed if speed else profile.max_speed, turn.speed if turn else profile.max_turn_rate
+        return cls(*astuple(profile), *caps)  # type: ignore[call-arg]
+
+    def as_profile(self, capped: bool) -> Profile:
+        speed, turn = (self.trained_speed, self.trained_turn_rate) if capped else (self.max_speed, self.max_turn_rate)
+        accelerations = self.max_acceleration, self.max_turn_acceleration
+        return Profile(self.gait, speed, self.max_sideways_speed, turn, *accelerations)
+
+
 def speed_caps(profiles: Profiles, speeds: Speeds) -> dict[str, Cap]:
     """For each surface whose profile goes faster than training covered, the speed to keep to instead."""
-    caps = {}
-    for surface, profile in profiles.surfaces.items():
-        to_notice = [other for other in speeds if other == surface or profiles.of(other).is_stricter_than(profile)]
-        covered = _highest_covered(profile.max_speed, {other: speeds[other] for other in to_notice})
-        speed = max(covered.speed, profiles.cautious.max_speed)
-        if speed < profile.max_speed:
-            caps[surface] = Cap(speed, covered.set_by)
+    return _caps(profiles, speeds, lambda profile: profile.max_speed)
+
+
+def turn_caps(profiles: Profiles, turn_rates: Speeds) -> dict[str, Cap]:
+    """The same for the rate of turn."""
+    return _caps(profiles, turn_rates, lambda profile: profile.max_turn_rate)
+
+
+def capped_profiles(profiles: Profiles, card: ModelCard) -> dict[str, CappedProfile]:
+    """For each surface that the profiles or the model name."""
+    speeds, turns = speed_caps(profiles, card.speeds), turn_caps(profiles, card.turn_rates)
+    return {
+        surface: CappedProfile.of(profiles.of(surface), speeds.get(surface), turns.get(surface))
+        for surface in (*profiles.surfaces, *card.labels)
+    }
+
+
+def _caps(profiles: Profiles, covered: Speeds, limit_of: Callable[[Profile], float]) -> dict[str, Cap]:
+    cautious, caps = limit_of(profiles.cautious), {}
+    reached = {surface: list(_without_gap(ranges, cautious)) for surface, ranges in covered.items() if ranges}
+    for surface in (*profiles.surfaces, *covered):
+        profile = profiles.of(surface)
+        to_notice = [other for other in reached if other == surface or profiles.of(other).is_stricter_than(profile)]
+        highest = _highest_covered(limit_of(profile), {other: reached[other] for other in to_notice}, cautious)
+        if highest.set_by:
+            caps[surface] = highest
     return caps
 
 
-def slowed(profiles: Profiles, max_speeds: Mapping[str, float]) -> Profiles:
-    """The profiles, with each listed surface no faster than its speed."""
-    surfaces = {
-        surface: replace(profile, max_speed=min(profile.max_speed, max_speeds.get(surface, profile.max_speed)))
-        for surface, profile in profiles.surfaces.items()
-    }
-    return Profiles(profiles.cautious, surfaces)
+def _without_gap(ranges: Iterable[Sequence[float]], reach: float) -> Iterator[Sequence[float]]:
+    for low, high in sorted(map(tuple, ranges)):
+        if low > WIDEST_STEP * reach:
+            return
+        reach = max(reach, high)
+        yield low, high
 
 
-def _highest_covered(limit: float, speeds: Speeds) -> Cap:
-    """Steps down from `limit` until it lies neither above any surface's ranges nor in a gap between them."""
-    for surface, ranges in speeds.items():
-        reach = max((high for low, high in ranges if low <= limit), default=limit)
+def _highest_covered(limit: float, covered: Speeds, least: float) -> Cap:
+    """Steps down from `limit`, but not below `least`, until it lies inside a range of every surface."""
+    for surface, ranges in covered.items():
+        reach = max([least, *(high for low, high in ranges if low <= limit)])
         if reach < limit:
-            lower = _highest_covered(reach, speeds)
+            lower = _highest_covered(reach, covered, least)
             return lower if lower.set_by else Cap(reach, surface)
     return Cap(limit, "")

@@ -23,6 +23,7 @@ def _seconds(default: float, description: str, least: float = 0.05) -> Any:
 class Settings:
     profiles: str = parameter("", "Path of the YAML file of gait profiles; empty for the shipped example", live=True)
     cap_to_trained_speeds: bool = parameter(True, "Go no faster than the model's training covered", live=True)
+    allow_unsafe_model: bool = parameter(False, "Let a model whose verdict is unsafe raise limits", live=True)
     plausible: float = _share(Thresholds.plausible, "Stricter surfaces that are together this probable tighten")
     low_confidence: float = _share(Thresholds.low_confidence, "Summed probability needed to keep a profile")
     high_confidence: float = _share(Thresholds.high_confidence, "Summed probability needed to relax to a profile")

@@ -1,16 +1,18 @@
 """What the adapter knows of the model that the classifier runs."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from dataclasses import replace
 
 from rclpy.node import Node
 from std_msgs.msg import String
 
 from ..errors import InputError
-from ..gait.governor import Governor
-from ..gait.trained_speeds import ModelCard, Speeds
+from ..gait.model_card import ModelCard
+from ..gait.profiles import Profiles
+from ..gait.trained_speeds import speed_caps, turn_caps
 from ..labels import RESERVED
-from .adapter_status import Problem
+from .adapter_settings import Settings
+from .adapter_status import Finding, Problem
 from .outputs import LATCHED, model_topic
 
 # A publisher that invents labels must not fill the memory.
@@ -28,12 +30,13 @@ class AnnouncedModel:
         self._labels_heard: list[str] = []
         node.create_subscription(String, self._topic, self._receive, LATCHED)
 
-    @property
-    def speeds(self) -> Speeds | None:
-        """None while an announcement is awaited; empty for a classifier that makes none."""
-        if self._card is not None:
-            return self._card.speeds
-        return {} if self._foreign else None
+    def card(self, settings: Settings) -> ModelCard | None:
+        """What to go by, less what the settings waive. None while an announcement that matters is awaited."""
+        if self._card is None:
+            matters = settings.cap_to_trained_speeds or not settings.allow_unsafe_model
+            return None if matters and not self._foreign else ModelCard()
+        card = self._card if settings.cap_to_trained_speeds else replace(self._card, speeds={}, turn_rates={})
+        return replace(card, verdict=None) if settings.allow_unsafe_model else card
 
     def note_classification(self, labels: list[str]) -> None:
         if self._card is not None or self._error:
@@ -44,25 +47,24 @@ class AnnouncedModel:
             self._foreign = foreign
             self._on_change()
 
-    def problems(self, governor: Governor, capping: bool) -> Iterator[tuple[Problem, dict[str, Any]]]:
-        profiles = governor.profiles
-        labels = self._labels_heard if self._card is None else self._card.labels
-        if names := profiles.lacking(labels):
+    def problems(self, profiles: Profiles, settings: Settings) -> Iterator[Finding]:
+        card = self._card
+        if names := profiles.lacking(self._labels_heard if card is None else card.labels):
             yield Problem.WITHOUT_PROFILE, {"names": ", ".join(names)}
-        if self._card is not None and (names := profiles.unused(labels)):
-            yield Problem.NOT_IN_MODEL, {"names": ", ".join(names)}
-        if not capping:
-            return
-        if self._error:
+        if self._error and self.card(settings) is None:
             yield Problem.BAD_ANNOUNCEMENT, {"error": self._error}
-        if self._foreign:
+        if self._foreign and settings.cap_to_trained_speeds:
             yield Problem.NOT_ANNOUNCED, {"topic": self._topic}
-        if self._card is not None and (names := [label for label in labels if not self._card.speeds.get(label)]):
-            yield Problem.WITHOUT_SPEEDS, {"names": ", ".join(names)}
-        caps = [(name, cap) for name, cap in governor.caps.items() if name in labels]
-        if caps:
-            listed = (f"{name} {cap.speed:.2f} m/s (by {cap.set_by})" for name, cap in caps)
-            yield Problem.CAPPED, {"caps": ", ".join(listed)}
+        if card is None:
+            return
+        if card.is_unsafe:
+            yield Problem.UNSAFE_ALLOWED if settings.allow_unsafe_model else Problem.UNSAFE_MODEL, {"id": card.id}
+        if names := profiles.unused(card.labels):
+            yield Problem.NOT_IN_MODEL, {"names": ", ".join(names)}
+        if card.modest:
+            yield Problem.MODEST, {"names": ", ".join(card.modest)}
+        if settings.cap_to_trained_speeds:
+            yield from _caps(profiles, card)
 
     def _receive(self, message: String) -> None:
         self._foreign = False
@@ -71,3 +73,17 @@ class AnnouncedModel:
         except InputError as error:
             self._card, self._error = None, str(error)
         self._on_change()
+
+
+def _caps(profiles: Profiles, card: ModelCard) -> Iterator[Finding]:
+    if names := [label for label in card.labels if not card.speeds.get(label)]:
+        yield Problem.WITHOUT_SPEEDS, {"names": ", ".join(names)}
+    for problem, caps, unit in [
+        (Problem.CAPPED, speed_caps(profiles, card.speeds), "m/s"),
+        (Problem.TURNS_CAPPED, turn_caps(profiles, card.turn_rates), "rad/s"),
+    ]:
+        listed = [
+            f"{name} {cap.speed:.2f} {unit} (by {cap.set_by})" for name, cap in caps.items() if name in card.labels
+        ]
+        if listed:
+            yield problem, {"caps": ", ".join(listed)}

@@ -1,4 +1,4 @@
-"""`cmd_vel_in` and `cmd_vel`, as Twist or as TwistStamped."""
+"""`cmd_vel_in`, `cmd_vel` and `cmd_vel_applied`, as Twist or as TwistStamped."""
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -13,7 +13,7 @@ from ..errors import InputError
 from ..gait.limiter import Velocity
 from .messages import to_seconds
 
-INPUT, OUTPUT = "cmd_vel_in", "cmd_vel"
+INPUT, OUTPUT, APPLIED = "cmd_vel_in", "cmd_vel", "cmd_vel_applied"
 KINDS = {"geometry_msgs/msg/Twist": Twist, "geometry_msgs/msg/TwistStamped": TwistStamped}
 # Best effort hears reliable publishers too.
 ANY_PUBLISHER = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -21,18 +21,28 @@ ANY_PUBLISHER = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 class Commands:
     def __init__(
-        self, node: Node, stamped: bool | None, accepts: Callable[[float], bool], on_command: Callable[[Velocity], None]
+        self,
+        node: Node,
+        stamped: bool | None,
+        accepts: Callable[[float, bool], bool],
+        on_command: Callable[[Velocity], None],
+        on_applied: Callable[[Velocity], None],
     ) -> None:
-        """With `stamped` None, the type follows the graph. `accepts` judges each command by its age in seconds."""
+        """With `stamped` None, the type follows the graph.
+
+        `accepts` judges each command by its age in seconds, and by whether it has the stamp of the last one accepted.
+        """
         self._node, self._automatic = node, stamped is None
-        self._accepts, self._on_command = accepts, on_command
-        self.input, self.output = node.resolve_topic_name(INPUT), node.resolve_topic_name(OUTPUT)
+        self._accepts, self._on_command, self._on_applied = accepts, on_command, on_applied
+        self.input, self.output, self.applied = map(node.resolve_topic_name, (INPUT, OUTPUT, APPLIED))
         if self.input == self.output:
             raise InputError("cmd_vel_in and cmd_vel are remapped to one topic: the adapter would feed itself")
-        self._header = Header()
+        if self.input == self.applied:
+            raise InputError("cmd_vel_applied is remapped to cmd_vel_in: it must be the topic that the base takes")
+        self._header, self._accepted_stamp = Header(), 0.0
         self.kind = TwistStamped if stamped else Twist
         self._publisher: Any = None
-        self._subscription: Any = None
+        self._subscriptions: dict[str, Any] = {}
         self._open()
 
     def send(self, velocity: Velocity) -> None:
@@ -51,7 +61,7 @@ class Commands:
         """The type that the publishers of the input agree on; until there is one, that of the output's subscribers."""
         if not self._automatic:
             return self.kind
-        kinds = _kinds(self._senders()) or _kinds(self._receivers())
+        kinds = _kinds(self._senders(INPUT)) or _kinds(self._receivers())
         return kinds.pop() if len(kinds) == 1 else self.kind
 
     def connect(self, kind: Any) -> None:
@@ -60,22 +70,25 @@ class Commands:
             # A DDS participant holds one type for each topic, so the old ends go first.
             if self._publisher is not None:
                 self._node.destroy_publisher(self._publisher)
-            if self._subscription is not None:
-                self._node.destroy_subscription(self._subscription)
-            self.kind, self._publisher, self._subscription = kind, None, None
+            for subscription in self._subscriptions.values():
+                self._node.destroy_subscription(subscription)
+            self.kind, self._publisher, self._subscriptions = kind, None, {}
         # rclpy frees an old end only once the executor has let go of it.
         with suppress(RuntimeError):
             self._open()
 
-    def unheard_publishers(self) -> str:
-        return self._of_another_type(self._senders())
+    def unheard_publishers(self, topic: str) -> str:
+        return self._of_another_type(self._senders(topic))
+
+    def hears_applied(self) -> bool:
+        return self.kind in _kinds(self._senders(APPLIED))
 
     def deaf_subscribers(self) -> str:
         return self._of_another_type(self._receivers())
 
     # These two calls apply the remappings themselves, so a resolved name would be remapped twice.
-    def _senders(self) -> list[Any]:
-        return self._node.get_publishers_info_by_topic(INPUT)
+    def _senders(self, topic: str) -> list[Any]:
+        return self._node.get_publishers_info_by_topic(topic)
 
     def _receivers(self) -> list[Any]:
         return self._node.get_subscriptions_info_by_topic(OUTPUT)
@@ -87,21 +100,30 @@ class Commands:
     def _open(self) -> None:
         if self._publisher is None:
             self._publisher = self._node.create_publisher(self.kind, OUTPUT, 10)
-        if self._subscription is None:
-            self._subscription = self._node.create_subscription(self.kind, INPUT, self._receive, ANY_PUBLISHER)
+        for topic, receive in {INPUT: self._receive, APPLIED: self._receive_applied}.items():
+            if topic not in self._subscriptions:
+                self._subscriptions[topic] = self._node.create_subscription(self.kind, topic, receive, ANY_PUBLISHER)
+
+    def _receive_applied(self, message: Twist | TwistStamped) -> None:
+        self._on_applied(_velocity(message))
 
     def _receive(self, message: Twist | TwistStamped) -> None:
         if not isinstance(message, self.kind):  # Taken just before the type changed.
             return
-        header, twist = (message.header, message.twist) if isinstance(message, TwistStamped) else (Header(), message)
+        header, wish = message.header if isinstance(message, TwistStamped) else Header(), _velocity(message)
         now, stamp = self._node.get_clock().now().to_msg(), to_seconds(header.stamp)
         age = to_seconds(now) - stamp
         # Without a stamp it is as new as a Twist. With one from the future, it would never time out downstream.
         if stamp == 0 or age < 0:
             header.stamp, age = now, 0.0
-        if self._accepts(age):
-            self._header = header
-            self._on_command(Velocity(twist.linear.x, twist.linear.y, twist.angular.z))
+        if self._accepts(age, stamp == self._accepted_stamp):
+            self._header, self._accepted_stamp = header, stamp
+            self._on_command(wish)
+
+
+def _velocity(message: Twist | TwistStamped) -> Velocity:
+    twist = message.twist if isinstance(message, TwistStamped) else message
+    return Velocity(twist.linear.x, twist.linear.y, twist.angular.z)
 
 
 def _kinds(endpoints: Iterable[Any]) -> set[Any]:

@@ -4,31 +4,33 @@ import math
 import os
 import signal
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from std_msgs.msg import String
 from vision_msgs.msg import Classification
 
-from ..gait.freshness import Age, StallWatch, Stamps
+from ..gait.adapter import Adapter
+from ..gait.freshness import Age
 from ..gait.governor import Governor
-from ..gait.limiter import Limiter, Velocity
-from ..gait.policy import Cause
+from ..gait.limiter import Velocity
 from ..gait.profiles import Profiles
-from ..labels import NO_DATA, UNKNOWN
+from ..labels import NO_DATA
 from .adapter_settings import Settings
-from .adapter_status import AdapterStatus, Problem
+from .adapter_status import AdapterStatus, Finding, Problem
 from .announced_model import AnnouncedModel
-from .commands import Commands
+from .commands import APPLIED, INPUT, Commands
 from .main import Running
 from .messages import to_seconds
 from .outputs import CLASSIFICATION, LATCHED
 from .parameters import declare, follow, uses_sim_time
-from .speed_limit import SpeedLimit
+from .speed_limit import SpeedLimits
 
-# Seconds of wall time: between checks of the timeouts, between looks at the ROS graph, and the least that is a stall.
-WATCH_PERIOD, SURVEY_PERIOD, SHORTEST_STALL = 0.05, 0.25, 0.25
+# Seconds of wall time: between checks of the timeouts, and between looks at the ROS graph.
+WATCH_PERIOD, SURVEY_PERIOD = 0.05, 0.25
+# Seconds for which Nav2's velocity smoother, by default, repeats its last command and stamp before it ramps down.
+SMOOTHER_REPEATS = 1.0
 # Seconds for the last zero to leave before the process goes.
 FAREWELL = 0.1
 
@@ -37,133 +39,110 @@ class GaitAdapterNode(Node):
     def __init__(self) -> None:
         super().__init__("gait_adapter")
         self._settings = settings = declare(self, Settings)
-        self._governor = Governor(settings.load_profiles(), settings.thresholds, speeds=None)
-        self._profile = self._governor.profile
-        self._limiter = Limiter(settings.command_timeout)
-        self._stamps, self._stalls = Stamps(), StallWatch()
-        self._latest_time = self._surveyed_at = -math.inf
-
-        self._speed_limit = SpeedLimit(self, settings.nav2_max_speed) if settings.nav2_max_speed else None
+        self._governor = Governor(settings.load_profiles(), settings.thresholds, card=None)
         stamped = settings.stamped if isinstance(settings.stamped, bool) else None
-        self._commands = Commands(self, stamped, self._accepts_command, self._on_command)
-        self._status = AdapterStatus(self, self._governor)
+        self._commands = Commands(self, stamped, self._accepts_command, self._on_command, self._on_applied)
+        self.adapter = Adapter(self._governor, settings.command_timeout, self._commands.send, self._commands.stop)
+        self._speed_limits = SpeedLimits(self, settings.nav2_max_speed)
+        self._status = AdapterStatus(self, self.adapter)
         self._gait = self.create_publisher(String, "terrain/gait", LATCHED)
         self._model = AnnouncedModel(self, lambda: self._configure(self._governor.profiles))
         self.create_subscription(Classification, CLASSIFICATION, self._on_classification, 10)
         self._configure(self._governor.profiles)
         follow(self, settings, self._apply)
-        self._gait.publish(String(data=self._profile.gait))
+        self._told, self._surveyed_at = self.adapter.profile, -math.inf
+        self._gait.publish(String(data=self._told.gait))
         self._status.note_change(time.monotonic())
 
     def watch(self) -> None:
-        """Acts on what has failed to arrive."""
-        self._in_backlog()
-        now, wall_time = self._now(), time.monotonic()
-        self._governor.check_silence(now)
-        if self._limiter.expired(now):
-            self._commands.stop()
-        self._follow_governor(now)
-        if self._speed_limit is not None:
-            self._speed_limit.update(wall_time, self._profile.max_speed)
+        """Follows each callback, and the lack of one."""
+        wall_time = self._advance()
+        self.adapter.limit_from_outside(self._speed_limits.incoming(self._governor.profiles.cautious.max_speed))
+        before, self._told = self._told, self.adapter.profile
+        if self._told.gait != before.gait:
+            self._gait.publish(String(data=self._told.gait))
+        if self._told != before:
+            self._status.note_change(wall_time)
+        self._speed_limits.publish(wall_time, self._governor.profile.max_speed)
         if wall_time - self._surveyed_at >= SURVEY_PERIOD:
             self._surveyed_at = wall_time
-            self._survey(now, wall_time)
+            self._follow_wiring()
+            for problem, figures in self._problems():
+                self._status.note(wall_time, problem, **figures)
+            self._status.report(wall_time)
 
-    def stop_robot(self) -> None:
-        if self._limiter.cancel():
-            self._commands.stop()
+    def _advance(self) -> float:
+        wall_time = time.monotonic()
+        self.adapter.advance(wall_time, self.get_clock().now().nanoseconds / 1e9 if uses_sim_time(self) else wall_time)
+        if self.adapter.stalled:
+            self._status.note(wall_time, Problem.STALLED)
+        return wall_time
 
     def _on_classification(self, message: Classification) -> None:
-        if self._in_backlog():
-            return
-        now, results = self._now(), [(result.class_id, result.score) for result in message.results]
-        age = self._stamps.judge(now, to_seconds(message.header.stamp), self._settings.classifier_timeout)
-        # These two can only tighten, so they count whatever their stamp.
-        if age is Age.FRESH or (results and results[0][0] in (NO_DATA, UNKNOWN)):
-            self._model.note_classification([label for label, _ in results])
-            self._status.results = results
-            self._governor.observe(now, results)
-        elif age is Age.REWOUND:
-            self._governor.start_over(Cause.TIME_JUMP)
-        else:
-            problem = Problem.LATE_CLASSIFICATION if age is Age.LATE else Problem.STUCK_STAMPS
-            self._status.note(time.monotonic(), problem)
-        self._follow_governor(now)
+        wall_time, results = self._advance(), [(result.class_id, result.score) for result in message.results]
+        labels = [label for label, _ in results]
+        self._model.note_classification(labels)
+        self._status.results = results
+        # The classifier stamps `no_data` by its own clock, which says nothing of the IMU's.
+        age = self.adapter.hear(None if labels[:1] == [NO_DATA] else to_seconds(message.header.stamp), results)
+        if age in (Age.LATE, Age.REPEATED):
+            self._status.note(wall_time, Problem.LATE_CLASSIFICATION if age is Age.LATE else Problem.STUCK_STAMPS)
 
-    def _accepts_command(self, age: float) -> bool:
-        if age > self._settings.command_timeout:
-            self._status.note(time.monotonic(), Problem.STALE_COMMAND, age=age)
-            return False
-        return not (self._in_backlog() or self._awaits_clock())
+    def _accepts_command(self, age: float, repeated: bool) -> bool:
+        # Before the command's header is taken, since a timeout's zero would restamp it.
+        wall_time = self._advance()
+        if age <= self._settings.command_timeout + (SMOOTHER_REPEATS if repeated else 0):
+            return True
+        self._status.note(wall_time, Problem.STUCK_COMMAND if repeated else Problem.STALE_COMMAND, age=age)
+        return False
 
     def _on_command(self, wish: Velocity) -> None:
-        self._commands.send(self._limiter.command(self._now(), wish, self._profile))
+        self.adapter.command(wish)
 
-    def _follow_governor(self, now: float) -> None:
-        before, self._profile = self._profile, self._governor.profile
-        if self._profile == before:
-            return
-        if self._profile.is_stricter_than(before):
-            velocity = self._limiter.rescaled(now, self._profile)
-            if velocity is not None:
-                self._commands.send(velocity)
-        if self._profile.gait != before.gait:
-            self._gait.publish(String(data=self._profile.gait))
-        self._status.note_change(time.monotonic())
+    def _on_applied(self, applied: Velocity) -> None:
+        self._advance()
+        self.adapter.hear_applied(applied)
 
     def _apply(self, settings: Settings, names: Collection[str]) -> None:
         # Setting the same path again reads the file again.
         profiles = settings.load_profiles() if "profiles" in names else self._governor.profiles
-        self._settings, self._limiter.timeout = settings, settings.command_timeout
+        self._settings, self.adapter.limiter.timeout = settings, settings.command_timeout
+        if "classifier_timeout" in names:
+            self.adapter.accept_delay()
         self._configure(profiles)
 
     def _configure(self, profiles: Profiles) -> None:
-        speeds = self._model.speeds if self._settings.cap_to_trained_speeds else {}
-        self._governor.configure(profiles, self._settings.thresholds, speeds)
+        self._governor.configure(profiles, self._settings.thresholds, self._model.card(self._settings))
 
-    def _now(self) -> float:
-        """Seconds on the clock that the robot moves by."""
-        now = self.get_clock().now().nanoseconds / 1e9 if uses_sim_time(self) else time.monotonic()
-        if now < self._latest_time:
-            self._start_over(Cause.TIME_JUMP)
-        self._latest_time = now
-        return now
-
-    def _awaits_clock(self) -> bool:
-        """Before the first tick, a command would never time out."""
-        return self._now() == 0
-
-    def _in_backlog(self) -> bool:
-        wall_time, settings = time.monotonic(), self._settings
-        longest_pause = max(min(settings.command_timeout, settings.classifier_timeout), SHORTEST_STALL)
-        if stalled := self._stalls.in_backlog(wall_time, longest_pause):
-            self._start_over(Cause.SILENCE)
-            self._status.note(wall_time, Problem.STALLED)
-        return stalled
-
-    def _start_over(self, cause: Cause) -> None:
-        self.stop_robot()
-        self._governor.start_over(cause)
-
-    def _survey(self, now: float, wall_time: float) -> None:
-        """Follows the type of the commands, and reports what is wired or set wrongly."""
-        commands, status = self._commands, self._status
-        if (kind := commands.wanted_kind()) is not commands.kind:
-            self.stop_robot()
+    def _follow_wiring(self) -> None:
+        if (kind := self._commands.wanted_kind()) is not self._commands.kind:
+            self.adapter.stop_robot()
             self.get_logger().info(f"commands are {kind.__name__}")
-        commands.connect(kind)
-        status.command_type = kind.__name__
-        if nodes := commands.unheard_publishers():
-            status.note(wall_time, Problem.INPUT_TYPE, topic=commands.input, kind=kind.__name__, nodes=nodes)
+        self._commands.connect(kind)
+        self._status.command_type = kind.__name__
+        self.adapter.follow_applied(self._commands.hears_applied())
+
+    def _problems(self) -> Iterator[Finding]:
+        """What is wired or set wrongly, and whatever holds the robot still."""
+        commands, adapter, kind = self._commands, self.adapter, self._commands.kind.__name__
+        for name, topic in [(INPUT, commands.input), (APPLIED, commands.applied)]:
+            if nodes := commands.unheard_publishers(name):
+                yield Problem.INPUT_TYPE, {"topic": topic, "kind": kind, "nodes": nodes}
+                break
         if nodes := commands.deaf_subscribers():
-            status.note(wall_time, Problem.OUTPUT_TYPE, topic=commands.output, kind=kind.__name__, nodes=nodes)
-        if self._awaits_clock():
-            status.note(wall_time, Problem.NO_CLOCK)
-        if self._limiter.is_starved(now):
-            status.note(wall_time, Problem.SLOW_COMMANDS, timeout=self._settings.command_timeout)
-        for problem, figures in self._model.problems(self._governor, self._settings.cap_to_trained_speeds):
-            status.note(wall_time, problem, **figures)
-        status.report(wall_time)
+            yield Problem.OUTPUT_TYPE, {"topic": commands.output, "kind": kind, "nodes": nodes}
+        if adapter.clock_stands:
+            yield Problem.NO_CLOCK, {}
+        if adapter.limiter.is_starved(adapter.now):
+            yield Problem.SLOW_COMMANDS, {"timeout": self._settings.command_timeout}
+        if adapter.blocking_limit == "max_speed" and adapter.outside_limit < self._governor.profile.max_speed:
+            yield Problem.BLOCKED_FROM_OUTSIDE, {"topic": self._speed_limits.input}
+        elif limit := adapter.blocking_limit:
+            yield Problem.BLOCKED, {"limit": limit, "value": getattr(adapter.profile, limit)}
+        if adapter.is_stopped_downstream:
+            yield Problem.STOPPED_DOWNSTREAM, {"topic": commands.applied}
+        yield from self._speed_limits.problems()
+        yield from self._model.problems(self._governor.profiles, self._settings)
 
 
 def serve(running: Running) -> None:
@@ -186,5 +165,5 @@ def serve(running: Running) -> None:
 
 
 def _leave_stopped(node: GaitAdapterNode) -> None:
-    node.stop_robot()
+    node.adapter.stop_robot()
     time.sleep(FAREWELL)

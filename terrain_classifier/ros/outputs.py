@@ -4,11 +4,13 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import Float32, Header, String
 from vision_msgs.msg import Classification, ObjectHypothesis
+from visualization_msgs.msg import MarkerArray
 
 from ..classifier import Estimate
 from ..gait.evidence import ranked
-from ..gait.trained_speeds import ModelCard
+from ..gait.model_card import ModelCard
 from ..model import Model
+from .markers import Markers
 
 CLASSIFICATION = "terrain/classification"
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -28,9 +30,10 @@ class Outputs:
         self._label = node.create_publisher(String, "terrain/label", 10)
         self._confidence = node.create_publisher(Float32, "terrain/confidence", 10)
         self._roughness = node.create_publisher(Float32, "terrain/roughness", 10)
+        self._markers, self._drawing = node.create_publisher(MarkerArray, "terrain/markers", 100), Markers()
 
     def announce(self, model: Model) -> None:
-        self._model.publish(String(data=ModelCard(model.labels, model.speeds).to_json()))
+        self._model.publish(String(data=ModelCard.of(model).to_json()))
 
     def publish(self, estimate: Estimate, header: Header) -> None:
         results = [ObjectHypothesis(class_id=label, score=score) for label, score in ranked(estimate)]
@@ -42,3 +45,5 @@ class Outputs:
             self._confidence.publish(Float32(data=estimate.confidence))
         if estimate.roughness is not None and self._roughness.get_subscription_count():
             self._roughness.publish(Float32(data=estimate.roughness))
+        if self._markers.get_subscription_count():
+            self._markers.publish(self._drawing.of(estimate, header))

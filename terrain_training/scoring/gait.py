@@ -2,15 +2,17 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from terrain_classifier.gait.evidence import ranked
 from terrain_classifier.gait.governor import Governor
+from terrain_classifier.gait.model_card import ModelCard
 from terrain_classifier.gait.policy import Thresholds
 from terrain_classifier.gait.profiles import Profile, Profiles
-from terrain_classifier.gait.trained_speeds import ModelCard, speed_caps
+from terrain_classifier.gait.trained_speeds import speed_caps
 
 from .drives import Driven
 from .settled import is_settled
@@ -40,11 +42,13 @@ class Moment(NamedTuple):
 def forecast(
     profiles: Profiles, model: ModelCard, runs: Iterable[Driven], thresholds: Thresholds | None = None
 ) -> dict[str, Any]:
-    """A summary that JSON can hold. Shares are of time, before the speed cap; None where there is no such time.
-
-    `model` is the one to deploy. Each run is capped by the speeds of the model that judged it.
-    """
+    """`model` is the one to deploy. Each run is capped by the speeds of the model that judged it."""
     moments = [moment for run in runs for moment in replay(profiles, run, thresholds or Thresholds())]
+    return summarised(profiles, model, moments)
+
+
+def summarised(profiles: Profiles, model: ModelCard, moments: list[Moment]) -> dict[str, Any]:
+    """A summary that JSON can hold. Shares are of time, before the speed cap; None where there is no such time."""
     by_surface = defaultdict(list)
     for moment in moments:
         by_surface[moment.surface].append(moment)
@@ -67,7 +71,8 @@ def replay(profiles: Profiles, run: Driven, thresholds: Thresholds) -> Iterator[
     """A true surface without a profile, such as untaught ground, needs the cautious one."""
     if len(run.estimates) < 2:
         return
-    governor = Governor(profiles, thresholds, run.model.speeds)
+    # The verdict follows from what the model would do, so it must not hold the model back here.
+    governor = Governor(profiles, thresholds, replace(ModelCard.of(run.model), verdict=None))
     # The usual step, so that a gap in a recording adds no time.
     step = float(np.median(np.diff([estimate.stamp for estimate in run.estimates])))
     for estimate, surface, settled in zip(run.estimates, run.truth.tolist(), is_settled(run).tolist(), strict=True):

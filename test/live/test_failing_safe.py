@@ -73,14 +73,31 @@ def test_a_stalled_adapter_drops_its_backlog(ros):
     assert min(message.linear.x for message in robot.sent) == 0 and len(robot.gaits) == 1
 
 
-def test_classifications_that_were_held_up_are_not_acted_on(ros):
+def test_classifications_that_were_held_up_are_not_acted_on_until_the_delay_is_accepted(ros):
     robot = Robot(ros, relax_after=0, classifier_timeout=0.5)
     robot.drive(lambda: robot.gait == "creep", ice=0.99)
-    time.sleep(1.5)
-    for _ in range(5):
-        robot.classify(asphalt=0.99)
-    until(robot.says("held up"))
+    time.sleep(1)
+
+    def late():
+        # Stamped by the classifier's clock, as when its IMU is silent.
+        robot.classify(time.time(), no_data=0.0)
+        for _ in range(2):
+            robot.classify(robot.device_time - 0.9, asphalt=0.99)
+
+    until(robot.says("held up"), late)
+    during(1.5, late)
     assert "trot" not in [gait.data for gait in robot.gaits]
+    assert ros.set("gait_adapter", classifier_timeout=0.5) == ""
+    until(lambda: robot.gait == "trot", lambda: robot.classify(robot.device_time - 0.9, asphalt=0.99))
+
+
+def test_stamps_that_fall_behind_gradually_become_late(ros):
+    robot = Robot(ros, relax_after=0)
+    until(lambda: robot.gait == "trot", lambda: robot.classify(robot.device_time / 2, asphalt=0.99))
+    until(
+        lambda: robot.says("held up")() and robot.gait == "cautious",
+        lambda: robot.classify(robot.device_time / 2, asphalt=0.99),
+    )
 
 
 def test_a_stale_command_is_dropped_and_a_fresh_one_keeps_its_header(ros):
@@ -134,3 +151,21 @@ def test_it_keeps_time_by_the_simulation(ros):
     until(
         lambda: robot.gait == "cautious" and robot.sent[-1] == Twist(), lambda: clock.publish(Clock(clock=to_time(1)))
     )
+
+
+def test_a_simulation_whose_clock_stops_gets_a_zero_and_no_more_commands(ros):
+    robot, clock = Robot(ros, use_sim_time="true", relax_after=0), ros.node.create_publisher(Clock, "/clock", 10)
+    seconds = itertools.count(100, 0.05)
+
+    def tick():
+        clock.publish(Clock(clock=to_time(now := next(seconds))))
+        robot.classify(now, asphalt=0.99)
+        robot.wishes.publish(twist(1.0))
+
+    until(robot.moves_at(1.0), tick)
+    robot.drive(lambda: robot.gait == "cautious" and robot.sent[-1] == Twist(), twist(1.0))
+    stopped = len(robot.sent)
+    robot.drive(lambda: "no /clock comes" in robot.status["message"], twist(1.0), asphalt=0.99)
+    robot.drive(0.3, twist(1.0), asphalt=0.99)
+    assert len(robot.sent) == stopped and robot.gait == "cautious"
+    until(robot.moves_at(1.0), tick)

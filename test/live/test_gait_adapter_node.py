@@ -1,5 +1,6 @@
 """How the adapter decides, and how it fits into ROS."""
 
+import json
 import time
 
 import pytest
@@ -12,22 +13,23 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import Twist, TwistStamped
 from graph import LATCHED, until
 from rclpy.executors import SingleThreadedExecutor
-from robot_stand_in import SURFACES, Robot, twist
+from robot_stand_in import PATIENT, SURFACES, Robot, twist
 from std_msgs.msg import String
 
 from terrain_classifier import Model
-
-# So that a busy machine times nothing out.
-PATIENT = {"command_timeout": 600, "classifier_timeout": 600}
 
 
 def test_it_follows_the_model_that_the_classifier_runs_until_that_is_killed(ros, shipped, tmp_path):
     for name, top in [("slow", 0.4), ("fast", 0.5)]:
         speeds = {label: [[0.1, top if label == "ice" else 2.0]] for label in shipped.labels}
-        Model(shipped.header | {"speeds": speeds}, shipped.arrays).save(tmp_path / f"{name}.npz")
+        Model(
+            shipped.header | {"speeds": speeds, "turn_rates": {}, "verdict": "limited", "trained_on": "2030-12-31"},
+            shipped.arrays,
+        ).save(tmp_path / f"{name}.npz")
     gaits, sent = ros.listen("terrain/gait", String, LATCHED), ros.listen("cmd_vel", Twist)
     wishes = ros.node.create_publisher(Twist, "cmd_vel_in", 10)
     # The announcement must follow the classification to its new name.
+    cards = ros.listen("ground/model", String, LATCHED)
     ros.start("simulator_node", script="'snow:100'")
     classifier = ros.start("classifier_node", "terrain/classification:=ground", model=tmp_path / "slow.npz")
     ros.start("gait_adapter_node", "terrain/classification:=ground", relax_after=0.5, high_confidence=0.5)
@@ -36,6 +38,8 @@ def test_it_follows_the_model_that_the_classifier_runs_until_that_is_killed(ros,
         until(lambda: sent and sent[-1].linear.x == pytest.approx(speed), lambda: wishes.publish(twist(2.0, 1.0)))
 
     drive_until(0.4)
+    assert json.loads(cards[0].data).items() >= {"verdict": "limited", "trained_on": "2030-12-31"}.items()
+    assert json.loads(cards[0].data)["id"] == Model.load(tmp_path / "slow.npz").id
     assert gaits[0].data == "cautious" and max(message.linear.x for message in list(sent)) == pytest.approx(0.4)
     assert ros.set("terrain_classifier", model=str(tmp_path / "fast.npz")) == ""
     drive_until(0.5)
@@ -54,31 +58,53 @@ def test_it_relaxes_on_the_sum_tightens_the_standing_command_and_says_why(ros):
     until(robot.says("gait creep, up to 0.30 m/s: a stricter surface is plausible (asphalt 0.60, ice 0.40)"))
 
 
-def test_a_short_stop_costs_no_second_wait(ros):
+@pytest.mark.parametrize(
+    ("before", "gaits"),
+    [
+        ({"asphalt": 0.95}, ["cautious", "trot"]),
+        ({"asphalt": 0.55, "ice": 0.44}, ["creep", "cautious", "creep"]),
+        ({"unknown": 0.0}, ["cautious"]),
+    ],
+    ids=["clean", "a warning", "unknown"],
+)
+def test_a_short_stop_costs_no_second_wait_and_erases_nothing(ros, before, gaits):
     robot = Robot(ros, relax_after=0, **PATIENT)
     robot.drive(lambda: robot.gait == "trot", asphalt=0.95)
     assert ros.set("gait_adapter", relax_after=600) == ""
-    robot.drive(0.2, asphalt=0.95)
+    robot.drive(robot.moves_at(1.0), twist(1.0), asphalt=0.95)
+    # Long enough after moving off for an `unknown` to be about the ground.
+    robot.drive(3 if "unknown" in before else 0, twist(1.0), asphalt=0.95)
+    robot.classify(**before)
+    until(lambda: robot.status["gait"] == ("trot" if before == {"asphalt": 0.95} else gaits[0]))
+    robot.drive(robot.moves_at(0), twist(0.0))
     for label in ("unknown", "stationary", "unknown"):
         robot.classify(**{label: 0.0})
-    robot.classify(asphalt=0.95)
-    until(lambda: [gait.data for gait in robot.gaits] == ["cautious", "trot", "cautious", "trot"])
+    robot.drive(lambda: "(asphalt 0.97)" in robot.status["message"], asphalt=0.97)
+    until(lambda: [gait.data for gait in robot.gaits] == ["cautious", "trot", *gaits])
 
 
 def test_the_speed_waits_for_the_announcement_then_keeps_to_it_unless_lifted(ros):
     robot = Robot(ros, relax_after=0, **PATIENT)
     robot.announce(text="{")
     robot.drive(robot.says("announcement is unreadable"), asphalt=0.95)
-    robot.drive(lambda: robot.status["gait"] == "trot", asphalt=0.95)
-    assert robot.limit == 0.25
+    robot.drive(0.3, asphalt=0.95)
+    assert (robot.gait, robot.limit) == ("cautious", 0.25)
 
-    robot.announce({"ice": [[0.1, 0.45]], "asphalt": [[0.1, 2.0]]}, labels=["asphalt", "ice", "snow", "lava"])
+    speeds, turn_rates = {"ice": [[0.1, 0.45]], "asphalt": [[0.1, 2.0]]}, {"snow": [[0.0, 0.6]]}
+    robot.announce(speeds, labels=["asphalt", "ice", "snow", "lava"], turn_rates=turn_rates)
     robot.drive(robot.moves_at(0.45), twist(2.0), asphalt=0.95)
     until(robot.says("training does not cover the profile's 1.00 m/s"))
-    until(robot.says("the model lacks sandy_loam, flooring"))
-    until(robot.says("no profile for lava"))
-    assert "asphalt 0.45 m/s (by ice)" in robot.status["capped"] and robot.status["level"] == DiagnosticStatus.WARN
+    until(lambda: robot.status["level"] == DiagnosticStatus.OK)
+    assert (
+        robot.status["message"].startswith("gait trot")
+        and "the model lacks sandy_loam, flooring" in robot.adapter.output()
+    )
+    assert "no profile for lava" in robot.status["without_profile"]
+    assert "asphalt 0.45 m/s (by ice)" in robot.status["capped"] and "asphalt 0.60" in robot.status["turns_capped"]
     assert max(message.linear.x for message in robot.sent) == pytest.approx(0.45)
+    robot.drive(lambda: robot.sent[-1].angular.z == pytest.approx(0.6), twist(0.0, 2.0), asphalt=0.95)
+    robot.drive(0.2, twist(0.0, 2.0), asphalt=0.95)
+    assert max(message.angular.z for message in robot.sent) == pytest.approx(0.6)
 
     assert ros.set("gait_adapter", cap_to_trained_speeds=False) == ""
     robot.drive(robot.moves_at(1.0), twist(2.0), asphalt=0.95)
@@ -87,10 +113,42 @@ def test_the_speed_waits_for_the_announcement_then_keeps_to_it_unless_lifted(ros
 def test_a_classifier_that_has_yet_to_announce_is_not_taken_for_one_that_never_will(ros):
     ros.node.create_publisher(String, "terrain/classification/model", LATCHED)
     robot = Robot(ros, relax_after=0, **PATIENT)
-    robot.drive(lambda: robot.status["gait"] == "trot", asphalt=0.95)
+    robot.drive(lambda: "has not said which model" in robot.status["cause"], asphalt=0.95)
     assert robot.limit == 0.25
-    robot.announce({label: [[0.1, 2.0]] for label in SURFACES})
+    robot.announce({label: [[0.1, 2.0]] for label in SURFACES}, modest=["flooring"])
     robot.drive(lambda: robot.limit == 1.0, asphalt=0.95)
+    robot.classify(flooring=0.78)
+    until(lambda: robot.gait == "cautious")
+
+
+def test_an_unsafe_model_raises_no_limit_unless_that_is_allowed(ros):
+    robot = Robot(ros, relax_after=0, cap_to_trained_speeds="false", **PATIENT)
+    robot.announce({}, verdict="unsafe", id="12ab34cd")
+    robot.drive(robot.says("model 12ab34cd is unsafe: train a better one, or set allow_unsafe_model"), asphalt=0.99)
+    robot.drive(0.5, twist(1.0), asphalt=0.99)
+    assert robot.status["level"] == DiagnosticStatus.WARN and len(robot.gaits) == 1
+    assert max(message.linear.x for message in robot.sent) <= 0.25
+    assert ros.set("gait_adapter", allow_unsafe_model=True) == ""
+    robot.drive(robot.moves_at(1.0), twist(1.0), asphalt=0.99)
+
+
+def test_a_profile_that_holds_the_robot_says_so_and_new_profiles_free_it(ros, tmp_path):
+    example, path = (ROOT / "config/gait_profiles.yaml").read_text(), tmp_path / "gaits.yaml"
+    path.write_text(
+        example.replace(
+            "0.3\n    max_sideways_speed: 0.1\n    max_turn_rate: 0.4",
+            "0.3\n    max_sideways_speed: 0.1\n    max_turn_rate: 0",
+        )
+    )
+    robot = Robot(ros, profiles=path, **PATIENT)
+    robot.drive(lambda: robot.sent[-1:] == [twist(0.2)], twist(0.2, 0.1), ice=0.9)
+    robot.drive(robot.says("max_turn_rate 0 holds the robot back: raise it"), twist(0.2, 0.1), stationary=0.0)
+    assert robot.status["level"] == DiagnosticStatus.WARN
+
+    path.write_text(example)
+    assert ros.set("gait_adapter", profiles=str(path)) == ""
+    robot.drive(lambda: robot.sent[-1] == twist(0.2, 0.1), twist(0.2, 0.1), stationary=0.0)
+    robot.drive(lambda: robot.status["level"] == DiagnosticStatus.OK, twist(0.2, 0.1), stationary=0.0)
 
 
 def test_profiles_and_thresholds_change_at_run_time(ros, tmp_path):
@@ -137,18 +195,6 @@ def test_it_follows_the_type_on_its_input_and_reports_a_mismatch_on_its_output(r
 def test_a_fixed_type_names_the_publisher_that_it_cannot_hear(ros):
     robot = Robot(ros, TwistStamped, stamped="false")
     until(robot.says("type mismatch on /cmd_vel_in: the adapter takes Twist, so it cannot hear tester (TwistStamped)"))
-
-
-def test_nav2_gets_a_repeated_percentage_that_is_never_zero(ros, tmp_path):
-    nav2 = pytest.importorskip("nav2_msgs.msg")
-    example = (ROOT / "config/gait_profiles.yaml").read_text()
-    (path := tmp_path / "gaits.yaml").write_text(example.replace("max_speed: 0.3", "max_speed: 0"))
-    limits = ros.listen("speed_limit", nav2.SpeedLimit)
-    robot = Robot(ros, nav2_max_speed=0.8, relax_after=0, profiles=path, **PATIENT)
-    until(lambda: [limit.speed_limit for limit in limits[-2:]] == [31.25] * 2)
-    for surface, percent in [("snow", 75), ("asphalt", 100), ("ice", 1)]:
-        robot.drive(lambda: limits[-1].speed_limit == pytest.approx(percent), **{surface: 0.95})  # noqa: B023
-    assert all(limit.percentage for limit in limits)
 
 
 def test_turning_speeds_up_no_faster_than_its_limit(ros):

@@ -1,6 +1,6 @@
 import pytest
 
-from terrain_classifier.gait.freshness import Age, StallWatch, Stamps
+from terrain_classifier.gait.freshness import Age, ClockWatch, StallWatch, Stamps
 
 
 def judged(arrivals, offset):
@@ -10,8 +10,8 @@ def judged(arrivals, offset):
 
 @pytest.mark.parametrize("offset", [0, -3600, 2e9], ids=["same clock", "behind", "far ahead"])
 class TestWhateverTheDevicesClock:
-    @pytest.mark.parametrize("pace", [0.5, 1, 8])
-    def test_a_steady_stream_is_fresh_at_any_pace(self, offset, pace):
+    @pytest.mark.parametrize("pace", [1, 8])
+    def test_a_steady_stream_is_fresh_also_when_played_fast(self, offset, pace):
         assert set(judged([(step * 0.32 / pace, step * 0.32) for step in range(100)], offset)) == {Age.FRESH}
 
     def test_repeats_and_loops_are_told_apart(self, offset):
@@ -22,9 +22,26 @@ class TestWhateverTheDevicesClock:
         ages = judged([(0, 0), *((5.0, stamp) for stamp in (1, 2, 3, 4.5, 5))], offset)
         assert ages == [Age.FRESH, Age.LATE, Age.LATE, Age.LATE, Age.FRESH, Age.FRESH]
 
-    def test_a_bag_that_was_paused_is_fresh_again(self, offset):
-        ages = judged([(0, 0), *((60 + step * 0.4, step * 0.4) for step in range(1, 7))], offset)
-        assert ages[1:] == [Age.LATE] * 3 + [Age.FRESH] * 3
+    def test_a_delay_stays_late_however_long_it_lasts(self, offset):
+        ages = judged([(0, 0), *((10 + step * 0.4, step * 0.4) for step in range(1, 100_000, 50))], offset)
+        assert set(ages[1:]) == {Age.LATE}
+
+    @pytest.mark.parametrize("pace", [0.5, 0.99])
+    def test_a_delay_that_grows_gradually_is_late_soon_after_the_tolerance(self, offset, pace):
+        ages = judged([(step * 0.32, step * 0.32 * pace) for step in range(1000)], offset)
+        first = ages.index(Age.LATE)
+        assert 1 < first * 0.32 * (1 - pace) < 1.2 and set(ages[first:]) == {Age.LATE}
+
+    def test_a_crystals_drift_is_no_delay(self, offset):
+        assert set(judged([(time, time * (1 - 1e-4)) for time in range(0, 100_000, 10)], offset)) == {Age.FRESH}
+
+    def test_a_message_out_of_order_excuses_no_delay(self, offset):
+        assert judged([(0, 0), (11, 1), (11.3, 0.7), (11.6, 1.6)], offset)[-1] is Age.LATE
+
+
+def test_a_clock_stands_before_its_first_tick_and_after_its_last():
+    watch, readings = ClockWatch(), [(100, 0), (101, 5), (101.4, 5), (101.6, 5), (101.7, 5.1)]
+    assert [watch.stands(*each, longest_pause=0.5) for each in readings] == [True, False, False, True, False]
 
 
 def test_a_stall_is_followed_by_a_short_backlog():

@@ -1,12 +1,15 @@
 import math
+from dataclasses import replace
 
 import pytest
-from gaits import CAUTIOUS, CREEP, PROFILES, TROT, WALK, Drive
+from gaits import CAUTIOUS, CREEP, NO_CAPS, PROFILES, THRESHOLDS, TROT, WALK, Drive
 from hypothesis import given
 from hypothesis import strategies as st
 
 from terrain_classifier import InputError
 from terrain_classifier.files import shipped
+from terrain_classifier.gait.model_card import ModelCard
+from terrain_classifier.gait.policy import Cause
 from terrain_classifier.gait.profiles import Profile, Profiles, load_profiles, strictest
 
 EXAMPLE = shipped("config/gait_profiles.yaml")
@@ -21,7 +24,7 @@ def trotting():
 
 def test_it_starts_cautious_and_relaxes_only_after_unbroken_high_confidence():
     drive = Drive()
-    assert drive.policy.profile == CAUTIOUS
+    assert drive.governor.profile == CAUTIOUS
     assert drive.hear(30, road=0.7) == CAUTIOUS
     assert drive.hear(6, road=0.9) == CAUTIOUS
     assert drive.hear(1, road=0.7) == CAUTIOUS
@@ -51,10 +54,10 @@ def test_doubt_takes_the_cautious_profile(trotting, results):
 
 
 def test_a_silent_classifier_takes_the_cautious_profile(trotting):
-    trotting.policy.check_silence(trotting.now + 0.9)
-    assert trotting.policy.profile == TROT
-    trotting.policy.check_silence(trotting.now + 1.1)
-    assert trotting.policy.profile == CAUTIOUS
+    trotting.governor.check_silence(trotting.now + 0.9)
+    assert trotting.governor.profile == TROT
+    trotting.governor.check_silence(trotting.now + 1.1)
+    assert trotting.governor.profile == CAUTIOUS
 
 
 def test_a_robot_that_stops_on_ice_is_still_on_ice():
@@ -103,27 +106,83 @@ def test_losing_the_classifier_never_raises_a_limit(history, losses):
     for results in history:
         drive.hear(3, **results)
     for label in losses:
-        before = drive.policy.profile
+        before = drive.governor.profile
         if label:
             drive.hear(**{label: 0})
         else:
-            drive.policy.check_silence(drive.now + 5)
-        assert drive.policy.profile == strictest(CAUTIOUS, before)
+            drive.governor.check_silence(drive.now + 5)
+        assert drive.governor.profile == strictest(CAUTIOUS, before)
 
 
 def test_ice_outlasts_silence_and_new_profiles_but_not_better_ground():
     drive = Drive()
     drive.hear(ice=0.9)
-    drive.policy.check_silence(drive.now + 5)
-    drive.policy.use(Profiles(WALK, PROFILES.surfaces))
-    assert drive.policy.profile == CREEP and drive.hear(10, road=0.9) == TROT
+    drive.governor.check_silence(drive.now + 5)
+    drive.governor.configure(Profiles(WALK, PROFILES.surfaces), THRESHOLDS, NO_CAPS)
+    assert drive.governor.profile == CREEP and drive.hear(10, road=0.9) == TROT
 
 
-def stop(drive, seconds=4.0, braking=None, moving_off=4):
+@pytest.mark.parametrize("zero", ["max_speed", "max_turn_rate"])
+def test_new_profiles_free_a_robot_as_far_as_they_allow_on_its_ground(zero):
+    drive = Drive(Profiles(CAUTIOUS, PROFILES.surfaces | {"ice": replace(CREEP, **{zero: 0})}))
+    drive.hear(road=0.7, ice=0.3)
+    drive.hear(road=0.9)
+    assert getattr(drive.hear(5, stationary=0), zero) == 0
+    drive.governor.configure(PROFILES, THRESHOLDS, NO_CAPS)
+    assert drive.hear(stationary=0) == CREEP
+
+
+def test_new_profiles_can_make_the_ground_underfoot_stricter_than_caution(trotting):
+    trotting.hear(stationary=0)
+    trotting.governor.configure(Profiles(CAUTIOUS, {"road": CREEP}), THRESHOLDS, NO_CAPS)
+    assert trotting.governor.profile == CREEP
+
+
+def test_between_equal_limits_the_gait_changes_only_once_the_estimates_agree():
+    drive = Drive(Profiles(CAUTIOUS, {"road": TROT, "floor": replace(TROT, gait="glide")}))
+    drive.hear(10, road=0.9)
+    flickering = [drive.hear(**{one: 0.55, other: 0.44}) for one, other in [("floor", "road"), ("road", "floor")] * 20]
+    assert set(flickering) == {TROT} and drive.hear(8, floor=0.9).gait == "glide"
+
+
+def test_low_confidence_keeps_a_gait_for_a_while_but_not_for_ever(trotting):
+    assert trotting.hear(10, road=0.78) == TROT
+    assert trotting.hear(10, road=0.78) == CAUTIOUS
+
+
+def test_a_modest_surface_is_cautious_at_once():
+    drive = Drive(card=ModelCard(modest=["floor"]))
+    assert drive.hear(10, road=0.9) == TROT and drive.hear(floor=0.78) == CAUTIOUS
+
+
+@pytest.mark.parametrize(
+    ("card", "cause"), [(None, Cause.UNANNOUNCED), (ModelCard(verdict="unsafe"), Cause.UNSAFE_MODEL)]
+)
+def test_a_model_that_is_unsafe_or_not_known_raises_no_limit_but_may_lower_one(trotting, card, cause):
+    trotting.governor.configure(PROFILES, THRESHOLDS, card)
+    assert trotting.governor.profile == trotting.hear(20, road=0.99) == CAUTIOUS and trotting.governor.cause is cause
+    assert trotting.hear(ice=0.5) == CREEP
+
+
+def stop(drive, seconds=4.0, braking=None, moving_off=4, commanded=True):
+    drive.governor.note_command(drive.now, moving=commanded)
+    drive.governor.note_command(drive.now, moving=False)
     drive.hear(2, **braking or {"road": 0.3})
     drive.hear(2, unknown=0)
     assert drive.hear(round(seconds / 0.32), stationary=0).max_speed <= CAUTIOUS.max_speed
+    drive.governor.note_command(drive.now, moving=commanded)
     drive.hear(moving_off, unknown=0)
+
+
+@pytest.mark.parametrize("warning", [{"road": 0.55, "ice": 0.44}, {"unknown": 0}, {"road": 0.3}], ids=str)
+@pytest.mark.parametrize("commanded", [False, True])
+def test_a_stop_never_erases_what_came_before_it(trotting, warning, commanded):
+    trotting.hear(**warning)
+    if commanded:
+        stop(trotting)
+    else:
+        trotting.hear(3, stationary=0)
+    assert trotting.hear(road=0.99).max_speed <= CAUTIOUS.max_speed
 
 
 def test_the_gait_is_back_within_two_seconds_of_a_short_stop(trotting):
@@ -132,7 +191,11 @@ def test_the_gait_is_back_within_two_seconds_of_a_short_stop(trotting):
     assert trotting.hear(road=0.9) == TROT
 
 
-@pytest.mark.parametrize("how", [{"seconds": 100}, {"braking": {"ice": 0.9}}, {"moving_off": 12}], ids=str)
+@pytest.mark.parametrize(
+    "how",
+    [{"seconds": 100}, {"braking": {"road": 0.7, "ice": 0.25}}, {"moving_off": 12}, {"commanded": False}],
+    ids=str,
+)
 def test_the_gait_is_earned_anew_if_the_ground_may_have_changed(trotting, how):
     stop(trotting, **how)
     assert trotting.hear(road=0.9).max_speed <= CAUTIOUS.max_speed

@@ -1,11 +1,12 @@
 import math
+from dataclasses import replace
 
 import pytest
 from gaits import CREEP, TROT, WALK
 from hypothesis import given
 from hypothesis import strategies as st
 
-from terrain_classifier.gait.limiter import Limiter, Velocity
+from terrain_classifier.gait.limiter import Limiter, Velocity, blocking_limit
 
 
 def settled(wish, profile):
@@ -44,7 +45,29 @@ def test_only_a_fresh_command_is_resent_and_a_stale_one_is_zeroed_once():
     limiter, _ = settled(Velocity(1, 0, 1), TROT)
     assert limiter.rescaled(0.2, CREEP) == pytest.approx((0.1, 0, 0.1))
     assert limiter.rescaled(0.6, CREEP) is None
-    assert [limiter.expired(now) for now in (0.4, 0.6, 0.7)] == [False, True, False]
+    assert not limiter.has_expired(0.4) and limiter.has_expired(0.6)
+    assert limiter.cancel() and not limiter.has_expired(0.7)
+
+
+def test_a_robot_that_may_not_turn_goes_straight():
+    assert settled(Velocity(0.5, 0, 0.001), replace(WALK, max_turn_rate=0))[1] == (0.5, 0, 0)
+
+
+@pytest.mark.parametrize(
+    ("limits", "wish", "blocking"),
+    [
+        ({}, (1, 1, 1), ""),
+        ({}, (0.001, 0, 0), ""),
+        ({"max_speed": 0}, (0, 0, 0), "max_speed"),
+        ({"max_turn_rate": 0}, (1, 0, 0), ""),
+        ({"max_turn_rate": 0}, (1, 0, 0.5), "max_turn_rate"),
+        ({"max_sideways_speed": 0}, (1, 0.1, 0), ""),
+        ({"max_sideways_speed": 0}, (0, 0.1, 0), "max_sideways_speed"),
+        ({"max_sideways_speed": 0.0001}, (1, 0.1, 0), "max_sideways_speed"),
+    ],
+)
+def test_the_limit_that_holds_the_robot_is_named(limits, wish, blocking):
+    assert blocking_limit(Velocity(*wish), replace(WALK, **limits)) == blocking
 
 
 SPEEDS = st.floats(-5, 5).map(lambda value: round(value, 3))

@@ -9,7 +9,7 @@ from support import needs_training
 needs_training()
 
 from terrain_classifier import Estimate
-from terrain_classifier.gait.trained_speeds import ModelCard
+from terrain_classifier.gait.model_card import ModelCard
 from terrain_training.dataset.splicing import Leg
 from terrain_training.report import gait
 from terrain_training.scoring.drives import Driven

@@ -1,0 +1,144 @@
+"""Everything that the gait adapter decides. Its node only carries messages and tells it the time."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+from .applied import Shortfall
+from .evidence import Results
+from .freshness import Age, ClockWatch, StallWatch, Stamps
+from .governor import Governor
+from .limiter import Limiter, Velocity, blocking_limit
+from .policy import Cause
+from .profiles import Profile
+
+# Seconds of wall time: the least pause, of the process or of its clock, that is a stall.
+SHORTEST_STALL = 0.25
+
+
+class Adapter:
+    """Call `advance` before anything else is called, and whenever time may have passed."""
+
+    def __init__(
+        self, governor: Governor, command_timeout: float, send: Callable[[Velocity], None], stop: Callable[[], None]
+    ) -> None:
+        """`send` passes on the latest command, limited. `stop` sends a zero of the adapter's own."""
+        self.governor, self.limiter = governor, Limiter(command_timeout)
+        self.outside_limit = math.inf
+        """In m/s, from another source."""
+        self.stalled = self.clock_stands = False
+        self.now = 0.0
+        self._send, self._stop = send, stop
+        self._stamps, self._stalls, self._clock = Stamps(), StallWatch(), ClockWatch()
+        self._applied: tuple[Shortfall, Shortfall] | None = None
+        self._wish = Velocity()
+
+    @property
+    def profile(self) -> Profile:
+        profile = self.governor.profile
+        return replace(profile, max_speed=min(profile.max_speed, self.outside_limit))
+
+    @property
+    def blocking_limit(self) -> str:
+        """The name of the limit that keeps the robot from moving or from turning, if one does."""
+        return blocking_limit(self._wish, self.profile)
+
+    @property
+    def is_stopped_downstream(self) -> bool:
+        return self._applied is not None and any(each.is_stopped(self.now) for each in self._applied)
+
+    def advance(self, wall_time: float, now: float) -> None:
+        """Acts on what has failed to arrive. `now` is on the clock that the robot moves by; 0 before it ticks."""
+        longest_pause = max(min(self.limiter.timeout, self.governor.thresholds.classifier_timeout), SHORTEST_STALL)
+        before, self.now = self.now, now
+        self.stalled = self._stalls.in_backlog(wall_time, longest_pause)
+        self.clock_stands = self._clock.stands(wall_time, now, longest_pause)
+        if self.stalled:
+            self._start_over(Cause.SILENCE)
+        elif self.clock_stands:
+            self._start_over(Cause.NO_CLOCK)
+            self.accept_delay()
+        if now < before:
+            self._start_over(Cause.TIME_JUMP)
+            self.accept_delay()
+            self._applied = self._applied and (Shortfall(), Shortfall())
+        self.governor.check_silence(now)
+        if self.limiter.has_expired(now):
+            self.stop_robot()
+        self._enforce(self.profile)
+
+    def hear(self, stamp: float | None, results: Results) -> Age:
+        """Takes an estimate. Without a stamp from the samples, it can only tighten."""
+        age, timeout = Age.UNTIMED, self.governor.thresholds.classifier_timeout
+        if stamp is not None and not (self.stalled or self.clock_stands):
+            age = self._stamps.judge(self.now, stamp, timeout)
+        if age is Age.REWOUND:
+            self.governor.start_over(Cause.TIME_JUMP)
+        self.governor.observe(self.now, results, fresh=age is Age.FRESH)
+        self._enforce(self.profile)
+        return age
+
+    def command(self, wish: Velocity) -> None:
+        if self.stalled or self.clock_stands:
+            return
+        profile = self.profile
+        if self._applied is not None:
+            speed, turn = self._applied
+            ceilings = (
+                speed.ceiling(self.now, profile.max_acceleration),
+                turn.ceiling(self.now, profile.max_turn_acceleration),
+            )
+            profile = _no_faster(profile, *ceilings)
+        self._wish = wish
+        self._pass_on(self.limiter.command(self.now, wish, profile))
+
+    def limit_from_outside(self, speed: float) -> None:
+        self.outside_limit = speed
+        self._enforce(self.profile)
+
+    def follow_applied(self, connected: bool) -> None:
+        """A stage that has said nothing lets nothing through: a collision monitor is silent while it stops."""
+        self._applied = (self._applied or (Shortfall(), Shortfall())) if connected else None
+
+    def hear_applied(self, applied: Velocity) -> None:
+        self.follow_applied(connected=True)
+        assert self._applied is not None
+        (speed, turn), profile, applied = self._applied, self.profile, applied.or_stop()
+        ceilings = (
+            speed.note_applied(self.now, applied.speed, profile.max_acceleration),
+            turn.note_applied(self.now, abs(applied.turn), profile.max_turn_acceleration),
+        )
+        self._enforce(_no_faster(profile, *ceilings))
+
+    def accept_delay(self) -> None:
+        """Takes the next estimate to be on time, whatever its stamp."""
+        self._stamps = Stamps()
+
+    def stop_robot(self) -> None:
+        if self.limiter.cancel():
+            self._wish = Velocity()
+            self._note_sent(Velocity())
+            self._stop()
+
+    def _start_over(self, cause: Cause) -> None:
+        self.stop_robot()
+        self.governor.start_over(cause)
+
+    def _enforce(self, profile: Profile) -> None:
+        if (slower := self.limiter.rescaled(self.now, profile)) is not None:
+            self._pass_on(slower)
+
+    def _pass_on(self, velocity: Velocity) -> None:
+        self._note_sent(velocity)
+        self._send(velocity)
+
+    def _note_sent(self, velocity: Velocity) -> None:
+        for shortfall, size in zip(self._applied or (), (velocity.speed, abs(velocity.turn)), strict=False):
+            shortfall.note_sent(self.now, size)
+        self.governor.note_command(self.now, moving=any(velocity) and not self.is_stopped_downstream)
+
+
+def _no_faster(profile: Profile, speed: float, turn_rate: float) -> Profile:
+    return replace(
+        profile, max_speed=min(profile.max_speed, speed), max_turn_rate=min(profile.max_turn_rate, turn_rate)
+    )
