@@ -6,6 +6,8 @@
   <description>Names the surface under a robot from its IMU, and limits the gait to suit.</description>
   <maintainer email="maintainers@example.org">terrain_classifier maintainers</maintainer>
   <license>Apache-2.0</license>
+  <!-- A placeholder, like the maintainer's address: set both before a release. -->
+  <url type="website">https://example.org/terrain_classifier</url>
 
   <exec_depend>builtin_interfaces</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
@@ -16,12 +18,17 @@
   <exec_depend>python3-yaml</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>
+  <exec_depend>ros2bag</exec_depend>
   <exec_depend>ros2launch</exec_depend>
+  <exec_depend>rosbag2_interfaces</exec_depend>
+  <exec_depend>rosbag2_py</exec_depend>
+  <exec_depend>rosbag2_storage_default_plugins</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>vision_msgs</exec_depend>
+  <exec_depend>visualization_msgs</exec_depend>
 
-  <test_depend>python3-hypothesis</test_depend>
+  <!-- The tests also need python3-hypothesis, which has no rosdep key for RHEL. -->
   <test_depend>python3-pytest</test_depend>
 
   <export>

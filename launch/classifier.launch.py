@@ -15,11 +15,13 @@ ARGUMENTS = {
     "model": ("", "A model from `terrain train`; empty for the shipped Husky A200 model"),
     "params_file": ("", "A ROS parameter file, such as a copy of config/classifier.yaml"),
     "imu_topic": ("imu/data", "The sensor_msgs/Imu topic"),
+    "mounting_rpy": ("", "The IMU's roll, pitch and yaw in the training IMU's frame, in degrees, as [0, 0, 22.5]"),
     "namespace": ("", "The namespace of the nodes and their topics"),
     "use_sim_time": ("false", "Follow /clock; with bag:=, the bag publishes it"),
     "gait_profiles": ("", "A YAML file of gait profiles; also starts the gait adapter"),
     "cmd_vel_in_topic": ("cmd_vel_in", "The commands that the gait adapter limits"),
     "cmd_vel_out_topic": ("cmd_vel", "Where the gait adapter sends them"),
+    "cmd_vel_applied_topic": ("cmd_vel_applied", "What finally reaches the base, such as a collision monitor's output"),
     "bag": ("", "A ROS 2 bag whose IMU topic, and nothing else, is played if no IMU publishes"),
     "bag_topic": ("", "The IMU topic's name in the bag; empty for imu_topic"),
 }
@@ -46,8 +48,8 @@ def _actions(context: LaunchContext) -> list[Any]:
     namespace = given["namespace"] or (None if context.launch_configurations.get("ros_namespace") else "/")
     remappings = [("imu/data", given["imu_topic"])]
 
-    def parameters(**paths: str) -> list[Any]:
-        overrides: dict[str, Any] = {name: path for name, path in paths.items() if path}
+    def parameters(**texts: str) -> list[Any]:
+        overrides: dict[str, Any] = {name: text for name, text in texts.items() if text}
         if sim_time:
             overrides["use_sim_time"] = True
         # Sections apply in the order in which their names first appear, so one that the file also has can lose to a
@@ -56,9 +58,11 @@ def _actions(context: LaunchContext) -> list[Any]:
         rules = [Parameter(name, value, value_type=type(value)) for name, value in overrides.items()]
         return [source for source in (given["params_file"], named, *rules) if source]
 
-    actions = [node("classifier_node", namespace, parameters(model=given["model"]), remappings=remappings)]
+    classifier = parameters(model=given["model"], mounting_rpy=given["mounting_rpy"])
+    actions = [node("classifier_node", namespace, classifier, remappings=remappings)]
     if given["gait_profiles"]:
         topics = {"cmd_vel_in": given["cmd_vel_in_topic"], "cmd_vel": given["cmd_vel_out_topic"]}
+        topics["cmd_vel_applied"] = given["cmd_vel_applied_topic"]
         profiles = parameters(profiles=given["gait_profiles"])
         actions.append(node("gait_adapter_node", namespace, profiles, remappings=list(topics.items())))
     if given["bag"]:

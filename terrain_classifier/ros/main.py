@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import Any
 
 from ..errors import InputError
+from .angle_lists import with_decimals
 
 Running = Callable[[], bool]
 # Every other signal would end the process unasked, as SIGHUP does when an ssh connection drops.
@@ -29,7 +30,8 @@ def run(start: Callable[[Running], None], args: Sequence[str] | None = None) -> 
     except ImportError as error:
         raise InputError(f"ROS 2 is not available ({error}): source it, or run `make env` and use .venv/bin") from error
     try:
-        rclpy.init(args=None if args is None else list(args), signal_handler_options=SignalHandlerOptions.NO)
+        with with_decimals(sys.argv if args is None else args) as mended:
+            rclpy.init(args=mended, signal_handler_options=SignalHandlerOptions.NO)
     except Exception as error:  # rcl's parse errors have no public base class.
         raise InputError(f"bad ROS arguments: {' '.join(str(error).split())}") from error
     try:

@@ -4,8 +4,10 @@ import dataclasses
 import difflib
 import math
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from typing import Any, TypeVar
 
+import yaml
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.node import Node
 from rclpy.parameter import Parameter
@@ -93,7 +95,10 @@ def _checked(field: "dataclasses.Field[Any]", value: Any) -> Any:
 
 def _typed(name: str, value: Any, default: Any) -> Any:
     if isinstance(default, tuple):
-        if isinstance(value, str) or not hasattr(value, "__len__") or len(value) != len(default):
+        # `ros2 param set` sends a list that mixes whole numbers and decimals as text.
+        with suppress(yaml.YAMLError):
+            value = yaml.safe_load(value) if isinstance(value, str) else value
+        if isinstance(value, str | dict) or not hasattr(value, "__len__") or len(value) != len(default):
             raise InputError(f"parameter {name} must be a list like {list(default)}, not {value!r}")
         return tuple(_typed(name, item, default[0]) for item in value)
     if isinstance(default, float) and type(value) in (int, float) and math.isfinite(value):

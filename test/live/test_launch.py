@@ -3,17 +3,21 @@ import os
 import re
 import shutil
 import signal
-import sys
 
 import pytest
-from support import ROOT, needs_ros
+from support import ROOT, needs_ros, vibration
 
 needs_ros()
 pytest.importorskip("launch_ros", reason="needs launch_ros and the ros2 command, which have no wheels")
 
-from graph import LATCHED, PATIENCE, named, until
+from geometry_msgs.msg import Twist
+from graph import LATCHED, PATIENCE, estimated, named, until
+from rclpy.serialization import serialize_message
 from sensor_msgs.msg import Imu
 from std_msgs.msg import String
+
+from terrain_classifier import Classifier
+from terrain_classifier.ros.messages import to_imu
 
 
 @pytest.fixture
@@ -38,13 +42,14 @@ def test_the_classifier_takes_its_arguments(ros, launch, tmp_path):
     gaits = ros.listen("/robot/terrain/gait", String, LATCHED)
     profiles = ROOT / "config/gait_profiles.yaml"
     arguments = {"model": model, "params_file": params, "gait_profiles": profiles, "use_sim_time": "true"}
-    arguments |= {"cmd_vel_in_topic": "cmd_vel", "cmd_vel_out_topic": "/motors"}
+    arguments |= {"cmd_vel_in_topic": "cmd_vel", "cmd_vel_out_topic": "/motors", "cmd_vel_applied_topic": "/base"}
     process = launch("classifier.launch.py", namespace="robot", imu_topic="/xsens", **arguments)
     ros.start("simulator_node", "imu/data:=/xsens", script="'snow:60'")
     until(lambda: len(named(heard)) > 3 and gaits)
     assert named(heard)[-1][0] - named(heard)[-2][0] == pytest.approx(0.64, abs=0.01)
     assert str(model) in process.output()
     until(lambda: ros.node.count_subscribers("/robot/cmd_vel") == ros.node.count_publishers("/motors") == 1)
+    until(lambda: ros.node.count_subscribers("/base"))
     os.killpg(process.pid, signal.SIGINT)
     assert process.wait(PATIENCE) == 0
 
@@ -85,41 +90,55 @@ def test_a_node_that_dies_fails_the_launch(ros, launch):
 
 
 @pytest.fixture
-def played(launch, tmp_path, monkeypatch):
-    """Where a stand-in for `ros2 bag play` writes its arguments. It then waits, or fails if the bag is empty."""
-    (tmp_path / "bin").mkdir()
-    (program := tmp_path / "bin/ros2").write_text(
-        f"#!{sys.executable}\n"
-        "import json, pathlib, sys, time\n"
-        "pathlib.Path(sys.argv[0]).with_name('played').write_text(json.dumps(sys.argv[1:]))\n"
-        "time.sleep(100) if pathlib.Path(sys.argv[3]).read_text() else sys.exit(3)\n"
-    )
-    program.chmod(0o755)
-    monkeypatch.setenv("PATH", f"{program.parent}{os.pathsep}{os.environ['PATH']}")
-    return program.with_name("played")
+def bag(shipped, tmp_path):
+    """Three seconds of snow on /imu, and a command that must never be played. Written by rosbag2 itself."""
+    rosbag2 = pytest.importorskip("rosbag2_py")
+    writer, path = rosbag2.SequentialWriter(), tmp_path / "my bag"
+    writer.open(rosbag2.StorageOptions(uri=str(path), storage_id="sqlite3"), rosbag2.ConverterOptions("", ""))
+    numbered = {"id": 0} if hasattr(rosbag2.TopicMetadata, "id") else {}
+    for name, kind in {"/imu": "sensor_msgs/msg/Imu", "/cmd_vel": "geometry_msgs/msg/Twist"}.items():
+        writer.create_topic(rosbag2.TopicMetadata(name=name, type=kind, serialization_format="cdr", **numbered))
+    writer.write("/cmd_vel", serialize_message(Twist()), 1000 * 10**9)
+    for index, sample in enumerate(vibration(shipped, "snow", 300)):
+        writer.write("/imu", serialize_message(to_imu(1000 + index / 100, sample, "imu")), (100_000 + index) * 10**7)
+    return path
 
 
-def test_a_bag_plays_onto_the_classifiers_topic_until_an_imu_appears(ros, launch, played, tmp_path):
-    (bag := tmp_path / "my bag").write_text("messages")
-    process = launch("classifier.launch.py", bag=bag, namespace="trial", imu_topic="xsens", bag_topic="/imu")
-    until(lambda: played.exists() and played.read_text())
-    words = json.loads(played.read_text())
-    assert words[:5] == ["bag", "play", str(bag), "--topics", "/imu"] and words[-1] == "/imu:=/trial/xsens"
-    for _ in ("the bag's", "an IMU's"):
-        ros.node.create_publisher(Imu, "/trial/xsens", 1)
-    assert process.wait(PATIENCE) != 0 and "/trial/xsens already has a publisher" in process.output()
+@pytest.mark.parametrize("use_sim_time", ["false", "true"])
+def test_a_bag_gives_the_offline_estimates_from_its_first_sample_on(ros, launch, shipped, bag, use_sim_time):
+    heard, commands = ros.listen("/trial/terrain/classification"), ros.listen("/cmd_vel", Twist)
+    arguments = {"namespace": "trial", "imu_topic": "xsens", "bag_topic": "imu", "use_sim_time": use_sim_time}
+    launch("classifier.launch.py", bag=bag, mounting_rpy="[0, 0, 22.5]", **arguments)
+    stamps, samples = [1000 + index / 100 for index in range(300)], vibration(shipped, "snow", 300)
+    offline = estimated(Classifier(shipped, mounting_rpy=(0, 0, 22.5)).push(stamps, samples))
+    until(lambda: len(named(heard)) >= len(offline))
+    assert offline and named(heard) == offline and not commands
 
 
-def test_a_bag_is_not_played_beside_an_imu(ros, launch, played):
+def test_a_bag_stops_when_an_imu_appears(ros, launch, bag):
+    heard = ros.listen("imu/data", Imu)
+    process = launch("classifier.launch.py", bag=bag, bag_topic="/imu")
+    until(lambda: heard)
     ros.node.create_publisher(Imu, "imu/data", 1)
-    process = launch("classifier.launch.py", bag=ROOT / "LICENSE")
-    assert process.wait(PATIENCE) != 0 and "already has a publisher" in process.output() and not played.exists()
+    assert process.wait(PATIENCE) != 0 and "/imu/data already has a publisher" in process.output()
 
 
-def test_a_bag_that_cannot_be_played_fails_the_launch(launch, played, tmp_path):
-    (bag := tmp_path / "empty").touch()
-    process = launch("classifier.launch.py", bag=bag)
-    assert process.wait(PATIENCE) != 0 and "failed with exit code 3" in process.output()
+def test_a_bag_is_not_played_beside_an_imu(ros, launch, bag):
+    heard = ros.listen("imu/data", Imu)
+    ros.node.create_publisher(Imu, "imu/data", 1)
+    process = launch("classifier.launch.py", bag=bag, bag_topic="/imu")
+    assert process.wait(PATIENCE) != 0 and "already has a publisher" in process.output() and not heard
+
+
+@pytest.mark.parametrize(
+    ("damaged", "words"),
+    [(None, "give bag_topic:=/imu"), ("metadata.yaml", "cannot read"), ("my bag_0.db3", "failed with exit code")],
+)
+def test_a_bag_that_cannot_be_played_fails_the_launch(launch, bag, damaged, words):
+    if damaged:
+        (bag / damaged).write_text("damaged")
+    process = launch("classifier.launch.py", bag=bag, bag_topic="/imu" if damaged else "/cmd_vel")
+    assert process.wait(PATIENCE) != 0 and words in process.output()
 
 
 def test_a_missing_parameter_file_stops_the_launch(launch):

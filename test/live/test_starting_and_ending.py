@@ -15,8 +15,10 @@ from rclpy.signals import SignalHandlerOptions
 
 from terrain_classifier import InputError
 from terrain_classifier.ros import adapter_settings, classifier_node
+from terrain_classifier.ros.angle_lists import with_decimals
 from terrain_classifier.ros.classifier_node import ClassifierNode
 from terrain_classifier.ros.gait_adapter_node import GaitAdapterNode
+from terrain_classifier.ros.parameters import declare
 from terrain_classifier.ros.simulator_node import SimulatorNode
 
 
@@ -48,10 +50,29 @@ def test_a_bad_parameter_is_refused_with_its_cause(init, node, rule, words):
         node()
 
 
-def test_the_adapter_refuses_to_feed_itself(init):
-    init("-r", "cmd_vel_in:=cmd_vel")
-    with pytest.raises(InputError, match="feed itself"):
+@pytest.mark.parametrize(
+    ("rule", "words"), [("cmd_vel_in:=cmd_vel", "feed itself"), ("cmd_vel_applied:=cmd_vel_in", "the base takes")]
+)
+def test_the_adapter_refuses_to_feed_itself(init, rule, words):
+    init("-r", rule)
+    with pytest.raises(InputError, match=words):
         GaitAdapterNode()
+
+
+@pytest.mark.parametrize(
+    ("option", "text"),
+    [
+        ("-p", "mounting_rpy:=[0, -180, 22.5]"),
+        ("--params-file", "mounting_rpy: [0, -180, 22.5]  # 2 degrees off"),
+        ("--params-file", "mounting_rpy:\n    - 0  # roll\n    - -180\n    - 22.5"),
+    ],
+)
+def test_angles_may_mix_whole_numbers_and_decimals(init, tmp_path, option, text):
+    (path := tmp_path / "params.yaml").write_text(f"/**:\n  ros__parameters:\n    {text}\n    hop: 16\n")
+    with with_decimals([option, text if option == "-p" else str(path)]) as words:
+        init(*words)
+    settings = declare(rclpy.create_node("terrain_classifier"), classifier_node.Settings)
+    assert settings.mounting_rpy == (0, -180, 22.5) and settings.hop == (32 if option == "-p" else 16)
 
 
 def test_nav2_msgs_is_needed_only_for_the_speed_limit(init, monkeypatch):
@@ -79,8 +100,11 @@ def test_signals_end_a_node_cleanly(ros, name, number):
 
 
 def test_parameters_are_described(ros):
-    process = ros.start("classifier_node", smoothing=2, mounting_rpy="[0, 0, 0]")
+    process = ros.start("classifier_node", smoothing=2, mounting_rpy="[0, 0, 22.5]")
     until(lambda: "listening" in process.output())
+    # As `ros2 param set` sends such a list.
+    assert ros.set("terrain_classifier", mounting_rpy="[0, 0, 22.5]") == ""
+    assert "must be a list" in ros.set("terrain_classifier", mounting_rpy="[0, 0")
     names = [field.name for field in dataclasses.fields(classifier_node.Settings)]
     request = DescribeParameters.Request(names=names)
     descriptors = ros.call("terrain_classifier/describe_parameters", DescribeParameters, request).descriptors

@@ -14,7 +14,8 @@ from graph import PATIENCE, estimated, executable, named, until
 from sensor_msgs.msg import Imu
 from std_msgs.msg import String
 
-from terrain_classifier.ros.bag_play import bag_play_command
+from terrain_classifier import InputError
+from terrain_classifier.ros.bag_play import bag_play_command, imu_topic, recorded_types
 from tools.demo import isolated
 
 
@@ -53,11 +54,28 @@ def test_a_looping_replay_gives_the_same_estimates_each_lap(ros, shipped, record
 
 
 def test_a_bag_plays_its_imu_topic_only():
-    command = bag_play_command("my bag", "imu/data", "/robot/imu/data", clock=True)
+    command = bag_play_command("my bag", "/imu/data", "/robot/imu/data", clock=True, name="player")
     assert command[:4] == ["ros2", "bag", "play", "my bag"] and command[-1] == "--clock"
-    assert command[command.index("--topics") :][:3] == ["--topics", "/imu/data", "--delay"]
-    assert command[command.index("--remap") + 1] == "/imu/data:=/robot/imu/data"
-    assert not {"--remap", "--clock"} & set(bag_play_command("bag", "/imu/data", "/imu/data", clock=False))
+    assert command[command.index("--topics") :][:3] == ["--topics", "/imu/data", "--start-paused"]
+    assert "/imu/data:=/robot/imu/data" in command[command.index("--remap") :]
+    assert "--clock" not in bag_play_command("bag", "/imu/data", "/imu/data", clock=False, name="player")
+
+
+def test_a_bag_topic_that_is_absent_or_no_imu_is_refused_with_those_that_would_do():
+    types = {"/xsens": "sensor_msgs/msg/Imu", "/odom": "nav_msgs/msg/Odometry"}
+    assert imu_topic(types, "xsens") == "/xsens"
+    with pytest.raises(InputError, match="no messages on /imu/data: give bag_topic:=/xsens"):
+        imu_topic(types, "imu/data")
+    with pytest.raises(InputError, match="/odom is nav_msgs/msg/Odometry, not an IMU: give bag_topic:=/xsens"):
+        imu_topic(types, "/odom")
+    with pytest.raises(InputError, match="no topic is sensor_msgs/msg/Imu"):
+        imu_topic({}, "imu/data")
+
+
+def test_a_killed_recorders_bag_gets_the_advice_to_reindex(tmp_path):
+    (bag := tmp_path / "my bag").mkdir()
+    with pytest.raises(InputError, match=re.escape(f"ros2 bag reindex '{bag}'")):
+        recorded_types(str(bag))
 
 
 def test_the_demo_leaves_the_users_domain_and_network():
