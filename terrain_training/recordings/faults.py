@@ -36,8 +36,7 @@ def gravity_problem(recording: Recording) -> str | None:
     if not (fault := units.gravity_fault(size)):
         return None
     if fault.reason is Reason.NO_GRAVITY:
-        choose = ", or choose its columns with --columns" if recording.logged_at is None else ""
-        return f"{fault.text}: record raw acceleration{choose}"
+        return f"{fault.text}: record raw acceleration"
     unit = "g" if fault.reason is Reason.IN_G else "mg" if _IN_MG[0] < size < _IN_MG[1] else None
     return f"{fault.text}: convert it" + (f", or give --accel-unit {unit}" if unit else " to m/s²")
 

@@ -13,7 +13,6 @@ import pandas as pd
 
 from terrain_classifier.errors import InputError
 from terrain_classifier.labels import normalise
-from terrain_classifier.stream import clock
 
 from . import sheet, times
 from .bags.parts import METADATA
@@ -107,9 +106,9 @@ class LabelTable:
         if not (entries := self._entries.get(recording.path) or self._entries.get(recording.path / METADATA)):
             return recording
         with named_in_errors(self.path):
-            if not recording.rate or (np.diff(recording.stamps) < -clock.FORWARD_JUMP).any():
-                raise InputError(f"the stamps of {recording.name} stand still or jump back, so no time can be found")
-            elapsed = np.maximum.accumulate(recording.stamps) - recording.stamps[0]
+            if problem := recording.why_untimed:
+                raise InputError(f"{recording.name}: {problem}")
+            elapsed = recording.elapsed
             # Half a sample early, so that rounding cannot move a change by one.
             half = 0.5 / recording.rate
             marks: list[tuple[int, str]] = []

@@ -112,8 +112,22 @@ class Recording:
             **self.beside_samples(slice(start, stop)),
         )
 
+    @property
+    def elapsed(self) -> Array:
+        """(n,) seconds from the start, as a table of labels counts them."""
+        return np.maximum.accumulate(self.stamps) - self.stamps[0]
+
+    @property
+    def why_untimed(self) -> str | None:
+        """Why a table of labels cannot point into it."""
+        if not self.rate:
+            return "its stamps stand still, so no time can be found in it: fix the driver, or give --input-rate"
+        if (np.diff(self.stamps) < -clock.FORWARD_JUMP).any():
+            return "its stamps jump back, so a time could mean two places in it: split it where they do"
+        return None
+
     def seconds_to(self, sample: int) -> float:
-        """From the first stamp, as a table of labels counts them. The sample after the last is one period later."""
+        """From the first stamp. The sample after the last is one period later."""
         if sample < len(self.stamps):
             return float(self.stamps[sample] - self.stamps[0])
         return float(self.stamps[-1] - self.stamps[0]) + 1 / self.rate if self.rate else 0.0

@@ -128,7 +128,7 @@ def test_the_advice_on_units_restores_the_samples(tmp_path, inspect):
     [
         ("plot.csv", "elapsed time,timestamp,topic,value\n0,1,/imu.angular_velocity.x,2\n", "Foxglove"),
         ("g.csv", "time,gFx,gFy,gFz,TgF\n0,0,0,1,1\n", "Physics Toolbox, and has no gyro"),
-        ("gyro.csv", "time,wx,wy,wz\n0,0,0,1\n", "no column for ax, ay, az"),
+        ("gyro.csv", "time,wx,wy,wz\n0,0,0,1\n", "no column for acceleration x"),
         ("notes.csv", "day,weather\n1,rain\n", "no gyro or acceleration"),
         *(
             (name, "version https://git-lfs.github.com/spec/v1\n", "git lfs pull")
@@ -145,18 +145,21 @@ def test_what_cannot_be_read_gets_no_advice_that_cannot_help(tmp_path, inspect, 
     assert says in message and "--" not in message and "reindex" not in message
 
 
-@pytest.mark.parametrize(
-    "header",
-    [
-        "time,wx (rad/s),wy (rad/s),wz (rad/s),gFx,gFy,gFz",
-        "loggingTime(s),gyroRotationX(rad/s),gyroRotationY(rad/s),gyroRotationZ(rad/s),"
-        "accelerometerAccelerationX(G),accelerometerAccelerationY(G),accelerometerAccelerationZ(G)",
-    ],
-)
-def test_a_phones_table_is_read_as_its_message_says(tmp_path, inspect, header):
-    path = write_rows(tmp_path / "run.csv", header, TIMES, SAMPLES / np.repeat([1, 9.80665], 3))
-    facts = inspect(path, *inspect(path).partition(": give ")[2].split())
+def test_a_phones_table_is_read_as_its_message_says(tmp_path, inspect):
+    in_g = SAMPLES / np.repeat([1, 9.80665], 3)
+    path = write_rows(tmp_path / "run.csv", "time,wx,wy,wz,gFx,gFy,gFz", TIMES, in_g)
+    advice = inspect(path).partition(": give ")[2]
+    write_rows(path, "time,wx,wy,wz,gFx,gFy,gFz,ax,ay,az", TIMES, in_g, SAMPLES[:, 3:] - [0, 0, 9.81])
+    assert advice.strip() in warnings_of(inspect(path))
+    facts = inspect(path, *advice.split())
     assert facts["gravity"] == pytest.approx(9.8, abs=0.1) and not facts["warnings"]
+
+
+def test_rival_columns_of_no_topic_are_chosen_by_name_alone(tmp_path, inspect):
+    names = ("gyroRotation{}(rad/s)", "motionRotationRate{}(rad/s)", "accelerometerAcceleration{}(G)")
+    header = ",".join(["time", *(name.format(axis) for name in names for axis in "XYZ")])
+    message = inspect(write_rows(tmp_path / "run.csv", header, TIMES, SAMPLES[:, :3], SAMPLES))
+    assert message.endswith("choose with --columns\n")
 
 
 def test_a_depth_cameras_halves_are_named_and_its_united_topic_is_taken(tmp_path, inspect):

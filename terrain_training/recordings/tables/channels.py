@@ -86,7 +86,8 @@ def the_best(rivals: list[Triple], sensor: Sensor, merit: Callable[[Triple], int
 
 def several(channel: str, rivals: list[Heading]) -> InputError:
     names = ", ".join(each.cell for each in rivals)
-    return InputError(f"several columns could be {channel} ({names}): choose with --topic or --columns")
+    topic = "--topic or " if any("/" in re.sub(r"[(\[].*", "", each.cell) for each in rivals) else ""
+    return InputError(f"several columns could be {channel} ({names}): choose with {topic}--columns")
 
 
 def _called(headings: list[Heading], name: str) -> list[Heading]:

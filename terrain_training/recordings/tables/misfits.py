@@ -4,23 +4,19 @@ import re
 
 from terrain_classifier.errors import InputError
 from terrain_classifier.imu import CHANNELS
-from terrain_classifier.labels import words_only
 
 from .. import sheet
 from ..recording import NotImu, ReadOptions
 from . import echo
-from .channels import ACCELEROMETER, GYRO, plain_columns
+from .channels import ACCELEROMETER, GYRO, plain_columns, triples
 from .headings import headings_of
-
-# Apps whose columns the usual names miss: gyro and acceleration but for the axis, and the acceleration is in g.
-_APPS = {"Physics Toolbox": ("w", "gF"), "SensorLog": ("gyroRotation", "accelerometerAcceleration")}
 
 
 def why_no_imu_table(lines: list[str], options: ReadOptions) -> InputError:
     content = [line.strip() for line in lines if line.strip()]
     if not content:
         return InputError("it is empty: record it again, or remove it")
-    if known := sheet.find_header(lines, _known_layout):
+    if known := sheet.find_header(lines, known_layout):
         return InputError(known[1])
     if partly := sheet.find_header(lines, lambda cells: _missing_channels(cells, options)):
         head, missing = partly
@@ -38,20 +34,19 @@ def why_no_imu_table(lines: list[str], options: ReadOptions) -> InputError:
 
 
 def _missing_channels(cells: list[str], options: ReadOptions) -> list[str] | None:
-    found = [at for sensor in (GYRO, ACCELEROMETER) for at in plain_columns(headings_of(cells), sensor, options)]
+    headings, found = headings_of(cells), list[object]()
+    for sensor in (GYRO, ACCELEROMETER):
+        found += [True] * 3 if triples(headings, sensor, options) else plain_columns(headings, sensor, options)
     missing = [name for name, at in zip(options.columns or CHANNELS, found, strict=True) if not at]
     return missing if len(missing) <= 4 else None
 
 
-def _known_layout(cells: list[str]) -> str | None:
+def known_layout(cells: list[str]) -> str | None:
     names = {heading.name for heading in headings_of(cells)}
     if {"topic", "value"} <= names:
         return "it has one value per row, as Foxglove's plot download does, which cannot be read: give the bag itself"
-    for app, stems in _APPS.items():
-        columns = [stem + axis for stem in stems for axis in ("XYZ" if len(stem) > 2 else "xyz")]
-        present = [words_only(column) in names for column in columns]
-        if all(present):
-            return f"it is from {app}: give --columns {','.join(columns)} --accel-unit g"
-        if all(present[3:]):
-            return f"it is from {app}, and has no gyro: record the gyroscope together with the accelerometer"
-    return None
+    if not {"gfx", "gfy", "gfz"} <= names:
+        return None
+    if {"wx", "wy", "wz"} <= names:
+        return "it is from Physics Toolbox: give --columns wx,wy,wz,gFx,gFy,gFz --accel-unit g"
+    return "it is from Physics Toolbox, and has no gyro: record the gyroscope together with the g-force"

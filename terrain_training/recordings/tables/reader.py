@@ -9,6 +9,7 @@ import numpy as np
 
 from terrain_classifier.errors import InputError
 from terrain_classifier.imu import Array
+from terrain_classifier.units import has_gravity
 
 from .. import sheet
 from ..doubles import without_doubles
@@ -17,6 +18,7 @@ from ..recording import ReadOptions, Recording, absence_notes, refuse_too_long, 
 from ..second_imu import shared_samples
 from .clocks import DOT_TICKS, unwrapped
 from .layout import Layout, find_layout, written_unit
+from .misfits import known_layout
 from .motion import with_motion
 from .rows import Rows
 
@@ -60,6 +62,8 @@ def read(path: Path, options: ReadOptions) -> list[Recording]:
     notes = (*absence_notes(rows.marked_absent, len(samples)), *_time_notes(rows, layout, timing))
     spans = spans_from_marks(rows.label_marks, len(samples))
     recording = Recording(path, timing.stamps, samples, spans, name=path.name, notes=notes, shared=shared)
+    if (advice := known_layout(head.cells)) and not has_gravity(float(np.linalg.norm(recording.gravity))):
+        recording = replace(recording, notes=(*notes, advice))
     recording = with_motion(recording, rows.motion, timing.per_second, options)
     return [_with_marks_held(without_doubles(recording))]
 
