@@ -5,17 +5,21 @@ import io
 import sys
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
 
 from terrain_classifier.classifier import Classifier, Estimate
 from terrain_classifier.errors import InputError
 from terrain_classifier.files import replacing
-from terrain_classifier.labels import known_as
+from terrain_classifier.gait.profiles import load_profiles
+from terrain_classifier.labels import known_as, normalise
 from terrain_classifier.model import Model
 
-from ..messages import progress, say, say_all
+from ..classifying import read_in_threads
+from ..messages import printable, progress, say, say_all
 from ..recordings import NotImu, ReadOptions, Recording, read_recording
 from ..recordings.collect import label_table
 from ..recordings.faults import unit_warnings
@@ -30,11 +34,13 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def run(arguments: Namespace) -> None:
+    if arguments.gait_profiles and not arguments.plot:
+        raise InputError("classify draws the gaits, so --gait-profiles needs --plot. `terrain evaluate` scores them")
     options = replace(chosen(arguments, ReadOptions), imu_only=True)
     sources = [source for source in find_sources(arguments.recordings, options.labels) if source.readable]
     if not sources:
         raise InputError(f"{', '.join(map(str, arguments.recordings))} holds no bag or table: name a recording")
-    inputs = [arguments.model, options.labels, *(source.path for source in sources)]
+    inputs = [arguments.model, arguments.gait_profiles, options.labels, *(source.path for source in sources)]
     names = [source.name for source in sources]
     tables = output_for_each(arguments.output, names, ESTIMATES, inputs, arguments.force)
     plots = output_for_each(arguments.plot, names, PLOT, inputs, arguments.force)
@@ -68,7 +74,10 @@ class _Job:
         self._settings = arguments.hop, arguments.smoothing, arguments.mounting_rpy
         Classifier(self._model, *self._settings)  # Refuses bad settings before anything is read.
         self._roughness, self._several = arguments.roughness, len(sources) > 1
-        self._header = [*ESTIMATE_COLUMNS, *self._model.labels, *(["roughness"] if self._roughness else [])]
+        self._profiles = load_profiles(arguments.gait_profiles) if arguments.gait_profiles else None
+        surfaces, last = self._model.labels, ["roughness"] if self._roughness else []
+        others = [*ESTIMATE_COLUMNS, *last, *(["recording"] if self._several and not arguments.output else [])]
+        self._header = [*ESTIMATE_COLUMNS, *(_heading(each, others, surfaces) for each in surfaces), *last]
         self._header_printed = False
         self._truth = label_table(sources, options)
         say_all(self._truth.notes if self._truth else [])
@@ -86,13 +95,17 @@ class _Job:
                 stream.write(as_csv([self._header, *rows]).encode())
         else:
             self._print(source.name, rows)
-        agreement = _agreement(recording, estimates, self._model.labels)
-        say(f"{recording.path}, by {self._model.path}: {summary(estimates)}{agreement}")
+        truth = truth_at(recording, estimates, self._model.labels)
+        say(f"{recording.path}, by {self._model.path}: {summary(estimates)}{_agreement(estimates, truth)}")
         if plot:
-            from ..report.drive import plot_drive  # Matplotlib is slow to load.
+            self._plot(recording, estimates, truth, plot)
 
-            plot.parent.mkdir(parents=True, exist_ok=True)
-            plot_drive(recording, estimates, self._model.labels, plot, PLOT_TITLE)
+    def _plot(self, recording: Recording, estimates: list[Estimate], truth: list[str], path: Path) -> None:
+        from ..report.drive import Picture, gaits_along, plot_drive  # Matplotlib is slow to load.
+
+        gaits = gaits_along(self._profiles, self._model, estimates, truth) if self._profiles else None
+        path.parent.mkdir(parents=True, exist_ok=True)
+        plot_drive(Picture(recording, estimates, self._model.labels, truth, gaits), path, PLOT_TITLE)
 
     def _print(self, name: str, rows: Iterable[list[str]]) -> None:
         """Several recordings share one table, with their names in a last column."""
@@ -100,7 +113,7 @@ class _Job:
             sys.stdout.write(as_csv([[*self._header, "recording"] if self._several else self._header]))
             self._header_printed = True
         if self._several:
-            cell = f"./{name}" if name.startswith(_FORMULA_STARTS) else name
+            cell = printable(f"./{name}" if name.startswith(_FORMULA_STARTS) else name)
             rows = ([*row, cell] for row in rows)
         sys.stdout.write(as_csv(rows))
 
@@ -110,7 +123,7 @@ def estimates_of(recording: Recording, classifier: Classifier) -> list[Estimate]
     with progress(f"classifying {recording.name}", len(stamps)) as advance:
         for start in range(0, len(stamps), SAMPLES_AT_ONCE):
             batch = slice(start, start + SAMPLES_AT_ONCE)
-            estimates += classifier.push(stamps[batch], samples[batch])
+            estimates += classifier.follow(read_in_threads(classifier, stamps[batch], samples[batch]))
             advance(SAMPLES_AT_ONCE)
     if not estimates:
         raise InputError(f"{recording.path}: {len(stamps)} samples are too few: a window is {classifier.model.window}")
@@ -141,10 +154,25 @@ def as_csv(rows: Iterable[Sequence[str]]) -> str:
     return text.getvalue()
 
 
-def _agreement(recording: Recording, estimates: Sequence[Estimate], labels: Sequence[str]) -> str:
+def truth_at(recording: Recording, estimates: Sequence[Estimate], surfaces: Sequence[str]) -> list[str]:
+    """The label of each estimate's last sample, under the model's name for it. Empty where there is none."""
+    spans = labelled_spans(recording)
+    names = {text: known_as(text, surfaces) or normalise(text) for text in {span.label for span in spans}}
+    samples, truth = np.array([estimate.stamp_index for estimate in estimates]), np.full(len(estimates), "", object)
+    for label, *bounds in spans:
+        truth[slice(*samples.searchsorted(bounds))] = names[label]
+    return truth.tolist()
+
+
+def _agreement(estimates: Sequence[Estimate], truth: Sequence[str]) -> str:
     """How many of the estimates that name a surface match --labels."""
-    named, matches = [estimate for estimate in estimates if not estimate.reason], []
-    for label, start, stop in labelled_spans(recording):
-        truth, stamps = known_as(label, labels), recording.stamps[start:stop]
-        matches += [each.label == truth for each in named if len(stamps) and stamps[0] <= each.stamp <= stamps[-1]]
+    matches = [each.label == label for each, label in zip(estimates, truth, strict=True) if label and not each.reason]
     return f"; {sum(matches) / len(matches):.0%} of the named surfaces match the labels" if matches else ""
+
+
+def _heading(surface: str, others: Collection[str], surfaces: Collection[str]) -> str:
+    """A surface named like one of the other columns, such as time, is headed p_time."""
+    heading = surface
+    while heading in others or (heading != surface and heading in surfaces):
+        heading = f"p_{heading}"
+    return heading

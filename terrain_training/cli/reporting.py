@@ -1,7 +1,6 @@
-"""What `train` and `evaluate` share: the checks before the long work, and the reports after it."""
+"""What `train` and `evaluate` share: the checks before the long work, and the report after it."""
 
 from argparse import Namespace
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,8 +10,7 @@ from terrain_classifier.gait.profiles import Profiles, load_profiles
 from ..messages import say
 from ..options import TrainOptions
 from ..recordings.fold_table import listed_folds
-from ..report.findings import Findings
-from ..scoring.evaluation import Evaluation
+from ..scoring.assessment import Assessment
 from ..scoring.learning import learning_curve
 from ..scoring.untaught import drive_untaught, leave_each_out
 from .outputs import REPORT_FILE, check_report
@@ -26,29 +24,29 @@ def check_first(arguments: Namespace) -> Profiles | None:
     return load_profiles(arguments.gait_profiles) if arguments.gait_profiles else None
 
 
-def tell(arguments: Namespace, findings: Findings, words: Callable[[Findings], str]) -> None:
-    """Prints the findings in these words, and writes the report if one is asked for."""
-    if arguments.report:
-        findings = replace(findings, evaluation=_with_untaught_ground(findings.evaluation, findings.options))
-    print(words(findings))
-    if arguments.report:
-        _write_report(arguments.report, findings)
-
-
-def _with_untaught_ground(evaluation: Evaluation, options: TrainOptions) -> Evaluation:
-    """Trains once more without each surface, where the training data can be replayed as drives."""
-    examples, holdout = evaluation.examples, evaluation.holdout
-    if holdout is None or holdout.shuffled or not examples.cutter.continuous:
-        return evaluation
-    models = leave_each_out(examples, holdout, options)
-    return replace(evaluation, untaught=drive_untaught(examples, models, options.jobs))
-
-
-def _write_report(folder: Path, findings: Findings) -> None:
+def report_on(assessment: Assessment, name: str, options: TrainOptions, folder: Path | None) -> Assessment:
+    """Writes the page, if there is a folder for it. Gives the assessment with what was measured for the page alone."""
+    if folder is None:
+        return assessment
     from ..report.page import render  # Matplotlib is slow to load.
 
-    page = render(findings, learning_curve(findings.evaluation, findings.options))
+    assessment = _with_untaught_ground(assessment, options)
+    write_page(folder, render(assessment, name, learning_curve(assessment.findings.evaluation, options)))
+    return assessment
+
+
+def write_page(folder: Path, page: str) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     with replacing(folder / REPORT_FILE) as stream:
         stream.write(page.encode(errors="backslashreplace"))  # A file's name need not be UTF-8.
     say(f"wrote {folder / REPORT_FILE}")
+
+
+def _with_untaught_ground(assessment: Assessment, options: TrainOptions) -> Assessment:
+    """Trains once more without each surface, where the training data can be replayed as drives. The verdict stays."""
+    evaluation = assessment.findings.evaluation
+    examples, holdout = evaluation.examples, evaluation.holdout
+    if holdout is None or holdout.shuffled or not examples.cutter.continuous:
+        return assessment
+    untaught = drive_untaught(examples, leave_each_out(examples, holdout, options), options.jobs)
+    return assessment._replace(findings=replace(assessment.findings, evaluation=replace(evaluation, untaught=untaught)))

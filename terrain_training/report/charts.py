@@ -7,11 +7,11 @@ from sklearn.metrics import roc_curve
 from terrain_classifier.colours import hex_colour
 from terrain_classifier.features.fourier import SEGMENT, welch
 from terrain_classifier.imu import Array
+from terrain_classifier.probability import SURE
 
 from ..dataset.examples import Examples
 from ..fitting.sampling import evenly
 from ..scoring import metrics
-from ..scoring.drives import SURE
 from ..scoring.evaluation import Evaluation
 
 SPECTRUM_WINDOWS = 300

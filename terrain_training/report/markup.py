@@ -4,14 +4,15 @@ import base64
 import io
 from collections.abc import Callable, Iterable, Sequence
 from html import escape
-
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from typing import TYPE_CHECKING
 
 from terrain_classifier.colours import hex_colour
 from terrain_classifier.imu import Array
 
 from .table import Table, cell_text
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1c2430; max-width: 1080px; margin: 1.5em auto; padding: 0 1em }
@@ -20,7 +21,9 @@ h3 { font-size: 1.05em; margin: 1.3em 0 .2em } p, li { overflow-wrap: anywhere }
 ul { margin: .3em 0; padding-left: 1.2em } li { margin: .25em 0 }
 .note { color: #4d5a66; margin: .2em 0 .6em; font-size: .9em }
 .verdict { background: #fff4e0; border-left: 6px solid #e08a00; padding: .7em 1em; margin-top: 1em }
-.verdict h2 { margin: 0; border: 0 }
+.verdict h3 { margin: 0; font-size: 1.3em } .plan ul { list-style: none; padding: 0 }
+.long ul { max-height: 16em; overflow-y: auto } .answer table { width: auto; font-size: 1em }
+.answer :is(td, th) { text-align: left; padding-right: 1.5em }
 .unsafe { background: #fdeceb; border-color: #c62828 } .ready { background: #e9f6ec; border-color: #2e7d32 }
 .grid { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(440px, 100%), 1fr)); gap: 0 2.5em }
 section { min-width: 0 } .wide { grid-column: 1 / -1 } .scrolls { overflow-x: auto } img { width: 100% }
@@ -50,8 +53,12 @@ def chapter(title: str, note: str, sections: Iterable[str]) -> str:
 def table(content: Table) -> str:
     if not content.rows:
         return ""
-    rows = ["".join(tag("td", cell_text(cell)) for cell in row) for row in content.rows]
-    return _section(content.title, content.note, _grid(content.header, rows), len(content.header) > NARROW_COLUMNS)
+    return section(content.title, content.note, _cells(content), len(content.header) > NARROW_COLUMNS)
+
+
+def plain_table(content: Table) -> str:
+    """Without its title, and with its note below."""
+    return _cells(content) + tag("p", content.note, "note")
 
 
 def matrix(title: str, note: str, labels: Sequence[str], counts: Array) -> str:
@@ -67,17 +74,23 @@ def matrix(title: str, note: str, labels: Sequence[str], counts: Array) -> str:
         if row.any()
     ]
     body = _grid(["true ↓ called →", *labels], rows, "matrix")
-    return _section(title, note, body, len(labels) >= NARROW_COLUMNS)
+    return section(title, note, body, len(labels) >= NARROW_COLUMNS)
 
 
-def chart(title: str, note: str, draw: Callable[[Axes], None], key: Iterable[str] = ()) -> str:
+def chart(title: str, note: str, draw: Callable[["Axes"], None], key: Iterable[str] = ()) -> str:
     """`key` names the surfaces whose colours the chart uses."""
+    from matplotlib.figure import Figure  # Slow to load, for a page without charts.
+
     figure, svg = Figure(figsize=(5.2, 3.3), layout="constrained"), io.BytesIO()
     draw(figure.subplots())
     figure.savefig(svg, format="svg")
     image = f'<img alt="{escape(title)}" src="data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}">'
     entries = "".join(f'<span><i style="background: {hex_colour(label)}"></i> {escape(label)}</span>' for label in key)
-    return _section(title, note, f'<div class="key">{entries}</div>{image}', wide=False)
+    return section(title, note, f'<div class="key">{entries}</div>{image}', wide=False)
+
+
+def _cells(content: Table) -> str:
+    return _grid(content.header, ("".join(tag("td", cell_text(cell)) for cell in row) for row in content.rows))
 
 
 def _grid(header: Sequence[str], rows: Iterable[str], style: str = "") -> str:
@@ -85,6 +98,6 @@ def _grid(header: Sequence[str], rows: Iterable[str], style: str = "") -> str:
     return f'<div class="scrolls {style}"><table>{lines}</table></div>'
 
 
-def _section(title: str, note: str, body: str, wide: bool) -> str:
+def section(title: str, note: str, body: str, wide: bool) -> str:
     opening = '<section class="wide">' if wide else "<section>"
     return f"{opening}{tag('h3', title)}{tag('p', note, 'note')}{body}</section>"

@@ -5,12 +5,8 @@ from typing import Any
 from terrain_classifier.model import Model
 
 from ..dataset import speeds
+from .answers import ANSWERS, DEPLOY
 from .table import table
-
-
-def modest_surfaces(model: Model) -> list[str]:
-    """Those with too few drives to calibrate on. Their confidence is capped below the gait adapter's threshold."""
-    return [label for label, ceiling in zip(model.labels, model.trust.ceilings, strict=False) if ceiling < 1]
 
 
 def views_of(model: Model) -> dict[str, list[str]]:
@@ -21,21 +17,32 @@ def views_of(model: Model) -> dict[str, list[str]]:
 
 def model_facts(model: Model) -> dict[str, Any]:
     """What `inspect --json` prints."""
-    return model.header | {"id": model.id}
+    return model.header | {"id": model.id, "modest": model.modest}
 
 
 def describe_model(model: Model) -> str:
     lines = [
+        f"verdict: {_verdict(model)}",
+        f"id: {model.id}",
+        f"trained on: {model.trained_on or 'no date is recorded'}",
         f"surfaces: {', '.join(model.labels)}{' (and idling in place)' if model.header['idling'] else ''}",
         f"windows: {model.window} samples at {model.rate:g} Hz, features: {', '.join(model.blocks)}",
         f"weights: {', '.join(f'{name} {weight:.2f}' for name, weight in model.weights.items())}",
         *_provenance(model),
     ]
-    if modest := modest_surfaces(model):
-        lines.append(f"modest: {', '.join(modest)} (too few drives, so the gait adapter stays cautious there)")
+    if model.all_ground_taught:
+        lines.append("all ground is declared taught: on any other, expect it to be sure and wrong")
+    if model.modest:
+        lines.append(f"modest: {', '.join(model.modest)} (never sure, so the gait adapter stays cautious there)")
     if not model.speeds:
         return "\n".join([*lines, "speeds: not recorded, so the gait adapter caps none"])
     return "\n".join([*lines, "", table(speeds.TABLE_HEADER, speeds.table_rows(model.speeds, model.labels))])
+
+
+def _verdict(model: Model) -> str:
+    if model.verdict is None:
+        return "none is recorded. `terrain evaluate --model` gives one"
+    return f"{model.verdict}. {DEPLOY} {ANSWERS[model.verdict]}"
 
 
 def _provenance(model: Model) -> list[str]:
@@ -44,7 +51,7 @@ def _provenance(model: Model) -> list[str]:
         figures = f"accuracy {scores['accuracy']:.3f}, macro-F1 {scores['macro_f1']:.3f}"
         return [
             f"scored on its own drives: {figures} (optimistic)" if scores["optimistic"] else f"held out: {figures}",
-            f"trained on {len(model.header['recordings'])} recordings",
+            f"recordings: {len(model.header['recordings'])}",
         ]
     except (KeyError, TypeError, ValueError):
         return ["no held-out scores are recorded"]

@@ -1,12 +1,16 @@
-"""The tables that the text output and the page share. Each is without rows where there is nothing to show."""
+"""The page's tables. Each is without rows where there is nothing to show."""
 
 import numpy as np
 
+from terrain_classifier.probability import SURE
+
 from ..dataset import speeds
-from ..scoring.drives import SETTLING_SECONDS, SURE
+from ..scoring.drives import SETTLING_SECONDS
+from ..scoring.findings import Findings
 from . import gait
-from .findings import Findings
+from .model import views_of
 from .table import Table, percent
+from .words import marked
 
 _PRF = ("precision", "recall", "f1")
 WORST_RECORDINGS = 10
@@ -14,24 +18,24 @@ WORST_RECORDINGS = 10
 
 def on_the_robot(findings: Findings) -> list[Table]:
     """What a controller would receive and do, the dangerous errors first."""
-    taught, untaught = [_settled(findings), _published(findings)], [_untaught(findings)]
+    taught, untaught = [_settled(findings), _both_sides(findings), _published(findings)], [_untaught(findings)]
     if forecast := findings.gait:
         taught = [gait.dangerous(forecast), gait.time_in_gaits(forecast), gait.against_the_surface(forecast), *taught]
         if unknown := forecast["untaught"]:
             untaught.append(gait.dangerous(unknown, "untaught ground"))
             untaught.append(gait.time_in_gaits(unknown, "Time in each gait on untaught ground"))
-    return [each._replace(title=findings.marked(each.title)) for each in (*taught, *untaught)]
+    return [each._replace(title=marked(findings, each.title)) for each in (*taught, *untaught)]
 
 
 def on_speeds(findings: Findings) -> list[Table]:
-    rows = speeds.table_rows(findings.speeds, findings.labels)
+    rows = speeds.table_rows(findings.model.speeds, findings.labels)
     note = "A model cannot be trusted to notice a surface at a speed at which it never met that surface."
     covered = Table("Trained speeds", speeds.TABLE_HEADER, rows, note)
     return [covered, gait.beyond_training(findings.gait)] if findings.gait else [covered]
 
 
 def recorded(findings: Findings) -> Table:
-    remarks = dict.fromkeys(findings.modest, "modest: never sure")
+    remarks = dict.fromkeys(findings.model.modest, "modest: never sure")
     remarks |= {label: "untaught" for label in findings.recorded if label not in findings.evaluation.examples.classes}
     rows = [
         [label, entry["drives"], f"{entry['minutes']:.1f}", remarks.get(label, "")]
@@ -52,7 +56,7 @@ def worst_recordings(findings: Findings) -> Table:
         rows.append([recording.name, recording.label, f"{wrong[own].sum()} of {own.sum()}", taken_for])
     note = "Check their labels first. If those are right, record more like them."
     return Table(
-        findings.marked("Worst recordings"), ["recording", "surface", "wrong windows", "taken for"], rows, note
+        marked(findings, "Worst recordings"), ["recording", "surface", "wrong windows", "taken for"], rows, note
     )
 
 
@@ -68,7 +72,7 @@ def surfaces(findings: Findings) -> Table:
         "F1 combines the two. Specificity: how much other ground is not given this name."
     )
     header = ["surface", "precision", "recall", "F1", "specificity", "windows"]
-    return Table(findings.marked("The vote by surface"), header, rows, note)
+    return Table(marked(findings, "The vote by surface"), header, rows, note)
 
 
 def members(findings: Findings) -> Table:
@@ -77,14 +81,16 @@ def members(findings: Findings) -> Table:
     for name, weight in findings.evaluation.weights.items():
         scores = summary["members"].get(name, dict.fromkeys(keys, ""))
         if weight > 0 or name in summary["members"]:
-            rows.append([name, weight, *(scores[key] for key in keys), ", ".join(findings.views.get(name, []))])
+            rows.append(
+                [name, weight, *(scores[key] for key in keys), ", ".join(views_of(findings.model).get(name, []))]
+            )
     rows.append(["vote", 1.0, *(summary[key] for key in keys), ""])
     note = (
         "The model is a weighted vote of several classifiers, its members. Each reads some views: ways to describe "
         "a window in numbers. Macro-F1 and sensitivity are the means of F1 and recall over the surfaces."
     )
     header = ["member", "weight", "accuracy", "macro-F1", *keys[2:], "views"]
-    return Table(findings.marked("Members and weights"), header, rows, note)
+    return Table(marked(findings, "Members and weights"), header, rows, note)
 
 
 def members_by_surface(findings: Findings) -> Table:
@@ -95,13 +101,13 @@ def members_by_surface(findings: Findings) -> Table:
         for label in findings.evaluation.summary["surfaces"]
     ]
     rows.append(["weighted mean", *(" ".join(f"{m[f'weighted_{key}']:.2f}" for key in _PRF) for m in each.values())])
-    return Table(findings.marked("Precision, recall and F1 of each member"), ["surface", *each], rows)
+    return Table(marked(findings, "Precision, recall and F1 of each member"), ["surface", *each], rows)
 
 
 def search_path(findings: Findings) -> Table:
     steps = findings.evaluation.search.get("path", [])
     rows = [[f"{step['exponent']:g}", " + ".join(step["members"]), step["accuracy"]] for step in steps]
-    title = findings.marked("WHAVE's search path, on its training folds")
+    title = marked(findings, "WHAVE's search path, on its training folds")
     return Table(title, ["exponent", "members", "accuracy"], rows, "The best group of members at each step.")
 
 
@@ -117,6 +123,22 @@ def _settled(findings: Findings) -> Table:
     header = ["true surface", "sure and wrong", "taken for", "sure and right", "unsure", "no surface"]
     note = f"Shares of time, from {SETTLING_SECONDS:g} s after a change. Sure is a confidence of {SURE:g} or more."
     return Table("What the node says on each surface", header, rows, note)
+
+
+def _both_sides(findings: Findings) -> Table:
+    rows = []
+    if (own := findings.settled) and (other := findings.settled_otherwise):
+        sides = (other, own) if findings.model.all_ground_taught else (own, other)
+        for name in (*own["surfaces"], None):
+            entries = [side["surfaces"][name] if name else side for side in sides]
+            shares = (percent(entry[key]) for key in ("sure_and_right", "sure_and_wrong") for entry in entries)
+            rows.append([name or "all surfaces", *shares])
+    header = ["true surface", "sure and right, without", "with", "sure and wrong, without", "with"]
+    note = (
+        f"This model is {'with' if findings.model.all_ground_taught else 'without'}. Without it, the model doubts "
+        "whatever might be ground that it was never taught. With it, it is surer, on such ground too."
+    )
+    return Table("Without and with --all-ground-taught", header, rows, note)
 
 
 def _published(findings: Findings) -> Table:
@@ -140,7 +162,7 @@ def _untaught(findings: Findings) -> Table:
         [label, percent(entry["sure_and_wrong"]), percent(entry["unknown_share"]), entry["taken_for"] or ""]
         for label, entry in findings.untaught.items()
     ]
-    if (sure := findings.untaught_sure) and len(rows) > 1:
+    if len(rows) > 1 and (sure := findings.untaught_sure):
         rows += [[name, percent(share), "", ""] for name, share in sure.items()]
     source = "Each surface under a model trained without it" if findings.trained_here else "Surfaces the model lacks"
     note = f"{source}. Every name that it gives there is wrong, so it should seldom be sure."

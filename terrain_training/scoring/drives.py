@@ -8,19 +8,18 @@ import numpy as np
 from joblib import delayed
 
 from terrain_classifier.classifier import Classifier, Estimate
-from terrain_classifier.gait.policy import Thresholds
 from terrain_classifier.imu import Array
 from terrain_classifier.labels import RESERVED, UNKNOWN
 from terrain_classifier.model import Model
+from terrain_classifier.probability import SURE
 from terrain_classifier.reasons import Reason
 
 from ..dataset.splicing import Drive, Leg
 from ..parallel import run_in_threads
+from ..recordings import Recording
 from .metrics import calibration_error, reliability
 
 SETTLING_SECONDS = 5.0
-# "Sure": the confidence at which the gait adapter relaxes.
-SURE = Thresholds.high_confidence
 
 
 class Driven(NamedTuple):
@@ -31,12 +30,27 @@ class Driven(NamedTuple):
     estimates: list[Estimate]
     truth: Array
     """The true surface at each estimate."""
+    pieces: Sequence[tuple[float, Recording]] = ()
+    """What the drive was joined from, each with the stamp at which it starts."""
+    other_estimates: Sequence[Estimate] = ()
+    """What the model would have said, had `all_ground_taught` been chosen the other way."""
+
+    def otherwise(self) -> "Driven":
+        return self._replace(estimates=list(self.other_estimates), other_estimates=self.estimates)
 
 
-def drive(model: Model, route: Drive, **settings: Any) -> Driven:
-    estimates = Classifier(model, **settings).push(route.stamps, route.samples)
-    estimates = [estimate for estimate in estimates if estimate.cause is not Reason.FILLING]
-    return Driven(model, route.legs, estimates, route.truth_at(np.array([estimate.stamp for estimate in estimates])))
+def drive(model: Model, route: Drive, both_ways: bool = False, **settings: Any) -> Driven:
+    """`both_ways` also gives the `other_estimates`. The windows are read once, which is nearly all of the work."""
+    reader = Classifier(model, **settings)
+    readings = [reading for windows in reader.cut(route.stamps, route.samples) for reading in reader.read(windows)]
+
+    def estimates_of(judge: Model) -> list[Estimate]:
+        return [each for each in Classifier(judge, **settings).follow(readings) if each.cause is not Reason.FILLING]
+
+    estimates = estimates_of(model)
+    others = estimates_of(model.assuming(not model.all_ground_taught)) if both_ways else []
+    truth = route.truth_at(np.array([estimate.stamp for estimate in estimates]))
+    return Driven(model, route.legs, estimates, truth, route.pieces, others)
 
 
 def drive_all(routes: Sequence[tuple[Model, Drive]], jobs: int, description: str, **settings: Any) -> list[Driven]:

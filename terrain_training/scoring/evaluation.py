@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from ..dataset.drives import seen_before
 from ..dataset.examples import Examples, make_examples
 from ..dataset.holdout import Holdout
 from ..dataset.rate import model_rate
-from ..dataset.splicing import spliced_drives
+from ..dataset.splicing import joined, spliced_drives
 from ..dataset.windows import Cutter
 from ..options import TrainOptions
 from ..recordings import Recording
@@ -43,6 +44,19 @@ class Evaluation:
     """The model that these scores speak for, if there is one."""
     untaught: dict[str, list[Driven]] = field(default_factory=dict)
     """Each surface's recordings under a model that lacks it."""
+    whole: list[Driven] = field(default_factory=list)
+    """A finished model is also run on every second of its test."""
+    seen: Sequence[int] = ()
+    """The recordings of drives that a finished model was trained on."""
+
+    @property
+    def runs(self) -> list[Driven]:
+        """On taught ground."""
+        return [*self.spliced, *self.whole]
+
+    @property
+    def untaught_runs(self) -> list[Driven]:
+        return [run for runs in self.untaught.values() for run in runs]
 
     @property
     def truth(self) -> Array:
@@ -104,31 +118,41 @@ def score_folds(
     return replace(scored, optimistic=holdout.optimistic, holdout=holdout, final=final)
 
 
-def score_model(model: Model, recordings: Sequence[Recording], options: TrainOptions) -> Evaluation:
-    """A finished model on other recordings. Surfaces that it lacks are scored as untaught ground."""
-    recordings = [replace(each, label=known_as(each.label, model.classes) or each.label) for each in recordings]
-    cutter = Cutter.suited_to(recordings, model_rate(recordings, model.rate), model.window)
-    examples = make_examples(recordings, cutter, model.blocks, model.stillness, options.jobs)
+def score_models(models: Sequence[Model], recordings: Sequence[Recording], options: TrainOptions) -> list[Evaluation]:
+    """Finished models on other recordings. Surfaces that one lacks are scored as untaught ground."""
+
+    @cache
+    def examples_for(labels: tuple[str, ...], cutter: Cutter, blocks: tuple[str, ...], stillness: float) -> Examples:
+        named = [replace(each, label=label) for each, label in zip(recordings, labels, strict=True)]
+        return make_examples(named, cutter, blocks, stillness, options.jobs)
+
+    evaluations = []
+    for model in models:
+        labels = tuple(known_as(each.label, model.classes) or each.label for each in recordings)
+        cutter = Cutter.suited_to(recordings, model_rate(recordings, model.rate), model.window)
+        evaluations.append(_score_finished(model, examples_for(labels, cutter, model.blocks, model.stillness), options))
+    return evaluations
+
+
+def _score_finished(model: Model, examples: Examples, options: TrainOptions) -> Evaluation:
     lacking = [label for label in examples.classes if label not in model.classes]
     untaught = drive_untaught(examples, dict.fromkeys(lacking, model), options.jobs)
+    taught = [each for each in examples.recordings if each.label in model.labels and examples.cutter.continuous]
+    whole = drive_all([(model, joined([each])) for each in taught], options.jobs, "driving", both_ways=True)
 
     examples = examples.numbered_by(model.classes)
     hashes = {str(entry.get("hash")) for entry in model.header.get("recordings", [])}
-    seen = int(seen_before(model.arrays, examples.recordings, hashes).sum())
-    optimistic = f"the model was trained on the drives of {seen} of these recordings" if seen else ""
+    seen = np.flatnonzero(seen_before(model.arrays, examples.recordings, hashes)).tolist()
+    optimistic = f"the model was trained on the drives of {len(seen)} of these recordings" if seen else ""
     scored = _score(examples, [model], [examples.y >= 0], options, splice=True)
-    return replace(scored, optimistic=optimistic, final=model, untaught=untaught)
+    return replace(scored, optimistic=optimistic, final=model, untaught=untaught, whole=whole, seen=seen)
 
 
 def _score(
     examples: Examples, models: Sequence[Model], masks: Sequence[Array], options: TrainOptions, splice: bool
 ) -> Evaluation:
     rows = [np.flatnonzero(mask & examples.side_by_side) for mask in masks]
-    opinions = [_opinions(model, examples, own) for model, own in zip(models, rows, strict=True)]
-    votes = [
-        sum(model.weights[name] * each for name, each in own.items()) / sum(model.weights.values())
-        for model, own in zip(models, opinions, strict=True)
-    ]
+    opinions, votes = zip(*map(_opinions_and_votes, models, repeat(examples), rows), strict=True)
     # WHAVE may drop a member in one fold and keep it in another.
     always_voting = [name for name in opinions[0] if all(name in own for own in opinions)]
     routes = [
@@ -142,14 +166,15 @@ def _score(
         rows=np.concatenate(rows),
         opinions={name: np.concatenate([own[name] for own in opinions]) for name in always_voting},
         votes=np.concatenate(votes),
-        spliced=drive_all(routes, options.jobs, "driving spliced drives"),
+        spliced=drive_all(routes, options.jobs, "driving spliced drives", both_ways=True),
     )
 
 
-def _opinions(model: Model, examples: Examples, rows: Array) -> dict[str, Array]:
-    """Each voting member's (rows, classes) probabilities."""
-    opinions = np.empty((len(rows), len(model.voter.members), len(model.classes)))
+def _opinions_and_votes(model: Model, examples: Examples, rows: Array) -> tuple[dict[str, Array], Array]:
+    """Each voting member's (rows, classes) probabilities, and the vote's."""
+    voter = model.voter
+    raw = np.empty((len(rows), len(voter.members), len(model.classes)))
     with threadpool_limits(1):
         for batch in (slice(start, start + BATCH) for start in range(0, len(rows), BATCH)):
-            opinions[batch] = model.voter.opinions(model.views(examples.features_of(rows[batch])))
-    return dict(zip(model.voter.members, opinions.swapaxes(0, 1), strict=True))
+            raw[batch] = voter.raw(model.views(examples.features_of(rows[batch])))
+    return dict(zip(voter.members, voter.ballot.opinions(raw).swapaxes(0, 1), strict=True)), voter.ballot(raw)

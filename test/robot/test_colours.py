@@ -25,4 +25,4 @@ def test_any_name_has_a_colour_that_is_no_grey():
 
 
 def test_a_colour_is_the_same_in_every_process_and_release():
-    assert hex_colour("sandy_loam") == "#6aff8c"
+    assert hex_colour("wet_floor") == "#c56cc0"

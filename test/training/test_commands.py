@@ -1,11 +1,13 @@
 import csv
 import json
+import re
 
 import numpy as np
 import pytest
-from support import classify, rumble, vibration, write_csv, write_dataset
+from support import ROOT, classify, rumble, vibration, write_csv, write_dataset
 
-from terrain_classifier import Estimate
+from terrain_classifier import Estimate, Model
+from terrain_classifier.colours import hex_colour
 from terrain_training.dataset.splicing import Leg
 from terrain_training.fitting.sampling import capped
 from terrain_training.recordings import recording
@@ -20,6 +22,42 @@ def test_classify_prints_the_pipelines_estimates_and_plots_them(terrain, shipped
     assert (rows[0]["label"], rows[0]["ice"], rows[-1]["time"]) == ("no_data", "", "3.830000")
     assert float(rows[-1]["ice"]) == pytest.approx(classify(shipped, samples)[-1].confidence, abs=1e-6)
     assert (tmp_path / "drive.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_plot_shows_the_truth_the_mismatches_and_the_gait_when_it_is_given_them(terrain, shipped, tmp_path):
+    path = write_csv(tmp_path / "run.csv", vibration(shipped, "asphalt", 2000))
+    (labels := tmp_path / "labels.csv").write_text("recording,start,end,label\nrun,0,10,Asphalt\nrun,10,20,Lava\n")
+
+    def drawn(*options):
+        status, _, err = terrain("classify", path, "--plot", tmp_path / "drive.svg", *options)
+        assert status == 0
+        return (tmp_path / "drive.svg").read_text(), err
+
+    # Matplotlib notes each text that it draws in a comment.
+    parts = [f"<!-- {text} -->" for text in ("truth", "mismatch", "lava", "trot")] + [hex_colour("lava")]
+    plain = drawn()[0]
+    full, err = drawn("--labels", labels, "--gait-profiles", ROOT / "config" / "gait_profiles.yaml")
+    assert hex_colour("asphalt") in plain and not any(part in plain for part in parts)
+    assert all(part in full for part in parts) and "too loose for the true surface" in full
+    assert re.search(r"4\d% of the named surfaces match", err)
+    assert "needs --plot" in terrain("classify", path, "--gait-profiles", "any.yaml")[2]
+
+
+def test_a_surface_named_like_a_column_gets_a_column_of_its_own(terrain, shipped, tmp_path):
+    renamed = {"labels": ["time", "p_time", "label", "roughness", "recording"], "speeds": {}, "turn_rates": {}}
+    Model(shipped.header | renamed, shipped.arrays).save(model := tmp_path / "model.npz")
+    paths = [write_csv(tmp_path / name, rumble(0, 3, 0)) for name in ("a.csv", "b\x1b[2J.csv")]
+    _, out, err = terrain("classify", *paths, "--model", model, "--roughness")
+    assert out.splitlines()[0].split(",")[4:9] == ["p_p_time", "p_time", "p_label", "p_roughness", "p_recording"]
+    assert "\x1b" not in out + err
+    assert terrain("classify", paths[0], "--model", model)[1].splitlines()[0].endswith(",p_label,roughness,recording")
+
+
+def test_the_papers_options_stand_apart_in_the_help(terrain, capsys):
+    with pytest.raises(SystemExit):
+        terrain("evaluate", "--help")
+    papers = capsys.readouterr().out.partition("the papers' methods:")[2]
+    assert re.findall(r"(?m)^  (--[\w-]+)", papers) == ["--preset", "--search", "--discretize", "--split"]
 
 
 def test_classify_never_overwrites_its_input(terrain, tmp_path):
@@ -103,6 +141,6 @@ def test_inspect_shows_where_the_rate_drops(terrain, tmp_path):
 
 @pytest.mark.parametrize("scale", [[0, 1, 1, 1, 1, 1], [1, 1, 1, 0.1, 0.1, 0.1], [np.nan] * 3 + [1] * 3])
 def test_inspect_foretells_what_stops_training(terrain, tmp_path, scale):
-    write_csv(write_dataset(tmp_path, {"ice": 1, "mud": 1}) / "mud/bad.csv", rumble(1, 9, 5) * scale)
+    write_csv(write_dataset(tmp_path, {"ice": 1, "mud": 1}) / "sand/bad.csv", rumble(1, 9, 5) * scale)
     problem = json.loads(terrain("inspect", tmp_path, "--json")[1])["problem"]
     assert "bad.csv" in problem and terrain("evaluate", tmp_path)[2].endswith(f"{problem}\n")

@@ -2,26 +2,30 @@
 
 import base64
 import contextlib
+import html
 import io
 import json
 import re
+import shutil
 import warnings
 from datetime import date
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from support import HEADER, rumble, write_csv
+from support import HEADER, ROOT, rumble, write_csv
 
 from terrain_classifier import Model
 from terrain_training.cli import main
 from terrain_training.report import fonts, page
+from terrain_training.report.answers import ANSWERS
 from terrain_training.report.table import table
 
 ICE, GRASS, ROAD = "बर्फ़", "หญ้า", "road"
 KINDS = {ICE: 0, GRASS: 1, ROAD: 2}
 SPEEDS = {ICE: 0.4, GRASS: 0.4, ROAD: 0.9}
-QUESTIONS = ["Can I deploy this?", "What will the robot do?", "Which errors are dangerous?", "What should I record"]
+QUESTIONS = ["What does the robot gain?", "Can I deploy this?", "What should I drive next?", "Which moments"]
 
 
 def record(path, samples, speed=0.4, start=0.0):
@@ -57,8 +61,8 @@ def trained(tmp_path_factory):
     model, options = folder / "robot.npz", ["--report", folder, "--gait-profiles", profiles]
     with contextlib.redirect_stdout(io.StringIO()) as out:
         assert main([str(each) for each in ("train", folder / "data", "-o", model, *options)]) == 0
-    html = (folder / "report.html").read_text(encoding="utf-8")
-    return SimpleNamespace(data=folder / "data", model=model, profiles=profiles, text=out.getvalue(), page=html)
+    words = (folder / "report.html").read_text(encoding="utf-8")
+    return SimpleNamespace(data=folder / "data", model=model, profiles=profiles, text=out.getvalue(), page=words)
 
 
 @pytest.fixture
@@ -67,14 +71,70 @@ def evaluate(terrain, trained):
     return lambda *arguments: json.loads(terrain("evaluate", "--model", trained.model, "--json", *arguments)[1])
 
 
-def test_both_open_with_the_decision_and_name_their_subject(trained):
+def test_both_open_with_the_gain_and_only_the_page_goes_on(trained):
+    model = Model.load(trained.model)
     for words in (trained.text, trained.page):
-        places = [words.index(each) for each in ("robot.npz", *QUESTIONS, "Time in each gait", "Members and weights")]
-        assert places == sorted(places)
-        assert "at 100 Hz. Trained on 4.4 minutes from 12 drives" in words and "0.8 or more" in words
-        assert re.search(r"robot\.npz, \d{4}-\d\d-\d\d", words) and "optimistic" not in words.lower()
-    assert re.findall("<h3>(.*?)</h3>", trained.page)[-1].startswith("GA-CG")
-    assert date.today().isoformat() not in json.dumps(Model.load(trained.model).header)
+        places = [words.index(each) for each in (f"robot.npz (id {model.id}, {model.trained_on})", *QUESTIONS)]
+        assert places == sorted(places) and "optimistic" not in words.lower()
+        assert "at 100 Hz. Trained on 4.4 minutes from 12 drives" in words and "With --all-ground-taught" in words
+    assert len(trained.text.splitlines()) <= 30 and trained.text.count("\n| ---") == 1
+    titles = re.findall("<h3>(.*?)</h3>", trained.page)
+    assert titles[-1].startswith("GA-CG") and {"Time in each gait", "Without and with --all-ground-taught"} < {*titles}
+
+
+def test_the_file_holds_its_verdict_date_and_id(terrain, trained):
+    facts, text = json.loads(terrain("inspect", trained.model, "--json")[1]), terrain("inspect", trained.model)[1]
+    assert ANSWERS[facts["verdict"]] in trained.text and facts["id"] == Model.load(trained.model).id
+    assert 0 <= (date.today() - date.fromisoformat(facts["trained_on"])).days <= 1
+    assert all(facts[key] in text for key in ("verdict", "id", "trained_on"))
+    assert "verdict: none is recorded" in terrain("inspect", ROOT / "test/formats/format1.npz")[1]
+
+
+def test_a_worse_model_is_saved_beside_the_old_one_unless_forced(terrain, trained, tmp_path):
+    path, data = Path(shutil.copy(trained.model, tmp_path)), new_drives(tmp_path / "data", {"grass": 0, "mud": 1})
+    status, out, _ = terrain("train", data, "-o", path, "--search", "equal")
+    (beside,) = tmp_path.glob("robot-*.npz")
+    assert status == 0 and path.read_bytes() == trained.model.read_bytes() and f"saved as {beside}" in out
+    assert (beside.name, Model.load(beside).verdict) == (f"robot-{Model.load(beside).id}.npz", "unproven")
+    assert "Kept" not in terrain("train", data, "-o", path, "--search", "equal", "--force")[1]
+    assert Model.load(path).id == Model.load(beside).id
+
+
+def test_evaluate_without_a_report_gives_the_verdict_that_training_with_one_saved(terrain, trained):
+    summary = json.loads(terrain("evaluate", trained.data, "--gait-profiles", trained.profiles, "--json")[1])
+    assert summary["verdict"] == Model.load(trained.model).verdict and not summary["untaught"]
+    assert all(html.escape(line) in trained.page for line in summary["verdict_because"])
+    assert set(summary["untaught_in_training"]) == set(KINDS) and summary["top_speeds"][ROAD]["speed"] == 0.4
+    assert {"surface", "speed", "seconds"} < set(summary["plan"][0])
+
+
+def test_all_ground_taught_gives_the_other_side_of_the_same_model(evaluate, tmp_path):
+    doubting, trusting = (evaluate(new_drives(tmp_path, KINDS), *option) for option in ([], ["--all-ground-taught"]))
+    assert (doubting["settled"], doubting["settled_otherwise"]) == (trusting["settled_otherwise"], trusting["settled"])
+    assert trusting["settled"]["sure_and_right"] > doubting["settled"]["sure_and_right"]
+
+
+def test_a_wrong_line_in_a_table_of_labels_is_found_by_its_time(evaluate, tmp_path):
+    record(tmp_path / "data" / "tour.csv", np.vstack([rumble(KINDS[each], 20, 100) for each in (GRASS, ICE, ROAD)]))
+    (labels := tmp_path / "labels.csv").write_text(f"recording,start,end,label\ntour,0,20,{GRASS}\ntour,20,60,{ICE}\n")
+    moments = {each["kind"]: each for each in evaluate(tmp_path / "data", "--labels", labels)["moments"]}
+    wrong, danger = moments["mislabelled"], moments["dangerous"]
+    assert (wrong["recording"], wrong["surface"], wrong["taken_for"], wrong["speed"]) == ("tour.csv", ICE, ROAD, 0.4)
+    assert (wrong["start"], wrong["end"]) == pytest.approx((40, 60), abs=1.5) and 40 < danger["start"] < danger[
+        "end"
+    ] <= 60
+
+
+def test_two_models_are_each_scored_as_alone_and_compared(terrain, evaluate, trained, tmp_path):
+    data, old = new_drives(tmp_path / "data", KINDS), Model.load(trained.model)
+    swapped = [old.labels[1], old.labels[0], old.labels[2]]
+    Model(old.header | {"labels": swapped}, old.arrays).save(new := tmp_path / "new.npz")
+    both = evaluate(data, "--model", new)
+    assert both["models"][0] == evaluate(data) and both["models"][1]["verdict"] == "unsafe"
+    assert {each["surface"] for each in both["comparisons"][0]["changes"] if each["worse"]} == set(swapped[:2])
+    out = terrain("evaluate", data, "--model", trained.model, "--model", new, "--report", tmp_path)[1]
+    assert out.startswith("What got worse from robot.npz to new.npz?\n- The verdict falls")
+    assert re.findall("<h3>(.*?)</h3>", (tmp_path / "report.html").read_text())[0] == out.splitlines()[0]
 
 
 def test_the_page_stands_alone_and_leaves_names_to_the_browser(trained):
@@ -89,18 +149,17 @@ def test_the_page_stands_alone_and_leaves_names_to_the_browser(trained):
 
 
 def test_each_surface_is_tried_as_untaught_ground(trained):
-    rows = trained.text.partition("\nUntaught ground\n")[2].partition("\n\n")[0].splitlines()[2:]
-    assert [row.split()[1] for row in rows] == [*sorted(KINDS), "mean", "worst"]
-    assert "With each surface left out of training in turn" in trained.page
+    rows = trained.page.partition("<h3>Untaught ground</h3>")[2].partition("</table>")[0]
+    assert re.findall("<tr><td>(.*?)</td>", rows) == [*sorted(KINDS), "mean", "worst"]
+    assert "On a surface left out of training it is sure" in trained.text
 
 
 def test_speeds_profiles_and_views_are_shown(terrain, trained):
-    for words in (trained.text, trained.page):
-        assert f"Record {ICE} at 0.90 m/s" in words and "the adapter holds road to 0.40 m/s" in words
-        assert "Counting that delay, the gait was too loose" in words
-        assert "The profiles name lava, which the model does not know" in words
-    views = Model.load(trained.model).header["views"]["xgboost"]
-    assert re.search(rf"\| xgboost .*\| {', '.join(views)} +\|", trained.text)
+    assert re.search(r"\| road +\| 0\.40 m/s .* from 1\.00 by the speeds driven on", trained.text)
+    assert f"{ICE}, 0.40 rising to 0.60 m/s*, 60 s" in trained.text
+    assert "Counting that delay, the gait was too loose" in trained.page
+    assert "The profiles name lava, which the model does not know" in trained.page
+    assert f"<td>{', '.join(Model.load(trained.model).header['views']['xgboost'])}</td>" in trained.page
     assert re.search(r"\| road +\| 0\.90 +\| 0\.40 +\|", terrain("inspect", trained.model)[1])
 
 
@@ -132,8 +191,8 @@ def test_untaught_ground_alone_is_reported(terrain, evaluate, trained, tmp_path)
     assert (summary["windows"], summary["verdict"], summary["untaught"]["mud"]["taken_for"]) == (0, "unsafe", ROAD)
     assert summary["gait"]["untaught"]["dangerous"][0]["safe_speed"] == 0.2
     out = terrain("evaluate", data, "--model", trained.model, "--report", tmp_path)[1]
-    for words in (out, (tmp_path / "report.html").read_text(encoding="utf-8")):
-        assert "mostly taken for road" in words and "Untaught ground" in words
+    assert "never taught mud" in out and "sure that mud is road" in out
+    assert "mostly taken for road" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 def test_idling_that_passes_for_a_surface_is_named(terrain, trained, tmp_path):
@@ -144,11 +203,11 @@ def test_idling_that_passes_for_a_surface_is_named(terrain, trained, tmp_path):
 def test_scores_on_the_training_drives_are_marked_everywhere(terrain, trained, tmp_path):
     options = "--model", trained.model, "--gait-profiles", trained.profiles, "--report", tmp_path
     out = terrain("evaluate", trained.data, *options)[1]
-    html = (tmp_path / "report.html").read_text(encoding="utf-8")
-    titles = {*re.findall(r"(?m)^([A-Z].*)\n\|", out), *re.findall("<h3>([^<?]*)</h3>", html)}
+    words = (tmp_path / "report.html").read_text(encoding="utf-8")
+    titles = {*re.findall(r"(?m)^([A-Z].*)\n\|", out), *re.findall("<h3>([^<?]*)</h3>", words)}
     no_scores = ("Trained speeds", "Limits beyond", "What was recorded", "Vibration", "Weights", "GA-CG")
     assert len(titles) > 10 and all("(optimistic)" in title or title.startswith(no_scores) for title in titles)
-    assert "These recordings cannot tell" in out and "never saw" not in html and "Held-out" not in out + html
+    assert "These recordings cannot tell" in out and "never saw" not in words and "Held-out" not in out + words
 
 
 def test_pieces_of_one_drive_give_a_modest_model_that_outlives_its_report(terrain, capsys, tmp_path, monkeypatch):
@@ -159,8 +218,8 @@ def test_pieces_of_one_drive_give_a_modest_model_that_outlives_its_report(terrai
     with pytest.raises(ZeroDivisionError):
         terrain("train", tmp_path / "data", "-o", tmp_path / "model.npz", "--search", "equal", "--report", tmp_path)
     out = capsys.readouterr().out
-    assert "The robot will stay cautious on grass, mud" in out and "4 more of grass, 4 more of mud" in out
-    assert "two surfaces cannot measure it" in out
+    assert len(re.findall(r"\| 0% +\| never sure", out)) == 2 and "Record a third surface" in out
+    assert "1. grass, at 0.40 m/s, 60 s: lets it be sure there\n2. mud" in out
     assert "modest: grass, mud" in terrain("inspect", tmp_path / "model.npz")[1]
 
 

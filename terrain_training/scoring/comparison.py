@@ -1,0 +1,103 @@
+"""Old against new: two models on the same drives, surface by surface."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from scipy import stats
+
+from terrain_classifier.imu import Array
+
+from ..recordings import Recording
+from .drives import sureness
+from .evaluation import Evaluation
+from .verdict import LEAST_DRIVES
+
+# Shares of a surface's time, each with the sign of a change for the better. `recall` is of single windows.
+MEASURES = {"sure_and_wrong": -1, "sure_and_right": 1, "recall": 1}
+# Smaller changes are not worth a line.
+LEAST_CHANGE = {"sure_and_wrong": 0.005, "sure_and_right": 0.02, "recall": 0.02}
+CHANCE = 0.05
+
+Key = tuple[Path, int]
+Tally = tuple[float, int]
+"""A share, and of how many."""
+
+
+class Change(NamedTuple):
+    surface: str
+    measure: str
+    old: float
+    new: float
+    worse: bool
+    better: bool
+    drives: int
+    drives_changed: int
+    """Those on which it went the same way."""
+    beyond_chance: bool | None
+    """Whether it is more than the change differs between drives. None if they are too few to tell."""
+
+
+class Comparison(NamedTuple):
+    changes: list[Change]
+    """For every surface and measure. What got worse comes first, and of that what is beyond chance."""
+    left_out: int
+    """Recordings of drives that either model was trained on."""
+    optimistic: bool
+    """Whether there were no others, so that these were compared after all."""
+
+
+def compare(old: Evaluation, new: Evaluation) -> Comparison:
+    examples, before, after = old.examples, dict(_tallies(old)), dict(_tallies(new))
+    seen = {_key(each.examples.recordings[index]) for each in (old, new) for index in each.seen}
+    keys = list(map(_key, examples.recordings))
+    fair = set(keys) - seen or set(keys)
+    drive_of = dict(zip(examples.recording.tolist(), examples.drive.tolist(), strict=True))
+
+    paired = defaultdict(list)
+    for index, (recording, key) in enumerate(zip(examples.recordings, keys, strict=True)):
+        for measure in MEASURES:
+            if key in fair and (key, measure) in before and (key, measure) in after:
+                paired[recording.label, measure].append((drive_of[index], *before[key, measure], *after[key, measure]))
+    changes = [_change(surface, measure, np.array(rows)) for (surface, measure), rows in paired.items()]
+    return Comparison(sorted(changes, key=_gravity), len(keys) - len(fair), bool(fair & seen))
+
+
+def _tallies(evaluation: Evaluation) -> Iterator[tuple[tuple[Key, str], Tally]]:
+    """Of whole recordings. Spliced drives would differ between models that know different surfaces."""
+    for run in (run for run in (*evaluation.whole, *evaluation.untaught_runs) if run.estimates):
+        ((_, recording),), shares = run.pieces, sureness([run])
+        for measure in ("sure_and_wrong", "sure_and_right"):
+            yield (_key(recording), measure), (shares[measure], len(run.estimates))
+    owners, right = evaluation.examples.recording[evaluation.rows], evaluation.predicted == evaluation.truth
+    for index in np.unique(owners):
+        own = right[owners == index]
+        yield (_key(evaluation.examples.recordings[index]), "recall"), (float(own.mean()), len(own))
+
+
+def _change(surface: str, measure: str, rows: Array) -> Change:
+    """Each row is a recording's drive, its old tally and its new one."""
+    drive = np.unique(rows[:, 0], return_inverse=True)[1]
+    tallies = rows[:, 1:3].T, rows[:, 3:].T
+    old, new = (float(np.average(shares, weights=counts)) for shares, counts in tallies)
+    before, after = (np.bincount(drive, shares * counts) / np.bincount(drive, counts) for shares, counts in tallies)
+    gain, least, along = MEASURES[measure] * (new - old), LEAST_CHANGE[measure], np.sign(new - old) * (after - before)
+    beyond = abs(gain) >= least and _beyond_chance(along) if len(along) >= LEAST_DRIVES else None
+    return Change(surface, measure, old, new, gain <= -least, gain >= least, len(along), int((along > 0).sum()), beyond)
+
+
+def _beyond_chance(differences: Array) -> bool:
+    """A paired t-test over drives, since the estimates of one drive rise and fall together."""
+    margin = stats.t.ppf(1 - CHANCE / 2, len(differences) - 1) * stats.sem(differences)
+    return bool(differences.mean() > margin)
+
+
+def _gravity(change: Change) -> tuple[bool, bool, bool, int, float]:
+    rank = list(MEASURES).index(change.measure)
+    return not change.worse, not change.better, not change.beyond_chance, rank, -abs(change.new - change.old)
+
+
+def _key(recording: Recording) -> Key:
+    return recording.path, recording.offset
