@@ -63,7 +63,7 @@ class Governor:
         """An estimate that is not `fresh` can only tighten."""
         self.check_silence(now)
         reserved = _RESERVED.get(results[0][0]) if are_probabilities(results) else Cause.NO_DATA
-        if fresh:
+        if fresh or reserved is Cause.NO_DATA:
             self._heard_at = now
         if reserved is Cause.NO_DATA:
             self.start_over(reserved)
