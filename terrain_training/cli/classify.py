@@ -24,6 +24,7 @@ from ..recordings import NotImu, ReadOptions, Recording, read_recording
 from ..recordings.collect import label_table
 from ..recordings.faults import unit_warnings
 from ..recordings.labelling import labelled_spans
+from ..recordings.second_imu import refused_where_shared
 from ..recordings.sources import Source, find_sources
 from .arguments import chosen
 from .outputs import ESTIMATE_COLUMNS, ESTIMATES, PLOT, PLOT_TITLE, output_for_each
@@ -127,7 +128,7 @@ def estimates_of(recording: Recording, classifier: Classifier) -> list[Estimate]
             advance(SAMPLES_AT_ONCE)
     if not estimates:
         raise InputError(f"{recording.path}: {len(stamps)} samples are too few: a window is {classifier.model.window}")
-    return estimates
+    return refused_where_shared(recording, estimates, classifier.model.window / classifier.model.rate)
 
 
 def summary(estimates: Sequence[Estimate]) -> str:

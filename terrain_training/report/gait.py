@@ -56,7 +56,7 @@ def time_in_gaits(summary: Summary, title: str = "Time in each gait") -> Table:
 
 def beyond_training(summary: Summary) -> Table:
     rows = [
-        [cap["surface"], f"{cap['max_speed']:.2f}", f"{cap['held_to']:.2f}", f"record {cap['set_by']} faster"]
+        [cap["surface"], f"{cap['max_speed']:.2f}", f"{cap['held_to']:.2f}", f"record {cap['set_by']} just above that"]
         for cap in summary["beyond_training"]
     ]
     rows += [[surface, "", "not capped", "train with odometry"] for surface in summary["without_speeds"]]

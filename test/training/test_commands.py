@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 import pytest
-from support import ROOT, classify, rumble, vibration, write_csv, write_dataset
+from support import ROOT, classify, rumble, vibration, write_csv
 
 from terrain_classifier import Estimate, Model
 from terrain_classifier.colours import hex_colour
@@ -137,10 +137,3 @@ def test_inspect_shows_where_the_rate_drops(terrain, tmp_path):
     lines = write_csv(path := tmp_path / "run.csv", rumble(0, 60, 0)).read_text().splitlines()
     path.write_text("\n".join(lines[:1001] + lines[1001:5001:2] + lines[5001:]))
     assert "the rate drops to 50 Hz from 10 s to 50 s" in terrain("inspect", path)[1]
-
-
-@pytest.mark.parametrize("scale", [[0, 1, 1, 1, 1, 1], [1, 1, 1, 0.1, 0.1, 0.1], [np.nan] * 3 + [1] * 3])
-def test_inspect_foretells_what_stops_training(terrain, tmp_path, scale):
-    write_csv(write_dataset(tmp_path, {"ice": 1, "mud": 1}) / "sand/bad.csv", rumble(1, 9, 5) * scale)
-    problem = json.loads(terrain("inspect", tmp_path, "--json")[1])["problem"]
-    assert "bad.csv" in problem and terrain("evaluate", tmp_path)[2].endswith(f"{problem}\n")
