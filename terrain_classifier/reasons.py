@@ -92,7 +92,7 @@ class Reason(Enum):
     CHANGED_SPECTRUM = (
         UNKNOWN,
         "the spectrum has been unlike training's for some seconds",
-        "if the IMU, its settings or the robot have changed, restore them or train again",
+        "record this ground, or the robot as it now is, and train again",
     )
     BARELY_MOVING = UNKNOWN, "too little vibration to tell: stopping or barely moving", ""
     NOT_MOVING = STATIONARY, "the robot is not moving", "drive to sense the surface"

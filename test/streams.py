@@ -24,10 +24,13 @@ def imu(rate, seconds=10, seed=0, start=1000.0):
     return start + np.arange(count) / rate, samples * ([0.03] * 3 + [0.5] * 3) + [0, 0, 0, 0, 0, 9.81]
 
 
+def on_arrival(arrivals):
+    """Samples that arrive together are stamped 10 µs apart."""
+    return arrivals + 1e-5 * (np.arange(len(arrivals)) - np.searchsorted(arrivals, arrivals))
+
+
 def in_bursts(stamps, period):
-    """Stamped on arrival: 10 µs apart, in a burst every `period`."""
-    arrival = np.ceil(stamps / period - 1e-6) * period
-    return arrival + 1e-5 * (np.arange(len(stamps)) - np.searchsorted(arrival, arrival))
+    return on_arrival(np.ceil(stamps / period - 1e-6) * period)
 
 
 def jittered(stamps, seconds, seed=0):

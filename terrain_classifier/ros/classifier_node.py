@@ -21,6 +21,7 @@ from .drained import Row
 from .main import Running
 from .outputs import Outputs
 from .parameters import declare, follow, parameter, uses_sim_time
+from .senders import Senders
 from .status import Status
 
 # Seconds. The last sample is heard of at most one nap late, so silence is noticed within half a second.
@@ -86,6 +87,7 @@ class ClassifierNode(Node):
         self._pipeline = self._wanted = Pipeline(model, settings)
         self._input = imu_input.subscribe(self, settings.receive)
         self._topic = self._input.subscription.topic_name
+        self._senders = Senders(self, self._topic)
         self._outputs = Outputs(self, model)
         self._status = Status(self, type(self._input).__name__, lambda: self._header_now().stamp)
         self._stalls = StallWatch()
@@ -139,12 +141,13 @@ class ClassifierNode(Node):
             self._refusal = None
 
     def _classify(self, now: float) -> None:
-        started = time.perf_counter()
+        started, rows, classifier = time.perf_counter(), self._pipeline.pending, self._pipeline.classifier
         estimates = self._pipeline.classify()
         self._status.count_work(time.perf_counter() - started, len(estimates))
+        mixed = self._senders.are_several(now, rows, classifier.stream.measured_rate, classifier.model.rate)
         for estimate, header in estimates:
-            self._latest = estimate
-            self._publish(now, estimate, header)
+            self._latest = Estimate.reserved(estimate.stamp, Reason.SECOND_IMU.fault()) if mixed else estimate
+            self._publish(now, self._latest, header)
 
     def _overdue(self, now: float, silent: bool) -> Estimate | None:
         """The `no_data` to publish, if the last answer has stood for too long."""
@@ -172,7 +175,10 @@ class ClassifierNode(Node):
 
     def _log_model(self) -> None:
         model = self._pipeline.classifier.model
-        self.get_logger().info(f"model {model.path}: {', '.join(model.labels)} at {model.rate:g} Hz")
+        worth = f"id {model.id}, verdict {model.verdict or 'not recorded'}, trained on {model.trained_on or 'no known date'}"
+        self.get_logger().info(f"model {model.path}: {', '.join(model.labels)} at {model.rate:g} Hz; {worth}")
+        if model.verdict == "unsafe":
+            self.get_logger().warning("training found this model unsafe: it is too often sure and wrong. Record more")
 
 
 def serve(running: Running) -> None:

@@ -59,6 +59,9 @@ class Status:
             "resets": stream.resets,
             "time_per_window_ms": f"{1000 * self._busy / max(self._windows, 1):.2f}",
             "model": model.path,
+            "model_id": model.id,
+            "model_verdict": model.verdict or "",
+            "model_trained_on": model.trained_on or "",
             "receive_path": self._receive_path,
         }
         self._busy, self._windows = 0.0, 0

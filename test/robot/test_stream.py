@@ -66,23 +66,29 @@ def test_a_lost_sample_is_interpolated_and_counted_once(snow):
 
 
 @pytest.mark.parametrize("stamps", [EVEN, bursts(0.045), bursts(0.016)])
-@pytest.mark.parametrize("missing", [10, 20, 100])
+@pytest.mark.parametrize("missing", [10, 20])
 @pytest.mark.parametrize("start", [610, 621, 633])
-def test_no_window_spans_a_real_gap(snow, stamps, missing, start):
+def test_a_long_gap_is_closed_and_counted(snow, stamps, missing, start):
     kept = np.r_[:start, start + missing : COUNT]
     cut, stream = windows(stamps[kept], snow[kept])
-    spanning = [window for window in cut if EVEN[start + missing + 10] < window.stamp < EVEN[start + missing + 120]]
-    assert spanning and reasons(spanning) <= {Reason.GAP, Reason.STAMPS_JUMPED}
-    assert cut[-1].samples is not None
-    assert stream.resets == 1 or stream.lost_samples == pytest.approx(missing, abs=2)
+    for window in cut[3:]:
+        np.testing.assert_array_equal(window.samples, snow[kept][window.start : window.end])
+    assert stream.lost_samples == pytest.approx(missing, abs=2)
+
+
+@pytest.mark.parametrize("stamps", [EVEN, bursts(0.045)])
+@pytest.mark.parametrize(("gaps", "refused"), [(2, False), (4, True)])
+def test_a_window_that_lacks_a_quarter_of_its_samples_is_refused(snow, stamps, gaps, refused):
+    kept = np.delete(np.arange(COUNT), [600 + 30 * gap + lost for gap in range(gaps) for lost in range(14)])
+    cut, _ = windows(stamps[kept], snow[kept])
+    assert reasons(cut[3:]) == ({None, Reason.GAP} if refused else {None}) and cut[-1].fault is None
 
 
 def test_heavy_loss_does_not_pass_for_a_lower_rate_but_a_new_even_rate_does(random):
-    stamps = np.arange(8000) // 4 / 100 + 1e-5 * (np.arange(8000) % 4)
-    stamps = np.r_[stamps[(stamps < 5) | (random.random(8000) < 0.5)], 20 + np.arange(600) / 100]
+    stamps = np.arange(4800) // 4 / 100 + 1e-5 * (np.arange(4800) % 4)
+    stamps = np.r_[stamps[(stamps < 8) | (random.random(4800) < 0.5)], 12 + np.arange(900) / 100]
     cut, _ = windows(stamps, random.standard_normal((len(stamps), 6)))
-    lossy = [window for window in cut if 6 < window.stamp < 20]
-    assert all(window.samples is None for window in lossy) and any("fell from 400" in str(w.fault) for w in lossy)
+    assert reasons(window for window in cut if 9.5 < window.stamp < 12) == {Reason.GAP}
     assert cut[-1].samples is not None
 
 

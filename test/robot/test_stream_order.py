@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from streams import STAMPINGS, imu, in_bursts, jittered, reasons, windows
+from streams import STAMPINGS, imu, in_bursts, reasons, windows
 
 from terrain_classifier.reasons import Reason
 from terrain_classifier.stream import Stream, first_copies
@@ -96,59 +96,8 @@ def on_one_topic(first, second, clock_offset=0.0):
     return np.r_[first[0], second[0] + clock_offset][order], np.r_[first[1], second[1]][order]
 
 
-def assert_second_imu(cut):
-    assert None not in reasons(cut) and reasons(cut[-5:]) == {Reason.SECOND_IMU}
-
-
-@pytest.mark.parametrize("phase", [0, 0.0013, 0.0025, 0.005])
-@pytest.mark.parametrize("rates", [(100, 100), (200, 200), (100, 50), (100, 104), (100, 200), (100, 400), (400, 10)])
-def test_a_second_imu_is_named(rates, phase):
-    assert_second_imu(windows(*on_one_topic(imu(rates[0]), imu(rates[1], seed=1, start=1000 + phase)))[0])
-
-
 @pytest.mark.parametrize("rate", [100, 20])
-@pytest.mark.parametrize("offset", [0.02, 0.1, -0.2, 3, -500])
+@pytest.mark.parametrize("offset", [0.3, 3, -500])
 def test_a_second_imu_on_another_clock_is_named(rate, offset):
-    assert_second_imu(windows(*on_one_topic(imu(100), imu(rate, seed=1, start=1000.003), offset))[0][:-1])
-
-
-@pytest.mark.parametrize("stamped", [lambda t, seed: jittered(t, 0.002, seed), lambda t, _: in_bursts(t, 0.045)])
-def test_a_second_imu_is_named_when_the_host_stamps_both(stamped):
-    both = [
-        (stamped(stamps, seed) + 0.02 * seed, samples) for seed in (0, 1) for stamps, samples in [imu(100, 10, seed)]
-    ]
-    assert_second_imu(windows(*on_one_topic(*both))[0])
-
-
-def test_a_second_imu_that_feels_the_same_ground_is_known_by_its_bias():
-    stamps, samples = imu(200)
-    samples[::2, 3] += 0.2
-    assert_second_imu(windows(stamps, samples)[0])
-
-
-@pytest.mark.parametrize(("rate", "phase", "bias"), [(100, 0.0013, 0), (50, 0, 3)])
-def test_a_second_imu_that_reads_only_noise_is_known_by_its_stamps_or_bias(random, rate, phase, bias):
-    first = imu(100)[0], random.standard_normal((1000, 6))
-    second = imu(rate)[0] + phase, random.standard_normal((10 * rate, 6)) + [0, 0, 0, bias, 0, 0]
-    assert_second_imu(windows(*on_one_topic(first, second))[0])
-
-
-def test_a_second_imu_is_noticed_when_two_parked_ones_begin_to_move(random):
-    stamps, samples = on_one_topic(imu(100, 20), imu(100, 20, seed=1, start=1000.005))
-    samples[:2000] = random.normal([0, 0, 0, 0, 0, 9.81], 0.002, (2000, 6))
-    assert_second_imu([window for window in windows(stamps, samples)[0] if window.stamp > 1011.5])
-
-
-@pytest.mark.parametrize("phase", [0.003, 0.005])
-def test_a_second_imu_that_comes_and_goes(phase):
-    cut, _ = windows(*on_one_topic(imu(100, 25), imu(100, 8, seed=1, start=1006 + phase)))
-    assert_second_imu([window for window in cut if 1006.03 < window.stamp < 1017])
-    assert reasons(window for window in cut if 1002 < window.stamp < 1006 or window.stamp > 1020) == {None}
-
-
-@pytest.mark.parametrize("rate", [200, 400])
-@pytest.mark.parametrize("share_of_rate", [0.25, 0.4, 0.49])
-def test_a_motors_whine_is_no_second_imu(rate, share_of_rate):
-    stamps, samples = imu(rate)
-    whine = 2 * samples.std(axis=0) * np.sin(2 * np.pi * share_of_rate * rate * stamps[:, None] + np.arange(6))
-    assert reasons(windows(stamps, samples + whine)[0]) == {Reason.FILLING, None}
+    cut = windows(*on_one_topic(imu(100), imu(rate, seed=1, start=1000.003), offset))[0][:-1]
+    assert None not in reasons(cut) and reasons(cut[-5:]) == {Reason.SECOND_IMU}

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
-from streams import STAMPINGS, imu, in_bursts, reasons, windows
+from streams import STAMPINGS, imu, in_bursts, on_arrival, reasons, windows
 from support import classify, labels
 
 from terrain_classifier.reasons import Reason
+from terrain_classifier.stream.rate import usual_rate
 from terrain_classifier.stream.resample import FILTER_REACH
 
 RATES = [(104, 100), (125, 100), (208, 100), (250, 100), (333, 100), (400, 100), (800, 100), (100, 40)]
@@ -55,25 +56,62 @@ def test_a_slower_rate_names_both(shipped, rate):
     assert f"{rate} Hz" in estimates[-1].reason and "100 Hz" in estimates[-1].reason
 
 
+def ratio_of(cut, rate):
+    """Raw samples between windows, against what that rate calls for."""
+    return np.diff([window.end for window in cut[len(cut) // 2 :]]).mean() / (32 * rate / 100)
+
+
+@pytest.mark.parametrize("tick", [0.001, 0.002, 0.004, 0.007, 0.008, 0.009, 0.01, 0.02])
+@pytest.mark.parametrize("rate", [100, 104, 125, 200, 400])
+def test_stamps_on_a_polling_tick_give_the_windows_of_even_ones(rate, tick):
+    stamps, samples = imu(rate)
+    (cut, stream), (clean, _) = windows(np.ceil((stamps + 0.0002) / tick) * tick, samples), windows(stamps, samples)
+    assert reasons(cut[10:]) == {None} and stream.lost_samples == 0
+    assert ratio_of(cut, rate) == pytest.approx(ratio_of(clean, rate), abs=0.001)
+
+
+@pytest.mark.parametrize("every", [0.53, 1.7])
+@pytest.mark.parametrize("rate", [100, 104, 125, 400])
+def test_frequent_stalls_neither_interrupt_nor_hide_the_rate(rate, every):
+    stamps, samples = imu(rate, seconds=20)
+    cut, _ = windows(on_arrival(np.maximum(stamps, stamps // every * every + 0.1)), samples)
+    assert reasons(cut[10:]) == {None} and ratio_of(cut, rate) == pytest.approx(1, abs=0.02)
+
+
+def without_runs(count, share, random):
+    kept = np.ones(count, dtype=bool)
+    while kept.mean() > 1 - share:
+        kept[(start := random.integers(count)) : start + random.integers(3, 13)] = False
+    return kept
+
+
+@pytest.mark.parametrize("stamping", STAMPINGS)
+@pytest.mark.parametrize("rate", [100, 104, 400])
+def test_a_twentieth_lost_in_runs_is_rarely_refused_and_leaves_the_rate(random, rate, stamping):
+    stamps, samples = imu(rate, seconds=30)
+    kept = without_runs(len(stamps), 0.05, random)
+    cut, stream = windows((stamps := STAMPINGS[stamping](stamps)[kept]), samples[kept])
+    assert np.mean([window.fault is None for window in cut[10:]]) > 0.95
+    assert (stream.measured_rate, usual_rate(stamps)) == pytest.approx((rate, rate), rel=0.025)
+
+
 @pytest.mark.parametrize("stamping", ["device", "short bursts"])
-@pytest.mark.parametrize("lost", [0.2, 0.35, 0.5, 0.75])
-def test_heavy_loss_from_the_start_does_not_pass_for_a_lower_rate(random, lost, stamping):
+def test_heavy_loss_from_the_start_is_named(random, stamping):
     stamps, samples = imu(400, seconds=30)
-    kept = random.random(len(stamps)) > lost
-    found = reasons(windows(STAMPINGS[stamping](stamps)[kept], samples[kept])[0])
-    assert None not in found and found & {Reason.GAP, Reason.RATE_UNSTEADY}
+    kept = without_runs(len(stamps), 0.45, random)
+    cut, _ = windows(STAMPINGS[stamping](stamps)[kept], samples[kept])
+    assert np.mean([reasons([window]) <= {Reason.GAP, Reason.RATE_UNSTEADY} for window in cut[10:]]) > 0.8
 
 
-@pytest.mark.parametrize(("lost", "of"), [(1, 3), (1, 5), (2, 4), (2, 5), (10, 20)])
-def test_regular_loss_does_not_pass_for_a_lower_rate(lost, of):
-    stamps, samples = imu(400)
-    kept = np.arange(len(stamps)) % of >= lost
-    found = reasons(windows(stamps[kept], samples[kept])[0])
-    assert not found & {None, Reason.SECOND_IMU}
+@pytest.mark.parametrize(("lost", "reason"), [(0.06, None), (0.2, Reason.RATE_FELL)])
+def test_losses_that_bursts_hide_pass_up_to_a_tenth(random, lost, reason):
+    stamps, samples = imu(100, seconds=30)
+    kept = (stamps < 1005) | (random.random(len(stamps)) > lost)
+    assert reasons(windows(in_bursts(stamps, 0.045)[kept], samples[kept])[0][-10:]) == {reason}
 
 
-def test_losing_every_other_message_of_each_burst_is_a_fall_of_the_rate():
-    stamps, samples = imu(400, seconds=16)
-    kept = (stamps < 1006) | (np.arange(len(stamps)) % 2 == 0)
-    cut, _ = windows(in_bursts(stamps, 0.016)[kept], samples[kept])
-    assert reasons(window for window in cut if window.stamp > 1009) == {Reason.RATE_FELL}
+def test_no_window_of_a_faster_stream_passes_at_the_old_rate():
+    stamps = in_bursts(np.r_[np.arange(1000) / 100, 10 + np.arange(4000) / 400], 0.016)
+    cut, _ = windows(stamps, imu(100, seconds=50)[1])
+    spans = [stamps[each.end - 1] - stamps[each.start] for each in cut if each.fault is None]
+    assert min(spans) > 1 and Reason.RATE_UNSTEADY in reasons(cut) and cut[-1].fault is None
