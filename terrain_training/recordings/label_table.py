@@ -124,7 +124,8 @@ class LabelTable:
 
 def _doubts(entries: list[Entry], last_end: float, duration: float) -> Iterator[str]:
     """1.20 is typed for a minute and twenty, and read as 1.2 s."""
-    if all(entry.start.origin is Origin.EITHER for entry in entries) and 60 * int(last_end) <= duration > 20 * last_end:
+    are_plain = all(entry.start.origin is Origin.EITHER for entry in entries)
+    if are_plain and 20 * last_end < duration and 60 * int(last_end) <= duration:
         yield f"only its first {last_end:.2g} s of {duration:.0f} s are labelled: if the times are minutes, write m:ss"
 
 

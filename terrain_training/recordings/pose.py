@@ -10,10 +10,11 @@ from terrain_classifier.imu import Array
 
 USUAL_FRAME = "map"
 WHAT_TO_RECORD = "record /tf and /tf_static while the robot is localised in a saved map, as by AMCL"
-# Poses are worked out at every so many samples, and on both sides of a step of these seconds. The rest get lines.
-_KNOT_STEP, _GAP = 4, 0.015
+# Seconds. Poses are worked out about this often, and the samples between get straight lines.
+_KNOT_SECONDS = 0.04
 # Metres. A pose that moved less between two readings stood, however long it was silent: AMCL's is, at rest.
 _STANDING = 0.5
+_BLOCK = 1 << 17
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,13 +69,14 @@ def remedy_for(frame: str) -> str:
 
 
 def knots(*clocks: Array) -> Array:
-    """The numbers of the samples at which to work out the pose."""
+    """The numbers of the samples at which to work out the pose. Both sides of a gap in any clock are among them."""
     is_knot = np.zeros(len(clocks[0]), dtype=bool)
     for times in clocks:
-        gaps = ~(np.abs(np.diff(times)) <= _GAP)
+        gaps = ~(np.abs(np.diff(times)) <= _KNOT_SECONDS)
         is_knot[1:] |= gaps
         is_knot[:-1] |= gaps
-    is_knot[::_KNOT_STEP] = is_knot[-1] = True
+    seconds = np.nansum(np.abs(np.diff(clocks[0])).clip(max=_KNOT_SECONDS)) + _KNOT_SECONDS
+    is_knot[:: max(1, round(len(is_knot) * _KNOT_SECONDS / seconds))] = is_knot[-1] = True
     return np.flatnonzero(is_knot)
 
 
@@ -92,12 +94,17 @@ def neighbours(at: Array, times: Array, positions: Array, reach: Reach) -> tuple
 def from_knots(numbers: Array, xy: Array, heading: Array, frame: str, map_frame: str | None) -> Pose:
     if np.isnan(xy).all():
         raise NoPose("the times of its poses lie outside the IMU's: record both at once")
-    samples = np.arange(numbers[-1] + 1.0)
-    positions = np.empty((len(samples), 2))
-    for axis in range(2):
-        positions[:, axis] = np.interp(samples, numbers, xy[:, axis])
-    sine, cosine = (np.interp(samples, numbers, part(heading)).astype(np.float32) for part in (np.sin, np.cos))
-    return Pose(positions, np.arctan2(sine, cosine), frame, lasts(frame, map_frame))
+    pose = Pose(np.empty((numbers[-1] + 1, 2)), np.empty(numbers[-1] + 1, np.float32), frame, lasts(frame, map_frame))
+    places, turns = numbers.astype(float), np.nan_to_num(np.diff(heading, prepend=0))
+    # Without its steps of a whole turn, which are put back below.
+    unwound = heading - 2 * np.pi * np.cumsum(np.round(turns / (2 * np.pi)))
+    x, y = np.ascontiguousarray(xy.T)
+    for start in range(0, len(pose.xy), _BLOCK):
+        block = pose[start : start + _BLOCK]
+        samples = start + np.arange(len(block.xy), dtype=float)
+        block.xy[:, 0], block.xy[:, 1], angles = (np.interp(samples, places, each) for each in (x, y, unwound))
+        block.heading[:] = angles - 2 * np.pi * np.round(angles / (2 * np.pi))
+    return pose
 
 
 def from_readings(stamps: Array, times: Array, places: Array, frame: str, map_frame: str | None) -> Pose:

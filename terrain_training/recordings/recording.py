@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from terrain_classifier.errors import InputError
 from terrain_classifier.imu import ACCELERATION, GRAVITY, Array
-from terrain_classifier.stream import clock
+from terrain_classifier.stream.rate import usual_rate
 
 from .pose import Pose, remedy_for, starts_afresh
 
@@ -151,7 +151,7 @@ class Recording:
 
     @cached_property
     def rate(self) -> float:
-        return rate_of(self.stamps)
+        return usual_rate(self.stamps)
 
     @property
     def seconds(self) -> float:
@@ -180,15 +180,6 @@ class Growing:
 
     def finished(self) -> Array:
         return np.frombuffer(self._bytes, dtype=float).reshape(-1, *self._row_shape)
-
-
-def rate_of(stamps: Array) -> float:
-    """Hz: the median over short pieces, which gaps and bursts do not move. 0 if the stamps give none."""
-    runs = np.split(stamps, clock.jumps(stamps))
-    pieces = [piece for run in runs for piece in np.array_split(run, max(1, len(run) // 1000))]
-    timed = [piece for piece in pieces if len(piece) > 2 and 0 < piece[-1] - piece[0] < math.inf]
-    rates = [clock.measure(piece).rate for piece in timed]
-    return float(np.median(np.repeat(rates, [len(piece) for piece in timed]))) if timed else 0.0
 
 
 def mean_of_finite(rows: Array) -> Array:

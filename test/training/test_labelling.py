@@ -6,6 +6,7 @@ from bag_files import RECEIVED_AT, write_bag
 from support import rumble, write_csv
 
 from terrain_classifier import InputError
+from terrain_training import read_recordings
 from terrain_training.recordings import ReadOptions
 from terrain_training.recordings.collect import collect
 
@@ -62,6 +63,15 @@ def test_a_table_of_labels_may_give_times_in_any_usual_way(drives, tmp_path, tex
 def test_a_mistake_in_the_table_is_named(drives, tmp_path, rows, words):
     with pytest.raises(InputError, match=f"labels.csv: .*{words}"):
         labelled([drives], tmp_path, HEADER + rows)
+
+
+def test_a_name_as_it_is_shown_wins_and_a_last_line_may_be_open(tmp_path):
+    for name in ("run.csv", "old/run.csv"):
+        write_csv(tmp_path / "data" / name, rumble(0, 5, len(name)))
+    (tmp_path / "labels.csv").write_text("recording,start,end,label\n./run.csv,1,,Ice\n")
+    old, new = read_recordings(tmp_path / "data", labels=tmp_path / "labels.csv")
+    assert (new.name, new.label, new.spans) == ("run.csv", "", [("ice", 100, 500)])
+    assert (old.label, old.spans) == ("old", [("old", 0, 500)])
 
 
 def test_an_unlisted_recording_keeps_its_surfaces_folder_but_not_its_days(drives, tmp_path, capsys):

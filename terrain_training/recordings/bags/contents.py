@@ -2,7 +2,6 @@
 
 from array import array
 from collections.abc import Collection
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,10 +10,8 @@ from terrain_classifier.imu import CHANNELS, Array
 from ..recording import Growing, ReadOptions
 from ..speed import NoSpeed, alive, at_samples
 from . import decode, topics
+from .frames import Frames
 from .storage import Topic
-
-if TYPE_CHECKING:
-    from .frames import Frames
 
 
 class Contents:
@@ -24,7 +21,7 @@ class Contents:
         self.labels: list[tuple[float, str]] = []
         self.part_starts: list[int] = []
         self.notes = notes
-        self.frames: Frames | None = None
+        self.frames = Frames(available, options) if options.with_pose else None
         self._senders, self._sender_numbers = array("I"), dict[tuple[int, bytes], int]()
         self._motion, self._largest_twist = Growing(4), 0.0
         """Time, speed, x and y."""
@@ -35,10 +32,6 @@ class Contents:
                 self._odometry = topics.odometry_topic(available, options.odom_topic)
             except NoSpeed as reason:
                 notes.append(reason.note)
-        if options.with_pose:
-            from . import frames  # SciPy is slow to load.
-
-            self.frames = frames.Frames(available, options)
         wanted = [imu, self._label, self._odometry, *(self.frames.topics if self.frames else [])]
         self.topics = [each for each in dict.fromkeys(wanted) if each]
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from terrain_classifier.errors import InputError
 from terrain_classifier.imu import Array
@@ -57,7 +56,7 @@ class _Cursor:
             unpack = zstandard.ZstdDecompressor().decompress
             messages = [unpack(message, max_output_size=_LARGEST_MESSAGE) for message in messages]
         lengths = np.fromiter(map(len, messages), dtype=np.int64, count=len(messages))
-        self._bytes = np.frombuffer(b"".join(messages), dtype=np.uint8)
+        self._bytes = np.frombuffer(b"".join([*messages, bytes(_LONGEST_NAME)]), dtype=np.uint8)
         self._ends = np.cumsum(lengths)
         self._at = self._origins = self._ends - lengths
         self.is_ros1, self._order, self._alignment = encoding == "ros1", "<", 1
@@ -73,7 +72,7 @@ class _Cursor:
         dtype = np.dtype(self._order + kind)
         starts = self._at + (self._origins - self._at) % min(dtype.itemsize, self._alignment)
         self._move_to(starts + count * dtype.itemsize)
-        return sliding_window_view(self._bytes, count * dtype.itemsize)[starts].view(dtype)
+        return self._windows(count * dtype.itemsize)[starts].view(dtype)
 
     def skip_string(self) -> tuple[Array, Array]:
         """Where its bytes start and end."""
@@ -89,9 +88,12 @@ class _Cursor:
     def names(self) -> Array:
         """Short strings, as an array of bytes."""
         starts, ends = self.skip_string()
-        places = starts[:, None] + np.arange(np.clip((ends - starts).max(), 1, _LONGEST_NAME))
-        letters = self._bytes.take(places, mode="clip") * (places < ends[:, None])
-        return letters.view(f"S{places.shape[1]}")[:, 0]
+        lengths = ends - starts
+        width = min(max(1, lengths.max()), _LONGEST_NAME)
+        letters = self._windows(width)[starts]
+        if lengths.min() < width:
+            letters *= np.arange(width) < lengths[:, None]
+        return letters.view(f"S{width}")[:, 0]
 
     def blob(self) -> bytes:
         """The first message's array of bytes."""
@@ -106,6 +108,9 @@ class _Cursor:
     def keep(self, chosen: Array) -> None:
         """Goes on in these messages only."""
         self._at, self._origins, self._ends = self._at[chosen], self._origins[chosen], self._ends[chosen]
+
+    def _windows(self, width: int) -> Array:
+        return np.ndarray((len(self._bytes) - width + 1, width), np.uint8, self._bytes, strides=(1, 1))
 
     def _move_to(self, positions: Array) -> None:
         if (positions > self._ends).any():

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from terrain_classifier.imu import Array
 
@@ -37,8 +36,8 @@ class Link:
     readings: Growing = field(default_factory=lambda: Growing(9))
     """The time of receipt, the stamp, the position and the quaternion."""
 
-    def at(self, moments: Moments, is_correction: bool) -> tuple[Array, Rotation, Array]:
-        """The child's positions, which are NaN where unknown, its rotations, and which of those are known."""
+    def at(self, moments: Moments, is_correction: bool) -> tuple[Array, Array, Array]:
+        """The child's positions, which are NaN where unknown, its quaternions, and which of those are known."""
         readings = self.readings.finished()
         if self.fixed or (is_correction and len(readings) == 1):
             quaternions = readings[-1:, 5:]
@@ -48,8 +47,8 @@ class Link:
             order = np.argsort(times, kind="stable")
             positions, quaternions = _interpolated(at, times[order], readings[order, 2:], is_correction)
         # A source that knows no orientation, such as a GNSS, leaves the quaternion 0.
-        oriented = np.linalg.norm(quaternions, axis=1) > 0.5
-        return positions, Rotation.from_quat(np.where(oriented[:, None], quaternions, _LEVEL)), oriented
+        sizes = np.linalg.norm(quaternions, axis=1, keepdims=True)
+        return positions, np.where(sizes > 0.5, quaternions / np.maximum(sizes, 0.5), _LEVEL), sizes[:, 0] > 0.5
 
 
 def along(path: Sequence[Link], start: str, moments: Moments) -> tuple[Array, Array]:
@@ -61,13 +60,20 @@ def along(path: Sequence[Link], start: str, moments: Moments) -> tuple[Array, Ar
         is_correction |= frame != start and starts_afresh(frame)
         offset, rotation, oriented = link.at(moments, is_correction)
         if link.child == frame:
-            position, forward, frame = rotation.apply(position) + offset, rotation.apply(forward), link.parent
+            position, frame = _rotated(position, rotation) + offset, link.parent
         else:
-            rotation = rotation.inv()
-            position, forward, frame = rotation.apply(position - offset), rotation.apply(forward), link.child
+            rotation = rotation * (-1, -1, -1, 1)
+            position, frame = _rotated(position - offset, rotation), link.child
+        forward = _rotated(forward, rotation)
         has_heading &= oriented
     has_heading &= np.isfinite(position[:, 0])
     return position[:, :2], np.where(has_heading, np.arctan2(forward[:, 1], forward[:, 0]), np.nan)
+
+
+def _rotated(vectors: Array, quaternions: Array) -> Array:
+    """SciPy's Rotation takes longer to load than an hour's poses take to work out."""
+    twice = 2 * np.cross(quaternions[:, :3], vectors)
+    return vectors + quaternions[:, 3:] * twice + np.cross(quaternions[:, :3], twice)
 
 
 def _on_one_clock(moments: Moments, received: Array, stamps: Array) -> tuple[Array, Array]:

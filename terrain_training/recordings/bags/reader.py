@@ -10,12 +10,13 @@ import numpy as np
 
 from terrain_classifier.errors import InputError
 from terrain_classifier.imu import ACCELERATION, GYRO, Array
+from terrain_classifier.stream.rate import usual_rate
 
 from ...messages import progress
 from ..doubles import without_doubles
 from ..labelling import spans_from_marks
 from ..pose import NoPose
-from ..recording import MOST_RATE, ReadOptions, Recording, absence_notes, rate_of, refuse_too_long, si_factors
+from ..recording import MOST_RATE, ReadOptions, Recording, absence_notes, refuse_too_long, si_factors
 from ..second_imu import shared_samples
 from . import decode, topics
 from .contents import Contents
@@ -47,10 +48,10 @@ def read(path: Path, options: ReadOptions) -> list[Recording]:
         except NoPose as reason:
             no_pose = str(reason)
     notes = contents.notes + absence_notes(contents.marked_absent, len(samples))
-    if not 0 < rate_of(stamps) < MOST_RATE:
+    if not 0 < usual_rate(stamps) < MOST_RATE:
         if options.input_rate:
             stamps = np.arange(len(stamps)) / options.input_rate
-        elif 0 < rate_of(times) < MOST_RATE:
+        elif 0 < usual_rate(times) < MOST_RATE:
             state = "give no rate" if stamps.any() else "are all zero"
             notes.append(f"its stamps {state}, so the bag's receive times are used; the node needs the driver fixed")
             stamps = times
@@ -134,9 +135,8 @@ def _batches(storage: Storage, wanted: list[Topic]) -> Iterator[tuple[Topic, lis
         messages.append(message)
         connections.append(connection)
         if len(messages) == MESSAGES_AT_ONCE:
-            # The rare ones too, so that /tf_static is known early.
-            yield from ((each, *batch) for each, batch in waiting.items() if batch[0])
-            waiting = {each: ([], [], []) for each in wanted}
+            yield topic, received, messages, connections
+            waiting[topic] = [], [], []
     yield from ((each, *batch) for each, batch in waiting.items() if batch[0])
 
 

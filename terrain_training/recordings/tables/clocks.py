@@ -9,10 +9,11 @@ import pandas as pd
 from terrain_classifier.errors import InputError
 from terrain_classifier.imu import Array
 from terrain_classifier.labels import words_only
+from terrain_classifier.stream.rate import usual_rate
 
 from .. import sheet, times
 from ..doubles import repeated
-from ..recording import LEAST_RATE, MOST_RATE, TIME_UNITS, ReadOptions, rate_of
+from ..recording import LEAST_RATE, MOST_RATE, TIME_UNITS, ReadOptions
 from .headings import Heading
 
 # In order of trust: a message's own stamp before the time at which it was logged.
@@ -64,7 +65,7 @@ class Clock:
         if period == 0:
             return None
         per_second = self._unit_for(period, float(values[0]))
-        return per_second if rate_of(values / per_second) else None
+        return per_second if usual_rate(values / per_second) else None
 
     def _unit_for(self, period: float, start: float) -> float:
         if self.ticks:
