@@ -78,8 +78,7 @@ class Ground:
     @cached_property
     def felt(self) -> Array:
         """The same, had each pass been the only one."""
-        likeness = np.column_stack([self._along(Question(votes)) for votes in self._votes.T])
-        return self._named(lambda question: self._along(question) > 0, likeness)
+        return self._named(lambda question: self._along(question) > 0, self._votes)
 
     def _named(self, holds: Callable[[Question], Array], likeness: Array) -> Array:
         """The slowest speed that holds, and the likeliest of the surfaces that have it."""
