@@ -35,7 +35,8 @@ class Stamps:
             return Age.REPEATED
         if step < 0:
             # A long way back is another clock. A short way must not excuse a delay.
-            self._least_lag = lag if -step > tolerance else min(lag, self._least_lag - step)
+            if -step > tolerance:
+                self._least_lag = lag
             return Age.REWOUND
         if lag - self._least_lag > tolerance:
             return Age.LATE
