@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from terrain_classifier.errors import InputError
 from terrain_classifier.imu import ACCELERATION, GRAVITY, Array
+from terrain_classifier.stream import clock
 from terrain_classifier.stream.rate import usual_rate
 
 from .pose import Pose, remedy_for, starts_afresh
