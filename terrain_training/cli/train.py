@@ -28,9 +28,9 @@ def run(arguments: Namespace) -> None:
     model.save(path)
     say(f"wrote {path} ({path.stat().st_size / 1e6:.1f} MB)")
     try:
-        report_on(assessment, path.name, options, arguments.report)
+        assessment = report_on(assessment, path.name, options, arguments.report)
     finally:
-        # Last, so that it is on the screen.
+        # Last, so that it stays on the screen; and also if the report is interrupted.
         print(describe(assessment, path.name))
         if better:
             kept = f"Kept {output}, which is {better}. This model is {model.verdict}, so it was saved as {path}."

@@ -46,7 +46,7 @@ def _losses(old: Assessment, new: Assessment) -> Iterator[str]:
     if lost := _only_in(old, new):
         yield f"It no longer knows {listed(lost)}."
     if shy := _only_sure_in(old, new):
-        yield f"It is no longer sure of {listed(shy)}: the robot stays cautious there."
+        yield f"It is no longer sure of {listed(shy)}."
     if slower := _speed_changes(old, new, rising=False):
         yield f"Lower top speeds, in m/s: {listed(slower)}."
 

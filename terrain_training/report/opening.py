@@ -101,12 +101,13 @@ def _sureness(findings: Findings) -> Iterator[str]:
         yield f"{line}. {other} --all-ground-taught: {' and '.join(_shares(otherwise))}."
         if settled["reserved_share"] >= MANY_REFUSALS:
             yield f"It names no surface {settled['reserved_share']:.0%} of the time: {settled['commonest_reason']}"
-    if findings.lacking:
-        yield f"{marked(findings, _on_untaught('On untaught ground', findings.lacking))}."
-    elif findings.model.all_ground_taught:
+    if findings.model.all_ground_taught:
         yield "All ground is declared taught. On any other, expect it to be sure and wrong."
-    elif findings.left_out:
+    elif findings.left_out and not findings.lacking:
         yield f"{marked(findings, _on_untaught('On a surface left out of training', findings.left_out))}."
+    if driven := {label: each["sure_and_wrong"] for label, each in findings.untaught.items()}:
+        ground = "Trained once more without each surface," if findings.trained_here else "On untaught ground"
+        yield f"{marked(findings, _on_untaught(ground, driven))}."
 
 
 def _shares(scores: Scores) -> tuple[str, str]:

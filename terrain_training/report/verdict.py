@@ -30,7 +30,7 @@ _SENTENCES = {
         "The model of all the drives can be, and how often it is then wrong is not measured."
     ),
     Cause.SELDOM_SURE: "It is sure and right only {share:.0%} of the time, and the robot speeds up only then.",
-    Cause.NEVER_SURE: "It is never or hardly ever sure of {surfaces}, so the robot stays cautious there.",
+    Cause.NEVER_SURE: "It is never or hardly ever sure of {surfaces}, so the robot gains little there.",
     Cause.SMALL_TEST: f"A test needs {LEAST_DRIVES} drives of a surface or more. This one has fewer of {{surfaces}}.",
     Cause.UNTESTED: "It was not tested on {surfaces}.",
     Cause.FEW_DRIVES: "The scores of {surfaces} rest on very few drives.",

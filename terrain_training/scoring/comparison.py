@@ -89,8 +89,8 @@ def _change(surface: str, measure: str, rows: Array) -> Change:
 
 
 def _beyond_chance(differences: Array) -> bool:
-    """A paired t-test over drives, since the estimates of one drive rise and fall together."""
-    margin = stats.t.ppf(1 - CHANCE / 2, len(differences) - 1) * stats.sem(differences)
+    """A one-sided paired t-test over drives, since the estimates of one drive rise and fall together."""
+    margin = stats.t.ppf(1 - CHANCE, len(differences) - 1) * stats.sem(differences)
     return bool(differences.mean() > margin)
 
 

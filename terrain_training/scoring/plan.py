@@ -119,17 +119,25 @@ class _Planner:
         return Step(surface, low, high, seconds, purpose, unlocks, above)
 
     def _speeds_to_drive(self, surface: str, purpose: Purpose) -> Range | None:
-        """A drive that is needed anyway also takes the surface's next step in speed."""
         if not (ranges := self._speeds.get(surface)):
             return self._without_odometry(surface)
-        fastest = max(high for _, high in ranges)
-        at_fault = self._misleading.get(surface) if purpose is Purpose.SAFETY else None
-        as_before = ranges[0][0], min(fastest, self._wanted(surface))
-        low, high = (at_fault, at_fault) if at_fault else self._capping(surface) or self._hole(surface) or as_before
+        (low, high), fastest = self._worth_driving(surface, purpose), max(high for _, high in ranges)
         # A gap below the fastest speed is filled before that is passed.
         low = min(low, fastest)
         high = min(high, max(fastest, _step_above(low)))
         return min(low, high), high
+
+    def _worth_driving(self, surface: str, purpose: Purpose) -> Range:
+        """A drive that is needed anyway also takes the next step in speed, as far as its own profile allows."""
+        if purpose is Purpose.SAFETY and (at_fault := self._misleading[surface]):
+            return at_fault, at_fault
+        if capping := self._capping(surface, self._speeds):
+            return capping
+        ranges, hole = self._speeds[surface], self._hole(surface)
+        if purpose is Purpose.COVERAGE and hole:
+            return hole
+        low, high = self._capping(surface, {surface: ranges}) or hole or (ranges[0][0], max(top for _, top in ranges))
+        return low, min(high, self._wanted(surface))
 
     def _without_odometry(self, surface: str) -> Range | None:
         if self._profiles is None:
@@ -139,13 +147,10 @@ class _Planner:
             low, high = high, _step_above(high)
         return min(low, self._wanted(surface)), min(high, self._wanted(surface))
 
-    def _capping(self, surface: str) -> Range | None:
-        """The speeds that this surface lacks, for want of which a profile is capped or soon will be."""
-        caps = {held: cap for held, cap in self._caps(self._speeds).items() if cap.set_by == surface}
-        if not (caps := caps or self._caps({surface: self._speeds[surface]})):
-            return None
-        lowest = min(cap.speed for cap in caps.values())
-        return lowest, max(map(self._wanted, caps))
+    def _capping(self, surface: str, speeds: Mapping[str, Sequence[Range]]) -> Range | None:
+        """From the lowest cap that this surface sets, to the fastest profile that it holds back."""
+        caps = {held: cap.speed for held, cap in self._caps(speeds).items() if cap.set_by == surface}
+        return (min(caps.values()), max(map(self._wanted, caps))) if caps else None
 
     def _hole(self, surface: str) -> Range | None:
         """The slowest one, as far as any profile goes."""
