@@ -96,7 +96,7 @@ def tracks_on(site: Site, model: Model, vibrations: Vibrations, condition: Condi
         patches = [] if condition.fresh and day < condition.passes - 1 else site.patches
         recording = site.drive(day, condition.speed, condition.pose_error, vibrations, patches)
         assert recording.pose
-        path = believed_path(recording.pose, recording.stamps - recording.stamps[0], RATE)
+        path = believed_path(recording.pose, recording.elapsed, RATE)
         yield track_of(recording, path, Classifier(model).push(recording.stamps, recording.samples), model)
 
 

@@ -1,6 +1,8 @@
 """`terrain map`."""
 
 from argparse import Namespace
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 
 from terrain_classifier.classifier import Classifier
@@ -40,8 +42,7 @@ def run(arguments: Namespace) -> None:
     check_folder(folder, (nav2.MASK_IMAGE, nav2.MASK_YAML, nav2.PARAMETERS, PAGE), inputs, arguments.force)
 
     survey = _Survey(model, profiles, arguments.mounting_rpy)
-    for recording in each_whole(arguments.data, chosen(arguments, ReadOptions)):
-        survey.add(recording)
+    survey.add(each_whole(arguments.data, chosen(arguments, ReadOptions)))
     tracks, left_out = on_the_site(survey.tracks, like.grid if like else None) if survey.tracks else ([], [])
     notes = condensed(survey.notes + left_out)
     if not tracks:
@@ -76,17 +77,18 @@ class _Survey:
         self.notes: list[str] = []
         self._first_of: dict[bytes, str] = {}
 
-    def add(self, recording: Recording) -> None:
-        try:
-            self.tracks.append(self._track(self._with_surfaces(recording)))
-        except InputError as error:
-            self._note(recording, f"it is left out: {error}")
+    def add(self, recordings: Iterable[Recording]) -> None:
+        for recording in recordings:
+            try:
+                self.tracks.append(self._track(self._with_surfaces(recording)))
+            except InputError as error:
+                self._note(recording, f"it is left out: {error}")
 
     def _track(self, recording: Recording) -> Track:
         if fault := recording.why_not_placed or why_unusable(recording):
             raise InputError(fault)
         assert recording.pose
-        path = believed_path(recording.pose, recording.stamps - recording.stamps[0], recording.rate)
+        path = believed_path(recording.pose, recording.elapsed, recording.rate)
         self._note(recording, *path.notes, *unit_warnings(recording))
         if len(path.xy) < 2:
             raise InputError("its pose does not move: record it while the robot drives")
@@ -100,8 +102,8 @@ class _Survey:
         if not len(track):
             raise InputError(summary(estimates))
         if (unknown := (track.unknown * (track.given == "")).mean()) > 0.5:
-            reason = summary([each for each in estimates if each.label == UNKNOWN]).partition(": ")[2]
-            self._note(recording, f"{unknown:.0%} of its ground is unknown, and gets the cautious speed: {reason}")
+            [(reason, _)] = Counter(each.reason for each in estimates if each.label == UNKNOWN).most_common(1)
+            self._note(recording, f"{unknown:.0%} of its ground is unknown, because {reason}")
         return track
 
     def _with_surfaces(self, recording: Recording) -> Recording:

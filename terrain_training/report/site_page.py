@@ -13,7 +13,7 @@ from ..site.findings import Stretch, disagreements, patches
 from ..site.grid import Grid
 from ..site.ground import Ground
 from ..site.nav2 import MASK_IMAGE
-from .markup import STYLE, _section, bullets, chapter, table, tag
+from .markup import STYLE, bullets, chapter, section, table, tag
 from .site_pictures import Canvas, Picture, png
 from .table import Table
 
@@ -81,7 +81,7 @@ def _patches(ground: Ground) -> Table:
 def _disagreements(ground: Ground, stretches: Sequence[Stretch]) -> Table:
     rows = [
         [
-            *(each.recording, f"{each.start:.1f}", f"{each.end:.1f}"),
+            *(each.recording, _stopwatch(each.start), _stopwatch(each.end)),
             *(ground.surfaces[named[each.middle]] for named in (ground.felt, ground.surface)),
             *_where(ground, each),
         ]
@@ -90,6 +90,11 @@ def _disagreements(ground: Ground, stretches: Sequence[Stretch]) -> Table:
     header = ["recording", "start", "end", "it felt", "the map has", "x", "y", "length, m"]
     note = f"The longest {len(rows)} of {len(stretches)}. To settle one, label the latest pass there, with --labels."
     return Table("Where a pass disagrees", header, rows, note)
+
+
+def _stopwatch(seconds: float) -> str:
+    minutes, seconds = divmod(round(seconds, 1), 60)
+    return f"{minutes:.0f}:{seconds:04.1f}"
 
 
 def _where(ground: Ground, stretch: Stretch) -> list[str]:
@@ -102,7 +107,7 @@ def _plan(title: str, note: str, picture: Picture, view: Grid) -> str:
     # A tall site must not fill several screens.
     widest = f"max-width: {65 * view.size[0] / view.size[1]:.0f}vh"
     body = f'<div class="key">{key}</div><div class="plan" style="{widest}">{image}{_ticks(view)}</div>'
-    return _section(title, note, body, wide=view.size[0] > 1.2 * view.size[1])
+    return section(title, note, body, wide=view.size[0] > 1.2 * view.size[1])
 
 
 def _ticks(view: Grid) -> str:

@@ -12,7 +12,7 @@ MASK_SERVER, INFO_SERVER = "speed_filter_mask_server", "speed_costmap_filter_inf
 _MASK_TOPIC, _INFO_TOPIC = "/speed_filter_mask", "/speed_costmap_filter_info"
 _PERCENT = 1
 _PARAMETERS_HEADING = """\
-# Written by `terrain map`. Merge these into Nav2's parameter file: see docs/site-map.md.
+# Written by `terrain map`. Put these in Nav2's parameter file, over any of the same name: see docs/site-map.md.
 # If the costmap has `filters` already, add speed_filter to them.
 """
 

@@ -14,8 +14,8 @@ from ..recordings import Pose
 TICK, STEADYING = 0.05, 4
 # Metres.
 STEP = 0.2
-# m/s. Faster than this, it is the localisation that moves, not the robot.
-LEAP_SPEED = 10.0
+# At this many times the robot's usual top speed, kept within these m/s, it is the localisation that moves.
+LEAP_FACTOR, LEAP_SPEEDS = 3, (5.0, 30.0)
 # Metres. A smaller leap is an ordinary correction, and less than a patch's margin.
 JUMP = 1.5
 # Seconds. A robot that is lost does not drive on for this long.
@@ -71,7 +71,8 @@ def believed_path(pose: Pose, seconds: Array, rate: float) -> Path:
 
 
 def _between_jumps(ticks: Array, xy: Array, seconds: Array) -> list[_Piece]:
-    leaping = np.hypot(*np.diff(xy[ticks], axis=0).T) > LEAP_SPEED * np.maximum(np.diff(seconds[ticks]), TICK)
+    speeds = np.hypot(*np.diff(xy[ticks], axis=0).T) / np.maximum(np.diff(seconds[ticks]), TICK)
+    leaping = speeds > np.clip(LEAP_FACTOR * np.quantile(np.append(speeds, 0), 0.9), *LEAP_SPEEDS)
     pieces, shifts = [_Piece(ticks)], [np.zeros(2)]
     # Between two sparse poses, one jump is spread over several ticks.
     for first, last in np.flatnonzero(np.diff(leaping, prepend=False, append=False)).reshape(-1, 2):

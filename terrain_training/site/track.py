@@ -71,7 +71,7 @@ def track_of(recording: Recording, path: Path, estimates: Sequence[Estimate], mo
         frame=path.frame,
         surfaces=model.labels,
         xy=path.xy,
-        at=recording.stamps[middles] - recording.stamps[0],
+        at=recording.elapsed[middles],
         seconds=np.minimum(np.where(given == "", ticks_felt, counts) * path.tick, window_seconds),
         votes=means[:, :-2],
         unknown=means[:, -2],
