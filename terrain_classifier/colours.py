@@ -5,7 +5,7 @@ from itertools import count
 
 from .labels import NO_DATA, STATIONARY, UNKNOWN
 
-_FIXED = {
+FIXED = {
     # Greys are for these alone.
     STATIONARY: "#cccccc",
     UNKNOWN: "#808080",
@@ -35,7 +35,7 @@ _LEAST_CHROMA, _DARKEST, _LIGHTEST = 80, 55, 200
 
 def hex_colour(label: str) -> str:
     """As #rrggbb."""
-    return _FIXED.get(label) or _drawn(label)
+    return FIXED.get(label) or _drawn(label)
 
 
 def rgb(label: str) -> tuple[float, float, float]:

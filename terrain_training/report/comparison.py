@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ..scoring.assessment import Assessment
 from ..scoring.comparison import Change, Comparison
-from ..scoring.verdict import is_worse
+from ..scoring.verdict import UNSAFE, is_worse
 from .table import Table
 from .words import Section, counted, listed
 
@@ -43,6 +43,8 @@ def comparison_sections(old: Named, new: Named, comparison: Comparison, brief: b
 def _losses(old: Assessment, new: Assessment) -> Iterator[str]:
     if is_worse(new.ruling.verdict, old.ruling.verdict):
         yield f"The verdict falls from {old.ruling.verdict} to {new.ruling.verdict}."
+    if new.findings.model.verdict == UNSAFE != old.findings.model.verdict:
+        yield "Its file says unsafe, so the gait adapter raises no limit under it."
     if lost := _only_in(old, new):
         yield f"It no longer knows {listed(lost)}."
     if shy := _only_sure_in(old, new):

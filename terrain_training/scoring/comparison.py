@@ -21,7 +21,7 @@ MEASURES = {"sure_and_wrong": -1, "sure_and_right": 1, "recall": 1}
 LEAST_CHANGE = {"sure_and_wrong": 0.005, "sure_and_right": 0.02, "recall": 0.02}
 CHANCE = 0.05
 
-Key = tuple[Path, int]
+Key = tuple[Path, str, int]
 Tally = tuple[float, int]
 """A share, and of how many."""
 
@@ -100,4 +100,4 @@ def _gravity(change: Change) -> tuple[bool, bool, bool, int, float]:
 
 
 def _key(recording: Recording) -> Key:
-    return recording.path, recording.offset
+    return recording.path, recording.name, recording.offset

@@ -40,6 +40,11 @@ def test_a_model_is_no_worse_than_itself():
     )
 
 
+def test_a_file_that_says_unsafe_is_a_loss_however_well_it_tests():
+    old, new = evaluation_of(stand_in(), flawless()), evaluation_of(stand_in(verdict="unsafe"), flawless())
+    assert "raises no limit" in in_words(old, new).splitlines()[1]
+
+
 def test_ground_that_one_model_lacks_is_compared_too():
     lacks = evaluation_of(stand_in(), flawless() | {"sand": [said(("road", 1))] * 3})
     knows = evaluation_of(stand_in((*SURFACES, "sand")), flawless(3, (*SURFACES, "sand")))
