@@ -46,7 +46,8 @@ def run(arguments: Namespace) -> None:
     tracks, left_out = on_the_site(survey.tracks, like.grid if like else None) if survey.tracks else ([], [])
     notes = condensed(survey.notes + left_out)
     if not tracks:
-        raise InputError(f"there is nothing to map. {'. '.join(notes)}")
+        say_all(notes)
+        raise InputError("there is nothing to map, as said above")
 
     ground = Ground(tracks, robot)
     if lacking := profiles.lacking(ground.surfaces[:-1]):
@@ -91,7 +92,7 @@ class _Survey:
         path = believed_path(recording.pose, recording.elapsed, recording.rate)
         self._note(recording, *path.notes, *unit_warnings(recording))
         if len(path.xy) < 2:
-            raise InputError("its pose does not move: record it while the robot drives")
+            raise InputError("its pose does not move, where it is known: record it while the robot drives")
         # A copy would count as a pass of its own.
         identity = b"".join(each[:: len(each) // 100 + 1].tobytes() for each in (recording.stamps, recording.samples))
         if (first := self._first_of.setdefault(identity + path.xy[:100].tobytes(), recording.name)) != recording.name:

@@ -105,9 +105,9 @@ def _plan(title: str, note: str, picture: Picture, view: Grid) -> str:
     key = "".join(f'<span><i style="background: {c}"></i> {escape(name)}</span>' for name, c in picture.key.items())
     image = f'<img alt="{title}" src="data:image/png;base64,{base64.b64encode(png(picture.image)).decode()}">'
     # A tall site must not fill several screens.
-    widest = f"max-width: {65 * view.size[0] / view.size[1]:.0f}vh"
+    widest = f"max-width: {80 * view.size[0] / view.size[1]:.0f}vh"
     body = f'<div class="key">{key}</div><div class="plan" style="{widest}">{image}{_ticks(view)}</div>'
-    return section(title, note, body, wide=view.size[0] > 1.2 * view.size[1])
+    return section(title, note, body, wide=view.size[0] > 0.8 * view.size[1])
 
 
 def _ticks(view: Grid) -> str:

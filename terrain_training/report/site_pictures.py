@@ -18,7 +18,7 @@ SIDE, THINNEST = 1200, 1.5
 # The grey in which Nav2 saves what it has not seen.
 _UNSEEN = 205
 _HEAT = np.array([(255, 214, 92), (240, 120, 40), (160, 20, 70)])
-_PATH, _DISAGREEMENT = "#4d5a66", "#d81b3c"
+_PATH, _DISAGREEMENT = "#7d8a96", "#d81b3c"
 _PASSES = {"one pass": "#a9c6e8", "two passes": "#5b8fc9", "three or more": "#1d4f91"}
 _ROUGHNESS_SHADES = 5
 
@@ -54,12 +54,12 @@ class Canvas:
 
     def limits(self, mask: Image.Image, grid: Grid) -> Picture:
         ground, image, key = self._ground, self._backdrop.copy(), {}
+        self.view.draw(image, ground.xy, self.view.resolution, _PATH)
         cells = self._in_view(mask, grid, 0)
         percents = {ground.robot.percent(ground.surfaces[index]) for index in np.unique(ground.surface)} - {0}
         for percent, colour in zip(sorted(percents), _heat(len(percents))[::-1], strict=True):
             key[f"{percent}%, {percent / 100 * ground.robot.nav2_max_speed:.2f} m/s"] = colour
-            image.paste(colour, mask=cells.point([170 * (cell == percent) for cell in range(256)]))
-        self.view.draw(image, ground.xy, THINNEST * self.view.resolution, _PATH)
+            image.paste(colour, mask=cells.point([200 * (cell == percent) for cell in range(256)]))
         return Picture(image, key | {"driven": _PATH})
 
     def roughness(self) -> Picture:

@@ -51,7 +51,8 @@ class Grid(NamedTuple):
 
     def draw(self, image: Image.Image, xy: Array, radius: float, colour: int | str) -> None:
         """Discs around these points."""
-        centres, reach = np.unique(np.floor(self.pixels(xy)).astype(int), axis=0), round(radius / self.resolution)
+        centres, reach = np.floor(self.pixels(xy)).astype(int), round(radius / self.resolution)
+        centres = centres[np.unique(centres @ [1, self.size[0]], return_index=True)[1]]
         pen = ImageDraw.Draw(image)
         for box in np.hstack([centres - reach, centres + reach]).tolist():
             pen.ellipse(box, fill=colour)

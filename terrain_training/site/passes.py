@@ -12,6 +12,8 @@ from .path import STEP
 NEARBY = 0.75
 # A robot that is out of reach for more steps than this, and returns, makes another pass.
 _AWAY = 3
+# It bounds the memory. Where a track is cut, every 20 km, one pass counts twice for a metre.
+_STEPS_AT_ONCE = 100_000
 # Cells are numbered along y first. No site is this many cells high.
 _COLUMN = 1 << 20
 
@@ -25,7 +27,11 @@ class Passes:
         self._cells, self._place_of = np.unique(self._cell_of(xy), return_inverse=True)
         sums = np.column_stack([np.bincount(self._place_of, each) for each in xy.T])
         self._middles = sums / np.bincount(self._place_of)[:, None]
-        visits = [self._visits(xy[track], track.start) for track in tracks]
+        visits = [
+            self._visits(xy[start : min(start + _STEPS_AT_ONCE, track.stop)], start)
+            for track in tracks
+            for start in range(track.start, track.stop, _STEPS_AT_ONCE)
+        ]
         self._places, self._steps = map(np.concatenate, zip(*visits, strict=True))
         self.count = np.bincount(self._places)[self._place_of]
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from terrain_classifier.errors import InputError
 from terrain_classifier.imu import Array
 
 from ..recordings import Pose
@@ -14,8 +15,8 @@ from ..recordings import Pose
 TICK, STEADYING = 0.05, 4
 # Metres.
 STEP = 0.2
-# At this many times the robot's usual top speed, kept within these m/s, it is the localisation that moves.
-LEAP_FACTOR, LEAP_SPEEDS = 3, (5.0, 30.0)
+# At this many times the pose's usual top speed, and at least these m/s, it is the localisation that moves.
+LEAP_FACTOR, SLOWEST_LEAP = 3, 5.0
 # Metres. A smaller leap is an ordinary correction, and less than a patch's margin.
 JUMP = 1.5
 # Seconds. A robot that is lost does not drive on for this long.
@@ -72,7 +73,10 @@ def believed_path(pose: Pose, seconds: Array, rate: float) -> Path:
 
 def _between_jumps(ticks: Array, xy: Array, seconds: Array) -> list[_Piece]:
     speeds = np.hypot(*np.diff(xy[ticks], axis=0).T) / np.maximum(np.diff(seconds[ticks]), TICK)
-    leaping = speeds > np.clip(LEAP_FACTOR * np.quantile(np.append(speeds, 0), 0.9), *LEAP_SPEEDS)
+    drivable = speeds[speeds <= JUMP / TICK]
+    if len(drivable) < len(speeds) / 10:
+        raise InputError(f"its pose moves at {np.median(speeds):,.0f} m/s: check that it is in metres")
+    leaping = speeds > max(LEAP_FACTOR * np.quantile(np.append(drivable, 0), 0.9), SLOWEST_LEAP)
     pieces, shifts = [_Piece(ticks)], [np.zeros(2)]
     # Between two sparse poses, one jump is spread over several ticks.
     for first, last in np.flatnonzero(np.diff(leaping, prepend=False, append=False)).reshape(-1, 2):

@@ -213,3 +213,16 @@ def test_small_corrections_and_localisations_that_last_are_kept():
 def test_standing_with_a_jittery_pose_is_one_step(random):
     xy = random.normal(0, 0.05, (6000, 2))
     assert len(believed_path(Pose(xy, np.zeros(len(xy)), "map", True), np.arange(6000) / 100, 100).xy) == 1
+
+
+def test_noise_is_no_jump_but_a_second_localisation_and_a_runaway_are(random):
+    times = np.arange(30_000) / 100
+
+    def path_with(x, y):
+        return believed_path(Pose(np.column_stack([x, y]), times, "map", True), times, 100)
+
+    assert path_with(*(times, 0 * times) + random.normal(0, 0.3, (2, len(times)))).notes == []
+    assert np.ptp(path_with(times, 4.0 * (times % 0.3 < 0.1)).xy[:, 1]) == 0
+    assert path_with(times, (times - 200).clip(0) ** 6).xy[:, 1].max() < 5
+    with pytest.raises(InputError, match="1,000 m/s"):
+        path_with(1000 * times, 0 * times)
