@@ -60,7 +60,8 @@ def headline(findings: Findings) -> str:
 
 def _gain(assessment: Assessment, brief: bool) -> Section:
     findings, speeds = assessment.findings, assessment.top_speeds
-    rows = [[label, *_speed_cells(each)] for label, each in speeds.items()]
+    without_profile = findings.profiles.lacking(speeds) if findings.profiles else []
+    rows = [[label, *_speed_cells(each, label not in without_profile)] for label, each in speeds.items()]
     if brief and len(rows) > MOST_SURFACES:
         rows[MOST_SURFACES - 1 :] = [[f"and {len(rows) - MOST_SURFACES + 1} more", "", "", ""]]
     if findings.profiles:
@@ -85,8 +86,8 @@ def _in_short(assessment: Assessment) -> str:
     return "No speed: every surface is held to the cautious one." * (fastest <= findings.profiles.cautious.max_speed)
 
 
-def _speed_cells(top: TopSpeed) -> list[str]:
-    causes = ["never sure"] if top.never_sure else []
+def _speed_cells(top: TopSpeed, has_profile: bool) -> list[str]:
+    causes = ["never sure"] * top.never_sure + ["no profile"] * (not has_profile)
     if top.held_by:
         causes.append(f"from {top.profile_speed:.2f} by the speeds driven on {top.held_by}")
     speed = "no odometry" if top.speed is None else f"{top.speed:.2f} m/s"

@@ -140,12 +140,10 @@ class _Planner:
         return low, min(high, self._wanted(surface))
 
     def _without_odometry(self, surface: str) -> Range | None:
+        """Nothing is capped then, so the robot will use every speed of the surface's own profile."""
         if self._profiles is None:
             return None
-        low = high = self._profiles.cautious.max_speed
-        for _ in range(self._planned[surface]):
-            low, high = high, _step_above(high)
-        return min(low, self._wanted(surface)), min(high, self._wanted(surface))
+        return min(self._profiles.cautious.max_speed, self._wanted(surface)), self._wanted(surface)
 
     def _capping(self, surface: str, speeds: Mapping[str, Sequence[Range]]) -> Range | None:
         """From the lowest cap that this surface sets, to the fastest profile that it holds back."""

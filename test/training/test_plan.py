@@ -1,5 +1,6 @@
 """Top speeds, the drive plan and the moments."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -50,6 +51,16 @@ def test_the_plan_puts_first_what_unlocks_most():
     assert [(step.surface, step.purpose) for step in plan] == [
         *zip(["grass", "road", "road", "ice", "ice"], purposes, strict=True)
     ]
+
+
+def test_without_odometry_the_plan_keeps_to_each_surfaces_own_profile():
+    assessment = assessed(flawless(4), profiles_of(ice=0.3, road=1.0), True)
+    assert [step[:4] for step in assessment.plan] == [
+        ("grass", 0.2, 0.2, 60),
+        ("ice", 0.2, 0.3, 60),
+        ("road", 0.2, 1, 90),
+    ]
+    assert re.search(r"grass +\| 0.20 m/s .* no profile", describe(assessment, "a"))
 
 
 def test_the_plan_is_empty_when_nothing_lacks_and_teaches_what_a_test_met():
