@@ -57,7 +57,7 @@ class Step(NamedTuple):
 
 
 def drive_plan(findings: Findings, ruling: Ruling, moments: Sequence[Moment]) -> list[Step]:
-    planner, steps = _Planner(findings, _misleading(ruling, moments)), list[Step]()
+    planner, steps = _Planner(findings, ruling, moments), list[Step]()
     while len(steps) < MOST_STEPS and (needs := list(planner.needs())):
         purpose, _, surface = min(needs)
         steps.append(planner.drive(surface, purpose))
@@ -76,8 +76,10 @@ def _misleading(ruling: Ruling, moments: Sequence[Moment]) -> dict[str, float | 
 class _Planner:
     """The recordings as they will be once the drives so far are made."""
 
-    def __init__(self, findings: Findings, misleading: Mapping[str, float | None]) -> None:
-        self._findings, self._profiles, self._misleading = findings, findings.profiles, misleading
+    def __init__(self, findings: Findings, ruling: Ruling, moments: Sequence[Moment]) -> None:
+        self._findings, self._profiles, self._misleading = findings, findings.profiles, _misleading(ruling, moments)
+        not_cleared = (name for each in ruling.objections if each.cause is Cause.NOT_CLEARED for name in each.surfaces)
+        self._unproven = {*findings.untested, *not_cleared}
         self._surfaces = [label for label in (*findings.labels, *findings.lacking) if label != STATIONARY]
         self._speeds = _driven_speeds(findings, list(findings.lacking)) | findings.model.speeds
         self._planned = Counter[str]()
@@ -95,7 +97,7 @@ class _Planner:
                 Purpose.TEACH: surface in findings.lacking and drives < LEAST_DRIVES,
                 Purpose.SAFETY: surface in self._misleading and is_first,
                 Purpose.SURE: findings.trained_here and drives < 2,
-                Purpose.PROOF: drives < LEAST_DRIVES or (surface in findings.untested and is_first),
+                Purpose.PROOF: drives < LEAST_DRIVES or (surface in self._unproven and is_first),
                 Purpose.SPEED: withheld > 0,
                 Purpose.SURER: sure < LEAST_USEFUL and is_first,
                 Purpose.COVERAGE: surface in with_holes and self._hole(surface) is not None,
@@ -174,8 +176,9 @@ class _Planner:
 
 
 def _step_above(speed: float) -> float:
-    """Rounded down to a twentieth, so that the surfaces rise to the same speeds."""
-    return math.floor((speed + max(STEP, STEP_SHARE * speed)) * 20 + 1e-6) / 20
+    """A slow robot at most doubles its speed. Rounded down to a twentieth, so that surfaces rise to the same speeds."""
+    step = max(min(STEP, speed), STEP_SHARE * speed, BAND_WIDTH)
+    return math.floor((speed + step) * 20 + 1e-6) / 20
 
 
 def _driven_speeds(findings: Findings, labels: Sequence[str]) -> dict[str, list[Range]]:

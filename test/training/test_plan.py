@@ -87,7 +87,8 @@ def test_following_the_plans_lifts_every_cap_and_no_drive_leaps(well_recorded, s
         assert len(plan) <= 5
         for step in plan:
             fastest = max(high for _, high in speeds[step.surface])
-            assert step.from_speed <= min(fastest, step.speed) and step.speed <= min(1.0, fastest + 0.2 + 1e-9)
+            assert step.from_speed <= min(fastest, step.speed) and step.speed <= 1.0
+            assert step.speed - fastest <= min(0.2, max(0.1, fastest)) + 1e-9
             speeds = speeds | {step.surface: sorted([*speeds[step.surface], (step.from_speed, step.speed)])}
     assert speed_caps(PROFILES, speeds) == {}
 
