@@ -93,7 +93,8 @@ class Ground:
     def _as_slow_as(self, speed: float) -> Question:
         slow = self.speeds[:-1] <= speed
         needed = float(np.interp(slow[: len(self._taught)].mean(), SURFACES_MEANING_YES, VOTE_NEEDED))
-        abstained = 1 - self._votes.sum(axis=1)
+        # A window without a vote counts a little against, or one slow moment would spread over all such windows.
+        abstained = 0.9 * (1 - self._votes.sum(axis=1))
         return Question(self._votes[:, slow].sum(axis=1) + needed * abstained, needed)
 
     def _holds(self, question: Question) -> Array:

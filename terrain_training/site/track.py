@@ -16,8 +16,8 @@ from terrain_classifier.reasons import Reason
 from ..recordings import Recording
 from .path import Path
 
-# m/s². Less roughness than this is the sensor's noise.
-SMOOTHEST = 0.02
+# m/s². Less roughness is the sensor's noise, and more is its fault.
+SMOOTHEST, ROUGHEST = 0.02, 100.0
 _BY_STEP = ("xy", "at", "seconds", "votes", "unknown", "roughness", "given")
 
 
@@ -86,7 +86,7 @@ def _at_ticks(ticks: Array, ends: Array, windows: Array, length: float) -> tuple
     A window across a border feels like its rougher side, which would shrink every patch of ice. So smooth windows
     count far more: a tick on ice lies in one, and a tick beyond the ice in none.
     """
-    weights = np.maximum(windows[:, -1], SMOOTHEST) ** -2
+    weights = windows[:, -1] ** -2
     sums = np.cumsum(np.pad(np.column_stack([windows * weights[:, None], weights]), [(1, 0), (0, 0)]), axis=0)
     firsts, stops = np.searchsorted(ends, ticks), np.searchsorted(ends, ticks + length)
     held, covered = sums[stops] - sums[firsts], stops > firsts
@@ -104,7 +104,7 @@ def _windows_in_motion(estimates: Sequence[Estimate], model: Model, rate: float)
     if len(voted):
         rows[voted, :-2] = normalised(np.array([moving[row].vote for row in voted])[:, : len(model.labels)] + 1e-9)
     rows[:, -2] = [each.label == UNKNOWN for each in moving]
-    rows[:, -1] = [each.roughness for each in moving]
+    rows[:, -1] = np.clip([each.roughness or 0 for each in moving], SMOOTHEST, ROUGHEST)
     # The classifier waits before it calls ground strange. By then it has been so for a while.
     for row in np.flatnonzero(np.diff(strange.astype(int), prepend=0) > 0):
         rows[np.searchsorted(ends, ends[row] - STRANGE_PATIENCE * rate) : row, -2] = 1

@@ -105,6 +105,11 @@ def test_ground_that_stays_unknown_gets_the_cautious_speed():
     assert slow(mapped(CLEAN, CLEAN, lap((10, 20, "unknown")))) == {"unknown": (10, 20)}
 
 
+def test_unknown_ground_beside_slower_ice_is_not_taken_for_ice():
+    robot = replace(ROBOT, profiles=Profiles(replace(PROFILES.cautious, max_speed=0.5), PROFILES.surfaces))
+    assert slow(mapped(lap((0, 10, "ice"), (10, 40, "unknown")), robot=robot)) == {"ice": (0, 10), "unknown": (10, 40)}
+
+
 def test_doubt_between_firm_surfaces_is_free_and_between_slow_ones_is_not():
     assert slow(mapped(lap((10, 20, {"asphalt": 0.33, "flooring": 0.32, "snow": 0.35})))) == {}
     torn = {"asphalt": 0.27, "ice": 0.23, "sandy_loam": 0.24, "snow": 0.26}
