@@ -28,6 +28,7 @@ jobs:
       - name: Install dependencies
         run: |
           apt-get update
+          apt-get install -y python3-hypothesis
           rosdep update --rosdistro "$ROS_DISTRO"
           rosdep install --from-paths src --ignore-src --rosdistro "$ROS_DISTRO" -y
       - name: Build

@@ -9,6 +9,8 @@ from importlib import import_module
 
 from terrain_classifier.errors import InputError
 
+from ..messages import printable
+
 TRAINING_LIBRARIES = (
     *("joblib", "matplotlib", "mcap", "pandas", "PIL", "rosbags", "scipy"),
     *("sklearn", "threadpoolctl", "tqdm", "xgboost", "yaml", "zstandard"),
@@ -48,5 +50,5 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _fail(message: str, status: int = 1) -> int:
-    print(f"terrain: {message}", file=sys.stderr)
+    print(printable(f"terrain: {message}"), file=sys.stderr)
     return status

@@ -19,6 +19,8 @@ REPORT_FILE = "report.html"
 _HEAD_BYTES = 4096
 # In an output folder: the digest of each file as we wrote it, one to a line.
 _WRITTEN_FILE = ".terrain-written"
+# A spreadsheet runs a cell that starts with one of these, or drops it.
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", " ")
 
 
 class Kind(NamedTuple):
@@ -93,6 +95,11 @@ def output_for_each(
 def check_report(folder: Path | None, force: bool) -> None:
     if folder is not None:
         _check_within_new_folders(folder / REPORT_FILE, REPORT, [], force)
+
+
+def name_cell(name: str) -> str:
+    """A recording's name for a table: the same path, but never a formula."""
+    return f"./{name}" if name.startswith(_FORMULA_STARTS) else name
 
 
 def is_edited(path: Path) -> bool:
