@@ -89,7 +89,7 @@ class Adapter:
                 turn.ceiling(self.now, profile.max_turn_acceleration),
             )
             profile = _no_faster(profile, *ceilings)
-        self._wish = wish
+        self._wish = wish.or_stop()
         self._pass_on(self.limiter.command(self.now, wish, profile))
 
     def limit_from_outside(self, speed: float) -> None:

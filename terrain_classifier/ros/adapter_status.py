@@ -84,7 +84,10 @@ class Problem(Enum):
     MODEST = OK, "the model is never sure of {names}, so the gait stays cautious there: record more drives"
     NOT_ANNOUNCED = OK, "the classifier announces no model on {topic}, so no limit is held to trained speeds"
     WITHOUT_SPEEDS = OK, "the model knows no trained speeds for {names}, so they cap no limit: train with odometry"
-    CAPPED = OK, "held to the trained speeds: {caps}. Record the speeds above, or set cap_to_trained_speeds to false"
+    CAPPED = (
+        OK,
+        "held to the trained speeds: {caps}. Record a little above these speeds, or set cap_to_trained_speeds to false",
+    )
     TURNS_CAPPED = OK, "held to the trained turn rates: {caps}. Record sharper turns to raise them"
 
     def __init__(self, level: bytes, text: str) -> None:
