@@ -1,6 +1,7 @@
 """What the commands do, for Python. Keywords go through the commands' own parsers, so both take the same."""
 
 import argparse
+import json
 import os
 from collections import defaultdict
 from collections.abc import Iterable
@@ -45,7 +46,8 @@ def evaluate(
     training.declare(lambda name, summary: parsers[name])
     models = [f"--model={path}" for path in ([] if model is None else _paths(model))]
     with quiet(not verbose):
-        return result(parsers["evaluate"].parse_args([*models, *_words(data, options)]))
+        found = result(parsers["evaluate"].parse_args([*models, *_words(data, options)]))
+    return json.loads(json.dumps(found))  # Lists and plain numbers, as a reader of the command's output gets.
 
 
 class _Parser(argparse.ArgumentParser):

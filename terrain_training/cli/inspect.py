@@ -17,7 +17,7 @@ from ..recordings import ReadOptions, Recording
 from ..recordings.collect import NO_LABEL, Survey, labelled_only, survey, unmatched_label_option
 from ..recordings.formats import holds_one_drive
 from ..recordings.health import health
-from ..report.model import describe_model
+from ..report.model import describe_model, model_facts
 from ..report.table import table
 from .arguments import chosen
 
@@ -38,7 +38,7 @@ def run(arguments: Namespace) -> None:
         if len(paths) > 1:
             raise InputError("inspect takes one model, or any number of recordings: name the model alone")
         model = Model.load(paths[0])
-        print(json.dumps(model.header, indent=2) if arguments.json else printable(describe_model(model)))
+        print(json.dumps(model_facts(model), indent=2) if arguments.json else printable(describe_model(model)))
         return
     if len(paths) == 1 and holds_one_drive(paths[0]):
         facts, words = _recording(paths[0], reading), _recording_text
@@ -52,7 +52,7 @@ def _recording(path: Path, reading: ReadOptions) -> dict[str, Any]:
     if not found.whole:
         raise InputError([*(each.line for each in found.unreadable), *found.skipped][0])
     (recording,) = found.whole
-    facts = health(recording)
+    facts = _health(recording, reading)
     facts["warnings"] += found.label_notes
     facts["warnings"] += filter(None, [found.misnamed, unmatched_label_option(found, reading)])
     if recording.rate:
@@ -73,7 +73,7 @@ def _several(paths: Sequence[Path], reading: ReadOptions) -> dict[str, Any]:
     if not found.whole:
         labelled_only(found, paths, reading)
     trial = _trial(found, paths, reading)
-    entries = _health_of_each([*trial.recordings, *found.unlabelled])
+    entries = _health_of_each([*trial.recordings, *found.unlabelled], reading)
     surfaces = {}
     for label in sorted({recording.label for recording in trial.recordings}):
         own = [entry for entry in entries if entry["label"] == label]
@@ -108,7 +108,7 @@ def _trial(found: Survey, paths: Sequence[Path], reading: ReadOptions) -> _Trial
     from ..dataset.examples import training_examples
     from ..recordings.consistency import screened
 
-    with overheard() as trial.notes:
+    with overheard() as remarks:
         try:
             kept = screened(labelled_only(found, paths, reading))
             trial.recordings, trial.skipped = kept.recordings, kept.skipped
@@ -116,14 +116,26 @@ def _trial(found: Survey, paths: Sequence[Path], reading: ReadOptions) -> _Trial
             trial.recordings, trial.rate = examples.recordings, examples.cutter.rate
         except InputError as error:
             trial.problem = str(error)
-    return trial
+    # The others tell of training's progress.
+    remarks = [line for line in remarks if any(each.name in line for each in found.recordings)]
+    skipped = [line.removeprefix("skipped ") for line in remarks if line.startswith("skipped ")]
+    notes = [line for line in remarks if not line.startswith("skipped ")]
+    return replace(trial, skipped=trial.skipped + skipped, notes=notes)
 
 
-def _health_of_each(recordings: Sequence[Recording]) -> list[dict[str, Any]]:
+def _health(recording: Recording, reading: ReadOptions) -> dict[str, Any]:
+    """Training needs no pose, so its lack is a warning only for one who asks about it."""
+    facts = health(recording)
+    if facts["not_placed"] and (reading.pose_topic or reading.map_frame):
+        facts["warnings"].append(facts["not_placed"])
+    return facts
+
+
+def _health_of_each(recordings: Sequence[Recording], reading: ReadOptions) -> list[dict[str, Any]]:
     entries = []
     with progress("checking", sum(len(recording.stamps) for recording in recordings)) as advance:
         for recording in recordings:
-            entries.append(health(recording))
+            entries.append(_health(recording, reading))
             advance(len(recording.stamps))
     return entries
 
@@ -135,6 +147,10 @@ def _health_table(entries: list[dict[str, Any]]) -> list[str]:
         header.append("m/s")
         for row, entry in zip(rows, entries, strict=True):
             row.append("{:.2f} to {:.2f}".format(*entry["speed_range"]) if entry["speed_range"] else "")
+    if any(entry["pose"] for entry in entries):
+        header.append("pose in")
+        for row, entry in zip(rows, entries, strict=True):
+            row.append(entry["pose"]["frame"] if entry["pose"] else "")
     if any(entry["label"] for entry in entries):
         header[1:1] = ["label", "from", "to"]
         for row, entry in zip(rows, entries, strict=True):

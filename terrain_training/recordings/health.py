@@ -28,7 +28,7 @@ _WINDOWS_AT_ONCE, _GAP_PIECE = 64, 256
 
 def health(recording: Recording) -> dict[str, Any]:
     """Times are seconds from the recording's start."""
-    rate, samples = recording.rate, recording.samples
+    rate, samples, pose = recording.rate, recording.samples, recording.pose
     gap_times, lost = _gaps(recording.stamps, rate) if rate else ([], 0)
     drops = _rate_drops(recording.stamps, rate) if rate else []
     labels: Counter[str] = Counter()
@@ -51,6 +51,8 @@ def health(recording: Recording) -> dict[str, Any]:
         "gravity": float(np.linalg.norm(recording.gravity)),
         "gravity_axis": nearest_axis(recording.gravity),
         "speed_range": _speed_range(recording.speeds),
+        "pose": pose and {"frame": pose.frame, "lasts": pose.lasts, "known": float(pose.known.mean())},
+        "not_placed": recording.why_not_placed,
         "labels": {label: count / rate for label, count in labels.items() if label and rate},
         "stretches": [
             {"label": normalise(label), "start": recording.seconds_to(start), "end": recording.seconds_to(stop)}

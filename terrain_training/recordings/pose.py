@@ -94,6 +94,9 @@ def neighbours(at: Array, times: Array, positions: Array, reach: Reach) -> tuple
 def from_knots(numbers: Array, xy: Array, heading: Array, frame: str, map_frame: str | None) -> Pose:
     if np.isnan(xy).all():
         raise NoPose("the times of its poses lie outside the IMU's: record both at once")
+    # A source that is dead would put all the ground on one spot.
+    if lasts(frame, map_frame) and (np.nanmin(xy, axis=0) == np.nanmax(xy, axis=0)).all():
+        raise NoPose("its position never changes: if the robot moved, check what gives the pose")
     pose = Pose(np.empty((numbers[-1] + 1, 2)), np.empty(numbers[-1] + 1, np.float32), frame, lasts(frame, map_frame))
     places, turns = numbers.astype(float), np.nan_to_num(np.diff(heading, prepend=0))
     # Without its steps of a whole turn, which are put back below.
@@ -111,7 +114,7 @@ def from_readings(stamps: Array, times: Array, places: Array, frame: str, map_fr
     """`places` are (m, 3): x, y and heading, at `times` on the clock of `stamps`."""
     usable = np.flatnonzero(np.isfinite(times) & np.isfinite(places[:, :2]).all(axis=1))
     if not len(usable):
-        raise NoPose("its x and y columns are empty: export the pose too")
+        raise NoPose("its x and y columns hold no plain numbers: export the pose again")
     usable = usable[np.argsort(times[usable], kind="stable")]
     xy, heading, numbers = places[usable, :2], places[usable, 2], knots(stamps)
     before, after, share = neighbours(stamps[numbers], times[usable], xy, Reach())

@@ -3,14 +3,17 @@
 import csv
 import json
 import re
+import sqlite3
 import tracemalloc
+from contextlib import closing
 
 import numpy as np
 import pytest
 from bag_files import IMU, ODOMETRY, write_bag
-from support import rumble
+from support import ROOT, rumble, vibration
 
 from terrain_classifier.errors import InputError
+from terrain_classifier.model import Model
 from terrain_training.cli import main
 from terrain_training.recordings import ReadOptions, read_recording
 from terrain_training.recordings.faults import why_unusable
@@ -259,3 +262,21 @@ def test_only_the_stretch_with_a_second_imu_is_unusable(tmp_path):
     recording = read_recording(write_bag(tmp_path / "run", SAMPLES, more=second(frame="b", during=slice(600, 800))))
     assert "same topic, between 6 s and 8 s" in why_unusable(recording)
     assert why_unusable(recording.part(0, 590, "", "")) is None
+
+
+def test_publishers_that_a_ros_2_recorder_merged_are_remarked_on(tmp_path):
+    path = write_bag(tmp_path / "run", SAMPLES)
+    with closing(sqlite3.connect(path / "run.db3")) as database, database:
+        database.execute("UPDATE topics SET offered_qos_profiles = ?", ["- history: 3\n  reliability: 1\n" * 2])
+    assert "/imu/data had 2 publishers" in read_recording(path).notes[0]
+
+
+def test_classify_names_no_surface_while_a_second_imu_publishes(tmp_path, terrain):
+    model = ROOT / "models" / "borealtc.npz"
+    samples = vibration(Model.load(model), "snow", 2000)
+    path = write_bag(tmp_path / "run", samples, more=second(samples[::-1][:1000], frame="b", during=slice(500, 800)))
+    status, table, _ = terrain("classify", path, "--model", model)
+    rows = [(float(stamp), label, reason) for stamp, label, _, reason, *_ in list(csv.reader(table.splitlines()))[1:]]
+    during = [(label, "second IMU" in reason) for stamp, label, reason in rows if 5.1 < stamp < 9]
+    assert status == 0 and set(during) == {("no_data", True)}
+    assert rows[-1][1] == "snow"

@@ -149,6 +149,7 @@ TWO_TOPICS = {name: (POSE, "map", every(0.1, straight)) for name in ("/a", "/b")
         ({"tf": LOCALISED}, {"map_frame": "site"}, "map", "no frame site"),
         ({"poses": TWO_TOPICS}, {}, None, "choose one of /a, /b with --pose-topic"),
         ({"poses": TWO_TOPICS, "tf": LOCALISED}, {"pose_topic": "c"}, None, "none on /c: choose one of /a, /b"),
+        ({"tf": {("map", "base_link"): every(1, lambda time: (0.0, 0.0, 0.0))}}, {}, None, "never changes"),
         ({"tf": LOCALISED, "start": 100}, {}, None, "outside the IMU's"),
     ],
 )
@@ -196,3 +197,9 @@ def test_a_table_beside_gives_the_pose_and_doubles_take_theirs_along(tmp_path, n
 
 def test_a_table_without_a_pose_says_so(tmp_path):
     assert "no x and y columns" in read(write_table(tmp_path / "run.csv", IMU_HEADER, TIMES, SAMPLES)).why_not_placed
+
+
+def test_inspect_shows_the_frame_and_warns_one_who_asks_for_the_map(bag, terrain):
+    path = bag(tf=ODOM)
+    assert re.search(r"pose in \|\n.*\n.*\| odom +\|\n$", terrain("inspect", path)[1])
+    assert "starts afresh" in terrain("inspect", path, "--map-frame", "map")[1]

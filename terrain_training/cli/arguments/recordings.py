@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from .shared import NewCommand, add_labels, add_reading, add_speed, within
+from .shared import NewCommand, add_labels, add_pose, add_reading, add_speed, within
 
 
 def declare(command: NewCommand) -> None:
@@ -13,6 +13,7 @@ def declare(command: NewCommand) -> None:
     add_labels(inspect)
     add_reading(inspect)
     add_speed(inspect)
+    add_pose(inspect)
 
     replay = command("replay", "Publish a recording's samples on imu/data.")
     replay.add_argument("recording", type=Path)

@@ -14,7 +14,7 @@ from mcap.records import Channel, Chunk, McapRecord, Schema
 from mcap.stream_reader import MAGIC_SIZE, get_chunk_data_stream
 
 from ...messages import progress
-from .storage import Message, Periods, Topic, topic
+from .storage import Message, Periods, Topic, publishers_in, topic
 
 # Opcode and length; then a message's channel, sequence number, log time and publish time.
 _RECORD = struct.Struct("<BQ")
@@ -30,7 +30,7 @@ class McapFile:
         self._stream, self._size = stack.enter_context(path.open("rb")), path.stat().st_size
         self._types: dict[int, str] = {}
         self._topics: dict[int, Topic] = {}
-        self.counts: Counter[Topic] = Counter()
+        self.counts, self.publishers = Counter[Topic](), Counter[Topic]()
         reader, summary = SeekingReader(self._stream), None
         self.cut_short = True
         with suppress(Exception):  # What stands in place of a missing footer can fail in any way.
@@ -79,6 +79,7 @@ class McapFile:
             self._topics[record.id] = topic(
                 record.topic, self._types.get(record.schema_id, ""), record.message_encoding
             )
+            self.publishers[self._topics[record.id]] = publishers_in(record.metadata.get("offered_qos_profiles", ""))
 
     def _count_by_reading(self) -> None:
         first = last = done = 0

@@ -89,6 +89,8 @@ def _read_contents(path: Path, options: ReadOptions) -> Contents:
             notes.append("it was cut short or damaged, and is read up to there")
         imu = _imu_topic(storages, options)
         refuse_too_long(counts[imu])
+        if (publishers := max(storage.publishers[imu] for storage in storages)) > 1:
+            notes.append(f"{imu.name} had {publishers} publishers: if one is a second IMU, give it a topic of its own")
         contents = Contents(imu, counts, options, notes)
         with progress(f"reading {path.name}", sum(counts[each] for each in contents.topics)) as advance:
             for storage in storages:
@@ -129,14 +131,19 @@ def _filled(storages: list[Storage], imu: Topic) -> Array:
 def _batches(storage: Storage, wanted: list[Topic]) -> Iterator[tuple[Topic, list[int], list[bytes], list[int]]]:
     """A topic, and the times, bytes and connections of its next messages."""
     waiting: dict[Topic, tuple[list[int], list[bytes], list[int]]] = {topic: ([], [], []) for topic in wanted}
+    is_first = True
     for topic, time, message, connection in storage.messages(wanted):
         received, messages, connections = waiting[topic]
         received.append(time)
         messages.append(message)
         connections.append(connection)
         if len(messages) == MESSAGES_AT_ONCE:
-            yield topic, received, messages, connections
-            waiting[topic] = [], [], []
+            # The first time, the rare topics too, so that /tf_static is known early.
+            for each in wanted if is_first else [topic]:
+                if waiting[each][0]:
+                    yield each, *waiting[each]
+                    waiting[each] = [], [], []
+            is_first = False
     yield from ((each, *batch) for each, batch in waiting.items() if batch[0])
 
 

@@ -16,7 +16,7 @@ class Ros1File:
     def __init__(self, path: Path, stack: ExitStack) -> None:
         self._reader = stack.enter_context(Reader(path))
         self._topics = {each.id: topic(each.topic, each.msgtype, "ros1") for each in self._reader.connections}
-        self.counts: Counter[Topic] = Counter()
+        self.counts, self.publishers = Counter[Topic](), Counter[Topic]()
         for connection in self._reader.connections:
             self.counts[self._topics[connection.id]] += connection.msgcount
 

@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from .storage import Message, Periods, Topic, topic
+from .storage import Message, Periods, Topic, publishers_in, topic
 
 # Where sqlite keeps what it has not yet folded into the database.
 _SIDE_FILES = ("-wal", "-journal")
@@ -30,7 +30,10 @@ class SqliteFile:
         self._database.execute("PRAGMA writable_schema = ON")
         listed = self._database.execute("SELECT id, name, type, serialization_format FROM topics")
         self._topics = {number: topic(*description) for number, *description in listed}
-        self.counts: Counter[Topic] = Counter()
+        self.counts, self.publishers = Counter[Topic](), Counter[Topic]()
+        with suppress(sqlite3.OperationalError):  # Bags from before Foxy have no such column.
+            for number, offered in self._database.execute("SELECT id, offered_qos_profiles FROM topics"):
+                self.publishers[self._topics[number]] = publishers_in(str(offered))
         (page_size,) = self._database.execute("PRAGMA page_size").fetchone()
         counted = None
         if pending or path.stat().st_size % page_size == 0:

@@ -47,6 +47,8 @@ class Storage(Protocol):
     """One file of a bag."""
 
     counts: Counter[Topic]
+    publishers: Counter[Topic]
+    """How many a ROS 2 recorder found as it began. It does not keep which of them sent a message, if any did."""
     cut_short: bool
 
     def times(self) -> tuple[int, int]:
@@ -60,6 +62,10 @@ class Storage(Protocol):
 
 def counts_of(storages: Iterable[Storage]) -> Counter[Topic]:
     return sum((storage.counts for storage in storages), Counter())
+
+
+def publishers_in(offered_qos_profiles: str) -> int:
+    return offered_qos_profiles.count("reliability:")
 
 
 def absolute(name: str) -> str:

@@ -103,7 +103,7 @@ def _time_notes(rows: Rows, layout: Layout, timing: Timing) -> list[str]:
     notes = []
     if rows.clock and timing.per_second and rows.clock != layout.clocks[0]:
         notes.append(f"the stamps in {layout.clocks[0].name} give no rate, so those in {rows.clock.name} are used")
-    if untimed := int(np.isnan(timing.stamps).sum()):
+    if untimed := int((~np.isfinite(timing.stamps)).sum()):
         notes.append(f"line {rows.first_untimed_line} has no time: left out every such row, {untimed} in all")
     return notes
 

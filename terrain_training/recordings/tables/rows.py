@@ -70,8 +70,8 @@ class Rows:
         self.samples.extend(samples)
         if self.clock:
             self.times.extend(times := self.clock.read(frame))
-            if self.first_untimed_line is None and np.isnan(times).any():
-                self.first_untimed_line = frame.index[np.isnan(times).argmax()]
+            if self.first_untimed_line is None and not np.isfinite(times).all():
+                self.first_untimed_line = frame.index[np.isfinite(times).argmin()]
         if layout.counter is not None:
             self.counts.extend(sheet.numbers(frame[layout.counter]))
 
