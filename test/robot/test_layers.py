@@ -25,6 +25,7 @@ ORDER = {
 LAYERS = [(package, part) for package, parts in ORDER.items() for part in parts]
 ROBOT_LIBRARIES = {"numpy", "yaml"}
 ROS_LIBRARIES = {"rclpy", "rcl_interfaces", "builtin_interfaces", "launch", "launch_ros", "ament_index_python"}
+ROS_LIBRARIES |= {"rosbag2_py", "rosbag2_interfaces"}
 
 
 def layer_of(module):
