@@ -110,8 +110,9 @@ def _circuit(lap: Recording, stray: float, error: float, seed: int) -> Pose:
         knots = np.arange(0, metres[-1] + 5, 5)
         return np.interp(metres, knots, random.normal(0, size, len(knots)))
 
-    radius = metres[-1] / (2 * np.pi)
-    place = (radius + wander(stray)) * np.exp(1j * metres / radius) + wander(error) + 1j * wander(error)
+    radius, aside = metres[-1] / (2 * np.pi), wander(stray)
+    # A pass that is farther out meets each border later: they cross the circle at 45°.
+    place = (radius + aside) * np.exp(1j * (metres + aside) / radius) + wander(error) + 1j * wander(error)
     return Pose(np.column_stack([place.real, place.imag]), np.zeros(len(place)), "map", True)
 
 

@@ -4,14 +4,17 @@ Ground lasts for seconds, while jolts and strides do not. So the directions of t
 are those that tell surfaces apart (slow feature analysis).
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from scipy.linalg import eigh
 
+from terrain_classifier.batches import batched
 from terrain_classifier.features import BLOCKS, describe
 from terrain_classifier.imu import Array
 
+from ..classifying import BATCHES_AT_ONCE, THREADS
 from ..messages import progress
 from .ticks import TICKS_IN_WINDOW, Ticks
 
@@ -29,11 +32,9 @@ FEW_TICKS = 700
 
 def components(drives: Sequence[Ticks]) -> Array:
     """(moving ticks of all drives, k): their features' principal components."""
-    moving = {drive: np.flatnonzero(drive.moving) for drive in drives}
-    total = sum(map(len, moving.values()))
+    total = sum(np.count_nonzero(drive.moving) for drive in drives)
     # The components of windows that overlap are slow waves, whatever the ground.
-    step = max(TICKS_IN_WINDOW, -(-total // MOST_FITTED))
-    fitted = np.vstack([_features(batch) for drive, ticks in moving.items() for batch in drive.windows(ticks[::step])])
+    fitted = np.vstack(list(_described(drives, step=max(TICKS_IN_WINDOW, -(-total // MOST_FITTED)))))
     mean, spread = fitted.mean(axis=0), fitted.std(axis=0) + 1e-3
 
     def standard(features: Array) -> Array:
@@ -44,10 +45,9 @@ def components(drives: Sequence[Ticks]) -> Array:
     axes = eigh(fitted.T @ fitted, subset_by_index=[width - count, width - 1])[1]
     projected = []
     with progress("feeling the ground", total) as advance:
-        for drive, ticks in moving.items():
-            for batch in drive.windows(ticks):
-                projected.append(standard(_features(batch)) @ axes)
-                advance(len(batch))
+        for features in _described(drives, step=1):
+            projected.append(standard(features) @ axes)
+            advance(len(features))
     return np.vstack(projected, dtype=float)
 
 
@@ -65,6 +65,14 @@ def slowest(points: Array, lags: Sequence[int], count: int, most_contrast: float
     lasting = 1 - 1 / contrasts.clip(1)
     scales = np.sqrt(lasting * most_contrast / contrasts.clip(most_contrast))
     return points @ (directions * scales)[:, -count:]
+
+
+def _described(drives: Sequence[Ticks], step: int) -> Iterator[Array]:
+    """The features of every `step`th moving tick, a batch at a time."""
+    batches = (batch for drive in drives for batch in drive.windows(np.flatnonzero(drive.moving)[::step]))
+    with ThreadPoolExecutor(THREADS) as pool:
+        for some in batched(batches, BATCHES_AT_ONCE):
+            yield from pool.map(_features, some)
 
 
 def _features(windows: Array) -> Array:

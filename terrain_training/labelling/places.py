@@ -13,9 +13,9 @@ from terrain_classifier.labels import STATIONARY
 from ..recordings.recording import Span
 from .ticks import Ticks, runs
 
-# Metres. A labelled pass speaks for the ground this far to each side, unless another label is as near as that, or
-# less than `LEAD` farther away.
-REACH, LEAD = 0.5, 0.3
+# Metres. A labelled pass speaks for the ground within `REACH`, unless another label is within `CLEAR`, or is less
+# than `LEAD` farther away.
+REACH, CLEAR, LEAD = 0.7, 0.5, 0.3
 # Seconds. A label that holds for less is more likely a jump of the localisation than ground.
 SHORTEST = 1.0
 # Metres between the points of a path, at least.
@@ -63,7 +63,7 @@ class _Ground:
             nearer = distances < nearest
             # Beyond the end of a labelled stretch, nobody has said what the ground is.
             found[nearer], nearest[nearer] = np.where(inside[points[nearer]], label, _NONE), distances[nearer]
-        return np.where((nearest <= REACH) & (second > np.maximum(REACH, nearest + LEAD)), found, _NONE)
+        return np.where((nearest <= REACH) & (second > np.maximum(CLEAR, nearest + LEAD)), found, _NONE)
 
 
 def _path(drive: Ticks, names: list[str]) -> _Path:

@@ -161,7 +161,7 @@ def test_by_place_leaves_borders_disagreements_and_other_places_empty():
     assert by_place(taught, lane(0.1)) == [("grass", 2, 9.6), ("sand", 10.5, 25)]
     assert by_place(taught, lane(0.2, [("mud", 15, 20)]), lane(0))[1:] == [("sand", 10.5, 14.6), ("sand", 20.5, 25)]
     assert by_place(taught, lane(0, [("mud", 0, 30)])) == [("mud", 0, 30)]
-    assert by_place(taught, lane(0.7)) == by_place(taught, lane(0, frame="other_map")) == []
+    assert by_place(taught, lane(0.8)) == by_place(taught, lane(0, frame="other_map")) == []
     assert by_place(lane(0, [("grass", 0, 30)], "odom"), lane(0, frame="odom")) == []
 
 

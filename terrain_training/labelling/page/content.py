@@ -13,7 +13,6 @@ from terrain_classifier.colours import FIXED, hex_colour
 from terrain_classifier.imu import ACCELERATION, Array
 from terrain_classifier.roughness import roughness
 
-from ...dataset.drives import drives_of
 from ...recordings import ReadOptions
 from ..draft import COLUMNS, Draft, Row, by_urgency
 from ..opinions import Oddity
@@ -38,7 +37,7 @@ def content(drafts: Sequence[Draft], surfaces: Sequence[str], options: ReadOptio
     names = sorted({*surfaces, *(stretch["label"] for stretch in stretches)} - {""})
     vibrations, spectra = zip(*(_signals(draft.drive) for draft in drafts), strict=True)
     quiet, loud = _range_of(spectra, [draft.drive.moving for draft in drafts])
-    drives = drives_of([draft.drive.recording for draft in drafts]).tolist()
+    drives = _drive_numbers(drafts)
     recordings = [
         {
             **_recording(draft),
@@ -66,6 +65,14 @@ def content(drafts: Sequence[Draft], surfaces: Sequence[str], options: ReadOptio
         "mostVibration": _top_of(vibrations),
         "mostSpeed": _top_of([each["speeds"] or [] for each in recordings]),
     }
+
+
+def _drive_numbers(drafts: Sequence[Draft]) -> list[int]:
+    if len(drafts) == 1:
+        return [0]
+    from ...dataset.drives import drives_of  # SciPy's filters are slow to load.
+
+    return drives_of([draft.drive.recording for draft in drafts]).tolist()
 
 
 def _stretch(recording: int, row: Row) -> Data:
