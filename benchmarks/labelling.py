@@ -42,7 +42,7 @@ def run(data: Path) -> None:
     show("Stretches and groups. All but shinwalk are joined from pieces, in three orders", header, rows)
 
     drive = joined_from_pieces(read_whole([data / "borealtc"], ReadOptions()), 0)
-    rows = [[kind, *map(str, errors), *(f"{share:.3f}" for share in by_place(drive, *errors))] for kind, errors in PASSES.items()]
+    rows = [[kind, *(f"{x:.3f}" for x in (*errors, *by_place(drive, *errors)))] for kind, errors in PASSES.items()]
     header = ["passes", "stray, m", "localisation error, m", "labelled (0.85 / 0.95)", "right (0.98 / 0.995)"]
     show("By place: one labelled pass and five others, on a made-up circuit at 1 m/s", header, rows)
 

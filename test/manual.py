@@ -5,9 +5,11 @@ import shlex
 
 from support import ROOT
 
+# Any other page is for users, so a new one is tested from the start.
+PROJECT_PAGES = ("benchmarks", "contributing", "methods", "model-format")
 USER_PAGES = (
     "README.md",
-    *(f"docs/{name}.md" for name in ("training", "report", "python", "recordings", "ros", "gait")),
+    *(f"docs/{page.name}" for page in sorted(ROOT.glob("docs/*.md")) if page.stem not in PROJECT_PAGES),
 )
 FENCED = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.DOTALL | re.MULTILINE)
 

@@ -51,6 +51,10 @@ def test_the_robot_side_runs_with_numpy_alone(source, tmp_path, shipped, way):
     run(*pip, "--python", prefix / "bin/python", "install", "--no-deps", *tmp_path.glob("*.whl"))
     for folder in Path(np.__file__).parent.parent.glob("numpy*"):
         (next(prefix.glob("lib/*/site-packages")) / folder.name).symlink_to(folder)
+    page_files = {
+        path.relative_to(source) for kind in ("html", "css", "js") for path in source.glob(f"terrain_*/**/*.{kind}")
+    }
+    assert page_files and all(any(prefix.glob(f"lib/*/site-packages/{path}")) for path in page_files)
     shutil.rmtree(source)
 
     recording = write_csv(tmp_path / "run.csv", vibration(shipped, "ice", 300))

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from bag_files import write_bag
 from manual import USER_PAGES, blocks, commands, prose
+from PIL import Image
 from support import ROOT, rumble, write_csv
 
 from terrain_classifier import Model
@@ -20,10 +21,11 @@ from terrain_training.cli.arguments import build_parser
 # How each command begins that is not run here. Any other command in the docs must be `terrain`, and succeed.
 NOT_RUN = {
     "needs a full ROS install": (
-        *("rosdep install", "source install/setup.bash", "ros2 bag record", "ros2 topic echo", "ros2 topic pub"),
+        *("rosdep install", "source install/setup.bash", "ros2 bag record", "ros2 topic echo", "ros2 run nav2_"),
         *("ros2 param set", "ros2 run teleop_twist_keyboard", "ros2 launch terrain_classifier classifier.launch.py"),
     ),
     "downloads packages": ("pip install .[train]", "python3 -m venv ~/terrain", "source ~/terrain/bin/activate"),
+    "follows a browser's download": ("mv ~/Downloads/labels.csv",),
     "test/packaging runs it": ("colcon build",),
     "test/live runs its program": ("make demo",),
     "is this suite": ("make test",),
@@ -66,6 +68,19 @@ def write_tampere(folder):
     (folder / "details.csv").write_text("id,surface\n" + "".join(f"{i},floor {i // 20}\n" for i in range(40)))
 
 
+def write_site(folder):
+    """Three days along one path from grass to gravel, of which two are labelled; and the site's map."""
+    for day, name in enumerate(("monday", "tuesday", "wednesday")):
+        start, samples = 100_000 * (day + 1), np.vstack([rumble(kind, 25, 5 + day) for kind in (0, 1)])
+        path = [(start + seconds, seconds / 5, 1.0, 0.0) for seconds in np.arange(0, 50.1, 0.2)]
+        write_bag(folder / "bags" / name, samples, start=start, tf={("map", "base_link"): path})
+    rows = "".join(f"{name},0,25,grass\n{name},25,50,gravel\n" for name in ("monday", "tuesday"))
+    (folder / "my_labels.csv").write_text(f"recording,start,end,label\n{rows}")
+    shutil.copytree(folder / "bags" / "monday", folder / "drives" / "monday")
+    Image.new("L", (220, 40), 254).save(folder / "map.pgm")
+    (folder / "map.yaml").write_text("image: map.pgm\nresolution: 0.05\norigin: [0, 0, 0]\n")
+
+
 @pytest.fixture(scope="module")
 def home(tmp_path_factory):
     """A user's folder, under the names that the docs use."""
@@ -75,6 +90,7 @@ def home(tmp_path_factory):
         write_csv(folder / "recordings" / label / "run1.csv", rumble(kind, 25, 1))
         write_csv(folder / "new_recordings" / label / "run2.csv", rumble(kind, 25, 2))
     write_bag(folder / "new_drive", rumble(1, 8, 3))
+    write_site(folder)
     write_tampere(folder / "tampere")
     shutil.copy(ROOT / "config" / "gait_profiles.yaml", folder / "my_gaits.yaml")
     return folder
@@ -121,7 +137,7 @@ def test_the_launch_commands_give_arguments_that_the_launch_file_has():
 
 
 def test_the_options_that_the_text_names_exist(capsys):
-    for command in ("train", "evaluate", "classify", "inspect", "replay"):
+    for command in ("label", "train", "evaluate", "classify", "inspect", "map", "replay"):
         with pytest.raises(SystemExit):
             build_parser().parse_args([command, "--help"])
     known = set(re.findall(r"--[\w-]+", capsys.readouterr().out))
@@ -132,7 +148,7 @@ def test_the_options_that_the_text_names_exist(capsys):
 
 def test_todays_commands_succeed(run, home):
     shown = [words for words in SHOWN if words[0] == "terrain"]
-    assert {words[1] for words in shown} >= {"inspect", "train", "classify", "evaluate"}
+    assert {words[1] for words in shown} >= {"label", "inspect", "train", "classify", "evaluate", "map"}
     for words in shown:
         run(words)
         outputs = [name for option, name in pairwise(words) if option in ("-o", "--plot", "--report")]
