@@ -27,11 +27,9 @@ from ..recordings.labelling import labelled_spans
 from ..recordings.second_imu import refused_where_shared
 from ..recordings.sources import Source, find_sources
 from .arguments import chosen
-from .outputs import ESTIMATE_COLUMNS, ESTIMATES, PLOT, PLOT_TITLE, output_for_each
+from .outputs import ESTIMATE_COLUMNS, ESTIMATES, PLOT, PLOT_TITLE, name_cell, output_for_each
 
 SAMPLES_AT_ONCE = 1 << 19
-# A spreadsheet runs a cell that starts with one of these.
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def run(arguments: Namespace) -> None:
@@ -114,7 +112,7 @@ class _Job:
             sys.stdout.write(as_csv([[*self._header, "recording"] if self._several else self._header]))
             self._header_printed = True
         if self._several:
-            cell = printable(f"./{name}" if name.startswith(_FORMULA_STARTS) else name)
+            cell = printable(name_cell(name))
             rows = ([*row, cell] for row in rows)
         sys.stdout.write(as_csv(rows))
 
