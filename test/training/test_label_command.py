@@ -2,15 +2,20 @@
 
 import csv
 import json
+import tracemalloc
 from itertools import pairwise
 
 import numpy as np
 import pytest
 from bag_files import write_bag
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
 from support import rumble, vibration, write_csv
 
 from benchmarks import labelling as benchmark
-from terrain_training.labelling.draft import draft
+from terrain_training.labelling import page
+from terrain_training.labelling.draft import draft, why_no_draft
+from terrain_training.labelling.page.content import content
 from terrain_training.recordings import Pose, ReadOptions, Recording
 from terrain_training.recordings.collect import read_whole
 from terrain_training.recordings.recording import Span
@@ -69,6 +74,22 @@ def test_lost_samples_bad_values_and_silences_cost_no_stretch(random):
     kept = random.random(6000) > 0.2
     (drafted,) = draft([Recording(None, stamps[kept], samples[kept])])
     assert [row.start for row in drafted.rows] == pytest.approx([0, 20, 540], abs=0.7)
+
+
+@settings(max_examples=15)
+@given(
+    st.lists(st.tuples(st.sampled_from([None, 0, 3]), st.floats(0.3, 9)), min_size=1, max_size=6),
+    st.sampled_from([12, 50, 99.7, 125, 833]),
+)
+def test_the_rows_of_any_drive_cover_it_and_make_a_page(pieces, rate):
+    parts = [standing(seconds, rate) if kind is None else rumble(kind, seconds, 0, rate) for kind, seconds in pieces]
+    samples = np.vstack(parts)
+    recording = Recording(None, np.arange(len(samples)) / rate, samples)
+    assume(not why_no_draft(recording))
+    (drafted,) = draft([recording])
+    assert drafted.rows[0].start == 0 and drafted.rows[-1].end == pytest.approx(len(samples) / rate, abs=0.01)
+    assert all(one.start < one.end == other.start for one, other in pairwise(drafted.rows))
+    assert "<title>" in page.render(content([drafted], (), ReadOptions(), str))
 
 
 @pytest.mark.parametrize("start", [0, 3, 1.7e9])
@@ -137,6 +158,18 @@ def test_a_model_suggests_and_puts_first_what_it_contradicts_or_finds_strange(la
     assert rows[0]["label"] == "asphalt" and at(rows[:3], 30) is not None
     facts = json.loads(terrain("inspect", tmp_path / "bags", "--labels", tmp_path / "out/labels.csv", "--json")[1])
     assert sorted(facts["surfaces"]) == ["asphalt", "ice"]
+
+
+def test_memory_and_the_page_do_not_grow_with_the_camera(label, tmp_path, random):
+    noise = random.integers(0, 256, (480, 640, 3), dtype=np.uint8)
+    frames = [(seconds, noise) for seconds in np.arange(0, 40, 0.25)]
+    write_bag(tmp_path / "bags" / "run", ground(0, 2), cameras={"/camera": ("rgb8", frames)})
+    tracemalloc.start()
+    label()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    html = (tmp_path / "out" / "index.html").read_text()
+    assert peak < len(frames) * noise.nbytes / 2 and len(html) < 400_000 and html.count('"jpeg"') >= 4
 
 
 def lane(y, spans=(), frame="map"):

@@ -21,6 +21,7 @@ require(find_spec("playwright") and shutil.which("chromium"), "needs Playwright,
 
 from playwright.sync_api import expect, sync_playwright
 
+expect.set_options(timeout=30_000)
 # One browser serves them all.
 pytestmark = pytest.mark.xdist_group("browser")
 

@@ -28,8 +28,14 @@ function step(items, current, by, choose = select) {
 
 const stepInRecording = (by) => step(work.stretches, selectedIndex(), by);
 const stepInGroup = (by) => step(membersWith(selected()), membersWith(selected()).indexOf(selected()), by);
-const stepGroup = (by) => step(groups().map(([first]) => first), groups().findIndex((each) => each.includes(selected())), by);
-const stepConcern = (by) => step(draft.concerns, draft.concerns.findLastIndex(isAtCursor), by, (each) => select(each, each.time));
+const stepGroup = (by) =>
+  step(
+    groups().map(([first]) => first),
+    groups().findIndex((each) => each.includes(selected())),
+    by,
+  );
+const stepConcern = (by) =>
+  step(draft.concerns, draft.concerns.findLastIndex(isAtCursor), by, (each) => select(each, each.time));
 
 function stepCursor(by) {
   const recording = recordings[cursor.recording];
@@ -62,18 +68,42 @@ const COMMANDS = {
   nextConcern: { key: "C", help: "Next of those to look at first", run: () => stepConcern(1) },
   previousConcern: { key: "Shift+C", help: "Previous of those", run: () => stepConcern(-1) },
   type: { key: "N", help: "Type a name", run: () => nameBox.focus() },
-  nameStretch: { key: "Enter", help: "Give that name to the stretch", run: () => withTypedName((label) => name([selected()], label)) },
+  nameStretch: {
+    key: "Enter",
+    help: "Give that name to the stretch",
+    run: () => withTypedName((label) => name([selected()], label)),
+  },
   nameGroup: { key: "Shift+Enter", help: "Give it to the group", run: () => withTypedName(nameGroup) },
-  accept: { key: "A", help: "Accept the suggestion", run: () => accept([selected()]), possible: () => hasSuggestion(selected()) },
+  accept: {
+    key: "A",
+    help: "Accept the suggestion",
+    run: () => accept([selected()]),
+    possible: () => hasSuggestion(selected()),
+  },
   acceptGroup: {
     key: "Shift+A",
     help: "Accept those of the group's unnamed stretches",
     run: () => accept(unnamedInGroup()),
     possible: () => unnamedInGroup().some(hasSuggestion),
   },
-  clear: { key: "D", help: "Clear the stretch's name", run: () => name([selected()], ""), possible: () => selected().label },
-  clearGroup: { key: "Shift+D", help: "Clear that name in the group", run: () => nameGroup(""), possible: () => selected().label },
-  takeOut: { key: "X", help: "Take the stretch out of its group", run: () => takeOut(selected()), possible: () => groupOf(selected()) !== LOOSE },
+  clear: {
+    key: "D",
+    help: "Clear the stretch's name",
+    run: () => name([selected()], ""),
+    possible: () => selected().label,
+  },
+  clearGroup: {
+    key: "Shift+D",
+    help: "Clear that name in the group",
+    run: () => nameGroup(""),
+    possible: () => selected().label,
+  },
+  takeOut: {
+    key: "X",
+    help: "Take the stretch out of its group",
+    run: () => takeOut(selected()),
+    possible: () => groupOf(selected()) !== LOOSE,
+  },
   cursorBack: { key: ",", help: "Move the cursor back", run: () => stepCursor(-1) },
   cursorOn: { key: ".", help: "Move the cursor on", run: () => stepCursor(1) },
   split: { key: "S", help: "Split at the cursor", run: split },
@@ -84,7 +114,12 @@ const COMMANDS = {
   zoomIn: { key: "+", help: "Zoom in", run: () => zoom(0.5) },
   zoomOut: { key: "-", help: "Zoom out", run: () => zoom(2) },
   undo: { key: "Ctrl+Z", help: "Undo", run: () => retrace(work.done, work.undone), possible: () => work.done.length },
-  redo: { key: "Ctrl+Shift+Z", help: "Redo", run: () => retrace(work.undone, work.done), possible: () => work.undone.length },
+  redo: {
+    key: "Ctrl+Shift+Z",
+    help: "Redo",
+    run: () => retrace(work.undone, work.done),
+    possible: () => work.undone.length,
+  },
   save: { key: "Ctrl+S", help: "Save labels.csv", run: save },
   help: { key: "?", help: "Show the keys", run: () => byId("help").showModal() },
   startOver: { run: () => commit(draft.stretches) },
@@ -102,20 +137,23 @@ function showCommands() {
 
 /** Shift counts only with letters and named keys. With a sign, it depends on the keyboard. */
 function keyOf(event) {
-  const isSign = /^[^a-z]$/i.test(event.key), key = event.key.length === 1 ? event.key.toUpperCase() : event.key;
+  const isSign = /^[^a-z]$/i.test(event.key),
+    key = event.key.length === 1 ? event.key.toUpperCase() : event.key;
   return `${event.ctrlKey || event.metaKey ? "Ctrl+" : ""}${event.shiftKey && !isSign ? "Shift+" : ""}${key}`;
 }
 
 function actionFor(event) {
-  const key = keyOf(event), command = Object.values(COMMANDS).find((each) => each.key === key);
+  const key = keyOf(event),
+    command = Object.values(COMMANDS).find((each) => each.key === key);
   if (event.altKey || event.isComposing || byId("help").open) return null;
   if (event.target === nameBox && key === "Escape") return () => nameBox.blur();
   if (event.target === nameBox) return /Enter$|^Ctrl\+S$/.test(key) ? command?.run : null;
   if (event.target.matches("select") || (event.target.matches("button") && key === "Enter")) return null;
-  if (command) return isPossible(command) ? command.run : null;
-  const digit = event.code.match(/^(?:Digit|Numpad)(\d)$/)?.[1], label = digit && shownSurfaces()[(Number(digit) + 9) % 10];
-  if (!label || key.startsWith("Ctrl+")) return null;
-  return () => (event.shiftKey ? nameGroup(label) : name([selected()], label));
+  // By where the key lies, since Shift turns a digit into a sign.
+  const digit = event.code.match(/^(?:Digit|Numpad)(\d)$/)?.[1];
+  const label = digit && !key.startsWith("Ctrl+") && shownSurfaces()[(Number(digit) + 9) % 10];
+  if (label) return () => (event.shiftKey ? nameGroup(label) : name([selected()], label));
+  return command && isPossible(command) ? command.run : null;
 }
 
 function start() {
@@ -123,10 +161,21 @@ function start() {
     const { key, run } = COMMANDS[each.dataset.command];
     Object.assign(each, { title: key ? `Key: ${shownKey(key)}` : "", onclick: () => act(run) });
   }
-  const keys = Object.values(COMMANDS).filter(({ key }) => key).map(({ key, help }) => [shownKey(key), help]);
-  const digits = [["1 to 9, 0", "Give that surface to the stretch"], ["Shift+1 to 9, 0", "Give it to the group"]];
-  fill("keys", [...digits, ...keys].map((cells) => element("tr", {}, ...cells.map((cell) => element("td", {}, cell)))));
-  fill("recording", recordings.map((recording) => element("option", {}, recording.name)));
+  const keys = Object.values(COMMANDS)
+    .filter(({ key }) => key)
+    .map(({ key, help }) => [shownKey(key), help]);
+  const digits = [
+    ["1 to 9, 0", "Give that surface to the stretch"],
+    ["Shift+1 to 9, 0", "Give it to the group"],
+  ];
+  fill(
+    "keys",
+    [...digits, ...keys].map((cells) => element("tr", {}, ...cells.map((cell) => element("td", {}, cell)))),
+  );
+  fill(
+    "recording",
+    recordings.map((recording) => element("option", {}, recording.name)),
+  );
   byId("recording").onchange = ({ target }) => {
     target.blur();
     act(() => select(stretchesOf(target.selectedIndex)[0]));
@@ -142,9 +191,15 @@ function start() {
   // Otherwise the next edit here would overwrite what was done in another tab.
   window.onstorage = ({ key }) => key === STORAGE_KEY && restore() && render();
   act(() => {
-    const resumed = restore(), [concern] = draft.concerns;
+    const resumed = restore(),
+      [concern] = draft.concerns;
     if (concern) select(concern, concern.time);
-    else select(groups().flat().find((stretch) => !stretch.label) ?? work.stretches[0]);
+    else
+      select(
+        groups()
+          .flat()
+          .find((stretch) => !stretch.label) ?? work.stretches[0],
+      );
     return resumed ? "Your earlier work is back." : "Look through the group below, name it, and go on to the next.";
   });
 }

@@ -20,12 +20,14 @@ const tickCount = (recording) => recording.times.length - 1;
 const middleOf = (stretch) => (stretch.start + stretch.end) / 2;
 
 function tickAt(recording, time) {
-  const { times } = recording, tick = Math.min(lastAtMost(times, time), times.length - 2);
+  const { times } = recording,
+    tick = Math.min(lastAtMost(times, time), times.length - 2);
   return tick + (time - times[tick]) / (times[tick + 1] - times[tick] || 1);
 }
 
 function timeAt(recording, tick) {
-  const { times } = recording, whole = clamp(Math.floor(tick), 0, times.length - 2);
+  const { times } = recording,
+    whole = clamp(Math.floor(tick), 0, times.length - 2);
   return times[whole] + clamp(tick - whole, 0, 1) * (times[whole + 1] - times[whole]);
 }
 

@@ -2,9 +2,16 @@
 
 const [INK, FAINT, BLUE, UNNAMED, IN_GROUP] = ["#1c2430", "#4d5a66", "#1558c0", "#e9ecf1", "#b9d2fb"];
 // From quiet to loud.
-const HEAT = [[8, 8, 36], [78, 18, 123], [182, 54, 121], [251, 136, 97], [252, 253, 191]];
+const HEAT = [
+  [8, 8, 36],
+  [78, 18, 123],
+  [182, 54, 121],
+  [251, 136, 97],
+  [252, 253, 191],
+];
 const HEAT_OF_LEVEL = Array.from({ length: 256 }, (_, level) => {
-  const place = (level / 256) * (HEAT.length - 1), low = Math.floor(place);
+  const place = (level / 256) * (HEAT.length - 1),
+    low = Math.floor(place);
   return [...HEAT[low].map((part, channel) => part + (place - low) * (HEAT[low + 1][channel] - part)), 255];
 });
 

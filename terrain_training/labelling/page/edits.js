@@ -21,7 +21,10 @@ function nameGroup(label) {
   const members = membersWith(selected());
   const replaced = label && members.some((stretch) => !stretch.label) ? "" : selected().label;
   const kept = members.filter((stretch) => ![replaced, label, ""].includes(stretch.label)).length;
-  const said = name(members.filter((stretch) => stretch.label === replaced), label);
+  const said = name(
+    members.filter((stretch) => stretch.label === replaced),
+    label,
+  );
   return kept ? `${said} ${kept} kept another name.` : said;
 }
 
@@ -34,7 +37,8 @@ function accept(chosen) {
 
 /** It is other ground, so it loses a name that it shares with the group. The group stays in view. */
 function takeOut(stretch) {
-  const members = membersWith(stretch), others = members.filter((other) => other !== stretch);
+  const members = membersWith(stretch),
+    others = members.filter((other) => other !== stretch);
   const shared = others.some((other) => other.label === stretch.label);
   change([stretch], () => ({ group: null, stop: false, label: shared ? "" : stretch.label }));
   if (others.length) select(others[Math.min(members.indexOf(stretch), others.length - 1)]);
@@ -42,7 +46,9 @@ function takeOut(stretch) {
 }
 
 function split() {
-  const index = selectedIndex(), stretch = selected(), time = rounded(cursor.time);
+  const index = selectedIndex(),
+    stretch = selected(),
+    time = rounded(cursor.time);
   if (Math.min(time - stretch.start, stretch.end - time) < SHORTEST_SECONDS) {
     return "Place the cursor inside the stretch first.";
   }
@@ -59,7 +65,8 @@ function isBoundary(index) {
 /** The selected stretch takes in its neighbour, and that one's name only if it has none. */
 function merge(boundary) {
   if (!isBoundary(boundary)) return "The recording ends there.";
-  const [left, right] = work.stretches.slice(boundary - 1), label = selected().label || left.label || right.label;
+  const [left, right] = work.stretches.slice(boundary - 1),
+    label = selected().label || left.label || right.label;
   const ground = [selected(), left, right].find((stretch) => !stretch.stop) ?? left;
   commit(work.stretches.toSpliced(boundary - 1, 2, { ...ground, start: left.start, end: right.end, label }));
   return label ? `Merged, as ${label}.` : "Merged.";

@@ -25,7 +25,8 @@ function button(properties, action, ...children) {
 }
 
 function fill(id, children) {
-  const list = byId(id), { scrollTop } = list;
+  const list = byId(id),
+    { scrollTop } = list;
   list.replaceChildren(...children);
   list.scrollTop = scrollTop;
   list.querySelector(".selected")?.scrollIntoView({ block: "nearest" });
@@ -48,9 +49,14 @@ function showConcerns() {
 function showGroups() {
   const entry = (members) => {
     const labels = [...new Set(members.map((stretch) => stretch.label))].filter(Boolean);
-    const share = (label) => (100 * totalMinutes(members.filter((each) => each.label === label))) / totalMinutes(members);
-    const bars = labels.map((label) => element("i", { style: `width: ${share(label)}%; background: ${colourOf(label)}` }));
-    const title = labels.length ? `${members[0].group ?? groupOf(members[0])}: ${labels.join(", ")}` : groupOf(members[0]);
+    const share = (label) =>
+      (100 * totalMinutes(members.filter((each) => each.label === label))) / totalMinutes(members);
+    const bars = labels.map((label) =>
+      element("i", { style: `width: ${share(label)}%; background: ${colourOf(label)}` }),
+    );
+    const title = labels.length
+      ? `${members[0].group ?? groupOf(members[0])}: ${labels.join(", ")}`
+      : groupOf(members[0]);
     return button(
       { className: groupOf(members[0]) === groupOf(selected()) ? "selected" : "" },
       () => select(members[0]),
@@ -64,14 +70,18 @@ function showGroups() {
 const image = (picture) => element("img", { src: `data:image/jpeg;base64,${picture.jpeg}`, alt: "The camera's view" });
 
 function card(stretch) {
-  const { suggested } = opinionOf(stretch), picture = pictureBefore(stretch);
+  const { suggested } = opinionOf(stretch),
+    picture = pictureBefore(stretch);
   const unnamed = clipped(suggested ? `${suggested}?` : "no name", "note");
   return element(
     "div",
     { className: stretch === selected() ? "card selected" : "card", onclick: () => act(() => select(stretch)) },
     picture && image(picture),
     element("canvas"),
-    line(stretch.label ? labelled(stretch.label) : unnamed, `${Math.round(60 * minutesOf(stretch))} s at ${clock(stretch.start)}`),
+    line(
+      stretch.label ? labelled(stretch.label) : unnamed,
+      `${Math.round(60 * minutesOf(stretch))} s at ${clock(stretch.start)}`,
+    ),
     clipped(recordings[stretch.recording].name, "note"),
     groupOf(stretch) !== LOOSE && button({ title: "Take out of the group" }, () => takeOut(stretch), "×"),
   );
@@ -86,8 +96,10 @@ function showCards() {
   showCards.watcher?.disconnect();
   showCards.watcher = new IntersectionObserver((sightings) => {
     for (const { target } of sightings.filter((sighting) => sighting.isIntersecting)) {
-      const { recording: number, start, end } = members[canvases.indexOf(target)], recording = recordings[number];
-      const surface = surfaceOf(target), range = { first: tickAt(recording, start), last: tickAt(recording, end) };
+      const { recording: number, start, end } = members[canvases.indexOf(target)],
+        recording = recordings[number];
+      const surface = surfaceOf(target),
+        range = { first: tickAt(recording, start), last: tickAt(recording, end) };
       drawSpectrogram(surface, recording, range, { top: 0, height: surface.height });
     }
   });
@@ -95,13 +107,17 @@ function showCards() {
 }
 
 function showStretch() {
-  const stretch = selected(), { suggested, concern } = opinionOf(stretch);
+  const stretch = selected(),
+    { suggested, concern } = opinionOf(stretch);
   const title = `${clock(stretch.start)} to ${clock(stretch.end)}: ${stretch.label || (stretch.stop ? "a stop" : "no name")}`;
   byId("stretch-title").replaceChildren(clipped(title));
-  const pictures = { "the way in": pictureBefore(stretch), "near the cursor": pictureWithin(stretch, cursor.time) };
-  const figure = ([words, picture]) =>
-    element("figure", {}, image(picture), element("figcaption", {}, `${words}, at ${clock(picture.time)}`));
-  fill("pictures", Object.entries(pictures).filter(([, picture]) => picture).map(figure));
+  const caption = ({ time }) => `${time <= stretch.start ? "just before" : "on it"}, at ${clock(time)}`;
+  const figure = (picture) => element("figure", {}, image(picture), element("figcaption", {}, caption(picture)));
+  fill(
+    "pictures",
+    [...new Set([pictureBefore(stretch), pictureWithin(stretch, cursor.time)])].filter(Boolean).map(figure),
+  );
+  byId("opinion").hidden = !draft.hasModel;
   byId("opinion").textContent = [suggested && `Suggested: ${suggested}.`, concern].filter(Boolean).join(" ");
   byId("recording").selectedIndex = stretch.recording;
 }
@@ -114,7 +130,9 @@ function shownSurfaces() {
 
 function showSurfaces() {
   const row = (label, place) => {
-    const stretches = work.stretches.filter((stretch) => stretch.label === label && (!stretch.stop || label === "stationary"));
+    const stretches = work.stretches.filter(
+      (stretch) => stretch.label === label && (!stretch.stop || label === "stationary"),
+    );
     const drives = new Set(stretches.map((stretch) => recordings[stretch.recording].drive)).size;
     return element(
       "tr",
@@ -123,22 +141,35 @@ function showSurfaces() {
       element("td", {}, labelled(label)),
       element("td", {}, totalMinutes(stretches).toFixed(1)),
       element("td", { className: drives < ENOUGH_DRIVES ? "scarce" : "" }, `${drives}`),
-      element("td", {}, button({}, () => name([selected()], label), "stretch")),
-      element("td", {}, button({}, () => nameGroup(label), "group")),
+      element(
+        "td",
+        {},
+        button({}, () => name([selected()], label), "stretch"),
+      ),
+      element(
+        "td",
+        {},
+        button({}, () => nameGroup(label), "group"),
+      ),
     );
   };
   fill("surfaces", shownSurfaces().map(row));
-  fill("names", shownSurfaces().map((value) => element("option", { value })));
+  fill(
+    "names",
+    shownSurfaces().map((value) => element("option", { value })),
+  );
 }
 
 function showProgress() {
-  const moving = work.stretches.filter((stretch) => !stretch.stop), minutes = totalMinutes(moving);
+  const moving = work.stretches.filter((stretch) => !stretch.stop),
+    minutes = totalMinutes(moving);
   const named = totalMinutes(moving.filter((stretch) => stretch.label));
   byId("progress").value = named / minutes || 0;
   byId("named").textContent = `${named.toFixed(1)} of ${minutes.toFixed(1)} min named`;
 }
 
 function render() {
-  for (const show of [showConcerns, showGroups, showCards, showStretch, showSurfaces, showProgress, showCommands]) show();
+  for (const show of [showConcerns, showGroups, showCards, showStretch, showSurfaces, showProgress, showCommands])
+    show();
   for (const draw of [drawOverview, drawTimeline, drawPath]) draw();
 }

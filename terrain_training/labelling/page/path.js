@@ -19,7 +19,8 @@ function sharingFrame(recording) {
 }
 
 function trace(pen, place, stretch, strokeStyle, lineWidth) {
-  const recording = recordings[stretch.recording], { x, y } = recording.path;
+  const recording = recordings[stretch.recording],
+    { x, y } = recording.path;
   const last = Math.min(Math.round(tickAt(recording, stretch.end)), x.length - 1);
   Object.assign(pen, { strokeStyle, lineWidth, lineCap: "round", lineJoin: "round" });
   pen.beginPath();
@@ -30,20 +31,26 @@ function trace(pen, place, stretch, strokeStyle, lineWidth) {
 }
 
 function drawPath() {
-  const recording = recordings[cursor.recording], note = document.getElementById("path-note");
+  const recording = recordings[cursor.recording],
+    note = document.getElementById("path-note");
   pathCanvas.hidden = !recording.path;
   note.textContent = recording.pathNote;
   if (!recording.path) return;
-  const { pen, width, height } = surfaceOf(pathCanvas), shown = sharingFrame(recording), group = groupOf(selected());
+  const { pen, width, height } = surfaceOf(pathCanvas),
+    shown = sharingFrame(recording),
+    group = groupOf(selected());
   const { place, metresAcross } = projection(shown, width, height);
   const colour = (stretch) => (stretch.label ? colourOf(stretch.label) : groupOf(stretch) === group ? BLUE : "#aab3c0");
-  const others = work.stretches.filter((each) => each.recording !== cursor.recording && shown.includes(recordings[each.recording]));
+  const others = work.stretches.filter(
+    (each) => each.recording !== cursor.recording && shown.includes(recordings[each.recording]),
+  );
   for (const stretch of others) trace(pen, place, stretch, colour(stretch), 1);
   for (const stretch of stretchesOf(cursor.recording)) trace(pen, place, stretch, colour(stretch), 2.5);
   trace(pen, place, selected(), INK, 8);
   trace(pen, place, selected(), fillOf(selected(), group), 4);
 
-  const { x, y } = recording.path, tick = Math.min(Math.floor(tickAt(recording, cursor.time)), x.length - 1);
+  const { x, y } = recording.path,
+    tick = Math.min(Math.floor(tickAt(recording, cursor.time)), x.length - 1);
   pen.beginPath();
   if (x[tick] !== null) pen.arc(...place(x[tick], y[tick]), 5, 0, 2 * Math.PI);
   pen.fillStyle = "#00b3a4";
@@ -53,7 +60,8 @@ function drawPath() {
 
 pathCanvas.onclick = (event) =>
   act(() => {
-    const recording = recordings[cursor.recording], { x, y } = recording.path;
+    const recording = recordings[cursor.recording],
+      { x, y } = recording.path;
     const { place } = projection(sharingFrame(recording), pathCanvas.clientWidth, pathCanvas.clientHeight);
     const distances = x.map((_, tick) => {
       const [left, top] = place(x[tick], y[tick]);

@@ -31,7 +31,7 @@ const membersWith = (stretch) => work.stretches.filter((other) => groupOf(other)
 
 /** The members of each group, in the order of their numbers. */
 function groups() {
-  const place = (stretch) => (stretch.stop ? Number.MAX_VALUE : stretch.group ?? Number.MAX_SAFE_INTEGER);
+  const place = (stretch) => (stretch.stop ? Number.MAX_VALUE : (stretch.group ?? Number.MAX_SAFE_INTEGER));
   const members = new Map();
   for (const stretch of [...work.stretches].sort((one, other) => place(one) - place(other))) {
     if (!members.has(groupOf(stretch))) members.set(groupOf(stretch), []);
@@ -83,13 +83,15 @@ function asCsv() {
   const quoted = (cell) => (/[",\r\n]/.test(cell) ? `"${cell.replaceAll('"', '""')}"` : cell);
   const isWritten = ({ recording, start, label, stop }) =>
     label || !stop || (start === 0 && recordings[recording].mustStartAtZero);
-  const rows = work.stretches.filter(isWritten).map((stretch) => [
-    quoted(recordings[stretch.recording].cell),
-    stretch.start.toFixed(3),
-    stretch.end.toFixed(3),
-    stretch.label,
-    opinionOf(stretch).suggested,
-    stretch.group ?? "",
-  ]);
+  const rows = work.stretches
+    .filter(isWritten)
+    .map((stretch) => [
+      quoted(recordings[stretch.recording].cell),
+      stretch.start.toFixed(3),
+      stretch.end.toFixed(3),
+      stretch.label,
+      opinionOf(stretch).suggested,
+      stretch.group ?? "",
+    ]);
   return [draft.columns, ...rows].map((row) => `${row.join(",")}\n`).join("");
 }
