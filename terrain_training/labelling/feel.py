@@ -32,7 +32,7 @@ FEW_TICKS = 700
 
 def components(drives: Sequence[Ticks]) -> Array:
     """(moving ticks of all drives, k): their features' principal components."""
-    total = sum(np.count_nonzero(drive.moving) for drive in drives)
+    total = sum(int(drive.moving.sum()) for drive in drives)
     # The components of windows that overlap are slow waves, whatever the ground.
     fitted = np.vstack(list(_described(drives, step=max(TICKS_IN_WINDOW, -(-total // MOST_FITTED)))))
     mean, spread = fitted.mean(axis=0), fitted.std(axis=0) + 1e-3

@@ -10,8 +10,8 @@ from ..draft import Draft
 AHEAD = 1.0
 # Seconds. Further pictures show the rest of a long stretch, and serve those that a person splits off.
 SECONDS_APART = 10.0
-# Pictures are made smaller to stay within 11 MB an hour and this much more.
-BYTES_A_SECOND, SPARE_BYTES = 3000, 100_000
+# Pictures are made smaller to stay within 10 MB an hour, and a little more for each recording.
+BYTES_A_SECOND, SPARE_BYTES = 2700, 20_000
 SIZES = (320, 240), (224, 168), (144, 108)
 
 
