@@ -29,6 +29,7 @@ UNKNOWN_LASTING, UNKNOWN_OVERRULING = 3.0, 8.0
 SURFACES_MEANING_YES, VOTE_NEEDED = (0.2, 0.6), (0.4, 0.65)
 # The share of the vote with which a pass is sure of a no.
 SURE_OF_NO = 0.8
+_TIE = 0.001
 
 
 class Question(NamedTuple):
@@ -82,20 +83,20 @@ class Ground:
 
     def _named(self, holds: Callable[[Question], Array], likeness: Array) -> Array:
         """The slowest speed that holds, and the likeliest of the surfaces that have it."""
-        speeds = self.speeds[:-1]
+        speeds, unknown = self.speeds[:-1], holds(self._unknown)
         speed = np.full(len(self.xy), speeds.max())
         for slower in np.unique(speeds)[-2::-1]:
-            speed[holds(self._as_slow_as(slower))] = slower
+            speed[holds(self._as_slow_as(slower, unknown))] = slower
         likeliest = np.where(speeds == speed[:, None], likeness, -np.inf).argmax(axis=1)
         # Knowing less never raises a limit.
-        return np.where(holds(self._unknown) & (self.speeds[-1] <= speed), len(speeds), likeliest)
+        return np.where(unknown & (self.speeds[-1] <= speed), len(speeds), likeliest)
 
-    def _as_slow_as(self, speed: float) -> Question:
+    def _as_slow_as(self, speed: float, unknown: Array) -> Question:
         slow = self.speeds[:-1] <= speed
         needed = float(np.interp(slow[: len(self._taught)].mean(), SURFACES_MEANING_YES, VOTE_NEEDED))
-        # A window without a vote counts a little against, or one slow moment would spread over all such windows.
-        abstained = 0.9 * (1 - self._votes.sum(axis=1))
-        return Question(self._votes[:, slow].sum(axis=1) + needed * abstained, needed)
+        # Windows without a vote say nothing. They go with a slow neighbour, unless they last and are `unknown`.
+        abstained = (1 - self._votes.sum(axis=1)) * (needed + np.where(unknown, -_TIE, _TIE))
+        return Question(self._votes[:, slow].sum(axis=1) + abstained, needed)
 
     def _holds(self, question: Question) -> Array:
         """The last label decides, or without one the passes. Either way, a yes from the last sure pass holds."""

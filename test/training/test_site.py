@@ -105,6 +105,10 @@ def test_ground_that_stays_unknown_gets_the_cautious_speed():
     assert slow(mapped(CLEAN, CLEAN, lap((10, 20, "unknown")))) == {"unknown": (10, 20)}
 
 
+def test_a_refused_moment_at_the_edge_of_a_patch_is_part_of_it():
+    assert slow(mapped(lap((9, 11, "unknown"), (11, 16, "snow")))) == {"snow": (9, 16)}
+
+
 def test_unknown_ground_beside_slower_ice_is_not_taken_for_ice():
     robot = replace(ROBOT, profiles=Profiles(replace(PROFILES.cautious, max_speed=0.5), PROFILES.surfaces))
     assert slow(mapped(lap((0, 10, "ice"), (10, 40, "unknown")), robot=robot)) == {"ice": (0, 10), "unknown": (10, 40)}
