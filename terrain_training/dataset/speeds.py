@@ -25,10 +25,6 @@ class Hole(NamedTuple):
     surface: str
     missing: list[Range]
 
-    @property
-    def advice(self) -> str:
-        return f"Record {self.surface} at {_in_words(self.missing)} m/s: only other surfaces were driven at that speed."
-
 
 def covered_speeds(y: Array, speeds: Array, seconds: Array | float, classes: Sequence[str]) -> dict[str, list[Range]]:
     """Rising ranges for each surface, from each window's class index, mean speed (or NaN) and added seconds.

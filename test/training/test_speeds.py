@@ -56,7 +56,7 @@ def test_each_surface_has_its_own_speeds_and_standing_has_none():
 
 def test_holes_say_what_to_record():
     driven = {"ice": [(0.2, 0.3), (0.7, 0.7)], "road": [(0.2, 1.0)], "snow": [(0.25, 0.95)]}
-    assert [hole.advice.partition(":")[0] for hole in holes(driven)] == ["Record ice at 0.30 to 0.70, 0.70 to 1.00 m/s"]
+    assert holes(driven) == [("ice", [(0.3, 0.7), (0.7, 1.0)])]
     assert table_rows(driven, ["mud", "stationary"]) == [
         ["ice", "0.20 to 0.30, 0.70", "0.30 to 0.70, 0.70 to 1.00"],
         ["mud", "unknown", "0.20 to 1.00"],
