@@ -56,6 +56,7 @@ class Ground:
         self._labelled = given != ""
         self._votes = np.pad(self.joined("votes"), [(0, 0), (0, len(named) - len(self._taught))])
         self._votes[self._labelled] = given[self._labelled, None] == np.array(named, dtype=object)
+        self._abstained = 1 - self._votes.sum(axis=1)
         self._unknown = Question(self.joined("unknown") * ~self._labelled, 0.5, UNKNOWN_LASTING, UNKNOWN_OVERRULING)
         self._last_label = self.passes.latest(self._labelled)
 
@@ -71,7 +72,7 @@ class Ground:
     @cached_property
     def surface(self) -> Array:
         """(steps,) indices into `surfaces`, in the light of all passes."""
-        likeness = np.column_stack([self._together(Question(votes)) for votes in self._votes.T])
+        likeness = np.column_stack([self._together(Question(votes + self._abstained / 2)) for votes in self._votes.T])
         labelled = self._last_label >= 0
         likeness[labelled] = self._votes[self._last_label[labelled]]
         return self._named(self._holds, likeness)
@@ -95,7 +96,7 @@ class Ground:
         slow = self.speeds[:-1] <= speed
         needed = float(np.interp(slow[: len(self._taught)].mean(), SURFACES_MEANING_YES, VOTE_NEEDED))
         # Windows without a vote say nothing. They go with a slow neighbour, unless they last and are `unknown`.
-        abstained = (1 - self._votes.sum(axis=1)) * (needed + np.where(unknown, -_TIE, _TIE))
+        abstained = self._abstained * np.where(unknown, 0, needed + _TIE)
         return Question(self._votes[:, slow].sum(axis=1) + abstained, needed)
 
     def _holds(self, question: Question) -> Array:
