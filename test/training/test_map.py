@@ -150,7 +150,7 @@ def test_an_edited_mask_is_not_overwritten(map_of, tmp_path, drive):
     [
         ({}, "no pose"),
         ({("odom", "base_link"): [(t, t, 0.0, 0.0) for t in range(6)]}, "starts afresh"),
-        ({("map", "base_link"): [(t, 1.0, 0.0, 0.0) for t in range(6)]}, "does not move"),
+        ({("map", "base_link"): [(t, t / 40, 0.0, 0.0) for t in range(6)]}, "does not move"),
     ],
 )
 def test_a_drive_without_a_place_is_named_and_costs_no_other(map_of, tmp_path, drive, shaking, tf, said):
