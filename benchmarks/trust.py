@@ -7,7 +7,7 @@ from typing import Any
 
 from terrain_classifier.files import shipped
 from terrain_classifier.gait.profiles import load_profiles
-from terrain_classifier.gait.trained_speeds import ModelCard
+from terrain_classifier.gait.model_card import ModelCard
 from terrain_classifier.labels import normalise
 from terrain_training.dataset.splicing import Drive, Leg
 from terrain_training.recordings import read_recording
@@ -61,7 +61,7 @@ def driven(routes: Routes, **settings: Any) -> list[Driven]:
 def gait_forecast(runs: Sequence[Driven]) -> dict[str, Any]:
     """With the example profiles."""
     profiles = load_profiles(shipped("config/gait_profiles.yaml"))
-    return forecast(profiles, ModelCard(list(profiles.surfaces), {}), runs)
+    return forecast(profiles, ModelCard(), runs)
 
 
 def real_routes(evaluation: Evaluation) -> Routes:

@@ -24,7 +24,7 @@ def log_odds(share: float) -> float:
     return math.log(share / (1 - share))
 
 
-def chance(coefficients: Sequence[float], values: Sequence[float]) -> float:
+def chance(coefficients: Sequence[float], values: Sequence[float], shift: float = 0.0) -> float:
     """The logistic function of a weighted sum."""
-    total = sum(coefficient * value for coefficient, value in zip(coefficients, values, strict=True))
+    total = shift + sum(coefficient * value for coefficient, value in zip(coefficients, values, strict=True))
     return 0.5 + 0.5 * math.tanh(total / 2)

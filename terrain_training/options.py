@@ -1,11 +1,13 @@
 """What a user can choose about training."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from .presets import PRESETS, Preset
 
 # Windows of motion, not overlapping, that a surface needs.
 LEAST_WINDOWS, LEAST_READY_CUT = 16, 3
+# Shares of the settled time, over all surfaces and on any one, for which a model may mislead the robot.
+MOST_WRONG, MOST_WRONG_ON_ONE = 0.015, 0.05
 SEARCHES, DISCRETIZERS = ("ga-cg", "whave", "equal"), ("rlga",)
 
 
@@ -21,7 +23,9 @@ class TrainOptions:
     split: str = "recordings"
     seed: int = 0
     jobs: int = -1
+    adapted: Preset | None = field(default=None, compare=False)
+    """Stands in for the named preset, in a fit that only serves to measure something."""
 
     @property
     def recipe(self) -> Preset:
-        return PRESETS[self.preset]
+        return self.adapted or PRESETS[self.preset]

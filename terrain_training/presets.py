@@ -1,6 +1,6 @@
 """What each preset trains, as data."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -54,8 +54,8 @@ class Preset:
     weight_bounds: tuple[float, float] = (0.04, 0.6)
     guarded: bool = True
     """Whether GA-CG's weights are drawn towards the priors, as far as their gain may be noise."""
-    papers_tables: bool = False
-    """Whether the printed scores follow the NHEL paper's tables, which score each member on each surface."""
+    most_windows: int = 16_000
+    """That the views are fitted on."""
 
     @property
     def blocks(self) -> tuple[str, ...]:
@@ -65,6 +65,20 @@ class Preset:
     @property
     def candidates(self) -> list[tuple[str, Candidate]]:
         return [(name, candidate) for name, member in self.members.items() for candidate in member.candidates]
+
+    def reading(self, views: Mapping[str, Sequence[str]]) -> dict[str, int]:
+        """For each member, the place in `candidates` of the one that reads these blocks."""
+        read = [(name, list(candidate.blocks)) for name, candidate in self.candidates]
+        return {name: read.index((name, list(blocks))) for name, blocks in views.items()}
+
+    def only(self, chosen: Mapping[str, int]) -> "Preset":
+        """With only these members, each with the one candidate at that place in `candidates`."""
+        kept = {name: (self.candidates[place][1],) for name, place in chosen.items()}
+        return replace(self, members={name: replace(self.members[name], candidates=kept[name]) for name in kept})
+
+    @property
+    def strongest(self) -> str:
+        return max(self.members, key=lambda name: self.members[name].prior)
 
 
 DEFAULT = Preset(
@@ -122,7 +136,6 @@ PAPER = Preset(
     metric="weighted",
     weight_bounds=(0.0, 1.0),
     guarded=False,
-    papers_tables=True,
 )
 
 PRESETS = {"default": DEFAULT, "paper": PAPER}

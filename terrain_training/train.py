@@ -71,7 +71,7 @@ def finished(model: Model, examples: Examples, options: TrainOptions, evaluation
     provenance = {
         "trained_on": date.today().isoformat(),
         "scores": {key: evaluation.summary[key] for key in SCORES_KEPT} if evaluation else {},
-        "options": {key: value for key, value in asdict(options).items() if key != "jobs"},
+        "options": {key: value for key, value in asdict(options).items() if key not in ("jobs", "adapted")},
         "libraries": {library.__name__: library.__version__ for library in libraries},
         "recordings": [{"name": r.name, "label": r.label, "hash": r.digest} for r in examples.recordings],
     }

@@ -13,6 +13,8 @@ GROUND_SECONDS = 15.0
 LEAST_TELLING_VOTE, MOST_TELLING_VOTE = 0.02, 0.99
 # Seconds for which ground must stay strange to become `unknown`. A change of surface is strange for less.
 STRANGE_PATIENCE = 3.0
+# Coefficients whose chance rounds to 1.
+NO_DOUBT = (0.0, 0.0, 100.0)
 
 
 class Centres:
@@ -57,11 +59,17 @@ class Reign:
 
 
 class GroundLimits:
-    def __init__(self, arrays: Arrays) -> None:
+    def __init__(self, arrays: Arrays, classes: int, all_taught: bool) -> None:
         self.coefficients: list[float] = arrays.numbers("coefficients", 3, dtype=float).tolist()
         """Those of a reign's likeness."""
+        self.shifts: list[float] = arrays.numbers("shifts", classes, dtype=float).tolist()
+        """Added to the log odds, by leader: below 0 for a class that was claimed wrongly too often."""
         self.strange_below = float(arrays.between("strange_below", low=0, high=1))
-        """Ground is strange while its chance of being a taught surface is less than this."""
+        """Ground is strange while its chance, before any shift, is less than this."""
+        self.ceiling = float(arrays.between("ceiling", low=0, high=1))
+        """The most that the chance can be."""
+        if all_taught:
+            self.coefficients, self.ceiling = list(NO_DOUBT), 1.0
 
 
 class Ground:
@@ -79,6 +87,9 @@ class Ground:
 
     def update(self, leader: int, vote: Array, offsets: Array) -> float | Fault:
         """The chance that the ground was taught, or the refusal of ground that has stayed strange."""
-        taught = chance(self._limits.coefficients, self._reign.update(leader, vote, offsets))
-        self._strange_for = self._strange_for + self._hop_seconds if taught < self._limits.strange_below else 0.0
-        return Reason.STRANGE_GROUND.fault() if self._strange_for >= STRANGE_PATIENCE else taught
+        limits, likeness = self._limits, self._reign.update(leader, vote, offsets)
+        strange = chance(limits.coefficients, likeness) < limits.strange_below
+        self._strange_for = self._strange_for + self._hop_seconds if strange else 0.0
+        if self._strange_for >= STRANGE_PATIENCE:
+            return Reason.STRANGE_GROUND.fault()
+        return limits.ceiling * chance(limits.coefficients, likeness, limits.shifts[leader])

@@ -16,10 +16,10 @@ from .sensor import Sensor, SensorLimits
 class Limits:
     """What training set on drives that the members never saw."""
 
-    def __init__(self, arrays: Mapping[str, Array], measures: Measures, classes: int) -> None:
+    def __init__(self, arrays: Mapping[str, Array], measures: Measures, classes: int, all_ground_taught: bool) -> None:
         self.gate = Gate(Arrays(arrays, "gate"), measures.signature)
         self.calibration = Calibration(Arrays(arrays, "calibration"), classes)
-        self.ground = GroundLimits(Arrays(arrays, "ground"))
+        self.ground = GroundLimits(Arrays(arrays, "ground"), classes, all_ground_taught)
         self.sensor = SensorLimits(Arrays(arrays, "sensor"), measures.baseline.width)
 
 

@@ -14,7 +14,7 @@ from ..imu import Array
 from .migration import MIGRATIONS
 
 FORMAT = "terrain_classifier"
-VERSION = 2
+VERSION = 3
 MAX_BYTES = 128 * 2**20
 MAX_ARRAYS = 256
 

@@ -17,7 +17,7 @@ VERDICTS = ("unsafe", "unproven", "timid", "limited", "ready")
 
 def check_header(header: Mapping[str, Any]) -> None:
     labels, weights, window = header.get("labels"), header.get("weights"), header.get("window")
-    recordings, blocks = header.get("recordings", []), header.get("features")
+    recordings, blocks, untaught = header.get("recordings", []), header.get("features"), header.get("untaught", {})
     sound = {
         "labels": _distinct_names(labels)
         and all(map(_is_surface, labels or ()))
@@ -34,6 +34,7 @@ def check_header(header: Mapping[str, Any]) -> None:
         "features": _distinct_names(blocks) and set(blocks or ()) <= set(BLOCKS),
         "speeds": _are_ranges_by_label(header.get("speeds", {})),
         "turn_rates": _are_ranges_by_label(header.get("turn_rates", {})),
+        "untaught": isinstance(untaught, dict) and all(_is_number(share, 0) for share in untaught.values()),
         "verdict": header.get("verdict") in (None, *VERDICTS),
         "trained_on": bool(re.fullmatch(r"None|\d{4}-\d\d-\d\d", str(header.get("trained_on")))),
         "all_ground_taught": isinstance(header.get("all_ground_taught", False), bool),

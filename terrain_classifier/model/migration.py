@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Arrays, prefixed
+from ..certainty.ground import NO_DOUBT
 from ..certainty.sensor import SENSOR_TRAITS
 from ..errors import InputError
 from ..features import BLOCKS
@@ -15,9 +16,6 @@ from .members import MEMBERS
 from .views import Views
 
 Contents = tuple[dict[str, Any], dict[str, Array]]
-
-# Log odds that round to a probability of 1.
-_CERTAIN = 100.0
 
 
 def from_format_1(header: dict[str, Any], old: dict[str, Array]) -> Contents:
@@ -35,11 +33,17 @@ def from_format_1(header: dict[str, Any], old: dict[str, Array]) -> Contents:
         if f"{member}.points" in old:
             arrays[f"{member}.gains"] = np.ones(old.get(f"{member}.columns", np.ones(1)).size)
     ground = {"projection": np.zeros((Views(arrays, [block]).width, classes)), "centres": np.zeros((classes, 1))}
-    arrays |= prefixed("ground", ground | {"coefficients": [0, 0, _CERTAIN], "strange_below": 0.0})
+    arrays |= prefixed("ground", ground | {"coefficients": NO_DOUBT, "strange_below": 0.0})
     arrays |= prefixed("sensor", {"mean": np.zeros(SENSOR_TRAITS), "projection": np.zeros((SENSOR_TRAITS, 2))})
     arrays |= prefixed("sensor", {"reasons": [0], "subjects": [0], "symptom_limits": [1.0], "overall_limit": 1.0})
     half_a_window = header["window"] / header["rate"] / 2
     return header, arrays | prefixed("calibration", {"ceilings": np.ones(classes), "seconds_per_vote": half_a_window})
+
+
+def from_format_2(header: dict[str, Any], old: dict[str, Array]) -> Contents:
+    """Format 2 doubts all surfaces alike."""
+    check_header(header)
+    return header, old | prefixed("ground", {"shifts": np.zeros(len(header["labels"]) + header["idling"]), "ceiling": 1.0})
 
 
 def _view(old: dict[str, Array], block: str) -> dict[str, Array]:
@@ -53,4 +57,7 @@ def _view(old: dict[str, Array], block: str) -> dict[str, Array]:
 
 
 # By the format that each one reads.
-MIGRATIONS: dict[int, Callable[[dict[str, Any], dict[str, Array]], Contents]] = {1: from_format_1}
+MIGRATIONS: dict[int, Callable[[dict[str, Any], dict[str, Array]], Contents]] = {
+    1: from_format_1,
+    2: from_format_2,
+}

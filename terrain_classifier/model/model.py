@@ -53,7 +53,7 @@ class Model:
         self.views = Views(arrays, self.blocks)
         self.voter = Voter(arrays, self.weights, self.views.width, len(self.classes))
         self.measures = Measures(arrays, self.views.width, len(self.classes))
-        self.limits = Limits(arrays, self.measures, len(self.classes))
+        self.limits = Limits(arrays, self.measures, len(self.classes), self.all_ground_taught)
 
     @cached_property
     def id(self) -> str:
@@ -66,7 +66,7 @@ class Model:
     @property
     def modest(self) -> list[str]:
         """The surfaces of which it is never sure."""
-        ceilings = self.limits.calibration.ceilings
+        ceilings = [self.limits.ground.ceiling * each for each in self.limits.calibration.ceilings]
         return [label for label, ceiling in zip(self.labels, ceilings, strict=False) if ceiling < SURE]
 
     def assuming(self, all_ground_taught: bool) -> "Model":

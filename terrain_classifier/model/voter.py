@@ -44,10 +44,6 @@ class Voter:
         table = self._discretised(table)
         return np.stack([member(table) for member in self.members.values()], axis=1)
 
-    def opinions(self, table: Array) -> Array:
-        """The same, calibrated."""
-        return self.ballot.opinions(self.raw(table))
-
     def __call__(self, table: Array) -> Array:
         """(n, width) -> (n, classes)."""
         return self.ballot(self.raw(table))

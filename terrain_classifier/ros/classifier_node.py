@@ -175,7 +175,7 @@ class ClassifierNode(Node):
 
     def _log_model(self) -> None:
         model = self._pipeline.classifier.model
-        worth = f"id {model.id}, verdict {model.verdict or 'not recorded'}, trained on {model.trained_on or 'no known date'}"
+        worth = f"id {model.id}, verdict {model.verdict or 'not recorded'}, date {model.trained_on or 'not recorded'}"
         self.get_logger().info(f"model {model.path}: {', '.join(model.labels)} at {model.rate:g} Hz; {worth}")
         if model.verdict == "unsafe":
             self.get_logger().warning("training found this model unsafe: it is too often sure and wrong. Record more")

@@ -82,14 +82,18 @@ class Examples:
         return replace(self, classes=list(classes), y=numbers[self.y])
 
 
-def training_examples(recordings: Sequence[Recording], options: TrainOptions, drives: Array | None = None) -> Examples:
+def training_examples(
+    recordings: Sequence[Recording], options: TrainOptions, drives: Array | None = None, with_features: bool = True
+) -> Examples:
     """Stops if there is too little to train on. `drives` numbers each recording's drive, where the caller knows it."""
     cutter = Cutter.suited_to(recordings, model_rate(recordings, options.rate), options.window)
-    examples = make_examples(recordings, cutter, options.recipe.blocks, options.stillness, options.jobs, drives)
+    blocks = options.recipe.blocks if with_features else ()
+    examples = make_examples(recordings, cutter, blocks, options.stillness, options.jobs, drives)
     if STATIONARY in _shortfalls(examples) and len(examples.classes) > 1:
         say("stationary: too few windows with motion to learn idling from; standing still is recognised anyway")
         kept = [index for index, recording in enumerate(recordings) if recording.label != STATIONARY]
-        return training_examples([recordings[i] for i in kept], options, None if drives is None else drives[kept])
+        drives = None if drives is None else drives[kept]
+        return training_examples([recordings[i] for i in kept], options, drives, with_features)
     _require_enough(examples)
     say(
         f"{len(examples.recordings)} recordings from {len(np.unique(examples.drive))} drives, of "
@@ -116,7 +120,7 @@ def make_examples(
     windows = [np.concatenate(surveys[index].windows) for index in kept]
     drives = (drives_of(recordings) if drives is None else drives)[kept]
     recordings = [recordings[index] for index in kept]
-    features = _features(recordings, [len(each) for each in windows], cutter, blocks, jobs)
+    features = _features(recordings, [len(each) for each in windows], cutter, blocks, jobs) if blocks else {}
     classes = sorted({recording.label for recording in recordings}, key=lambda label: (label == STATIONARY, label))
     owner = np.repeat(np.arange(len(kept)), [len(each) for each in windows])
     y = np.array([classes.index(recording.label) for recording in recordings])[owner]

@@ -20,7 +20,7 @@ CALIBRATED_SMOOTHINGS = (0.0, 1.0, DEFAULT_SMOOTHING, 20.0)
 MAX_SPLICED_PIECES = 120
 FIRST_GUESS = np.array([0.3, 0.3, 0.0])
 # Tuned on parts of the drives that it was fitted on, a surface's labels on new drives are right this often at best.
-LEAKY_CEILING = 0.78
+MODEST_CEILING = 0.78
 
 
 def beliefs(held_out: HeldOut, positions: Array, smoothing: float = DEFAULT_SMOOTHING) -> Iterator[Belief]:
@@ -49,7 +49,7 @@ def calibration(held_out: HeldOut, seed: int) -> dict[str, Array]:
         "smoothing": np.array(CALIBRATED_SMOOTHINGS),
         "coefficients": np.array(coefficients),
         "seconds_per_vote": np.array(_seconds_per_vote(held_out)),
-        "ceilings": np.where(held_out.leaky, LEAKY_CEILING, 1.0),
+        "ceilings": np.where(held_out.leaky, MODEST_CEILING, 1.0),
     }
 
 

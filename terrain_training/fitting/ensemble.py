@@ -1,5 +1,6 @@
 """One fit, on one set of windows, of the views, every candidate for a member, and the measures of certainty."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 
 import numpy as np
@@ -15,17 +16,19 @@ from terrain_classifier.model.members import MEMBERS
 from terrain_classifier.model.views import Views, discretiser
 
 from ..dataset.examples import Examples
+from ..dataset.windows import Cutter
 from ..options import TrainOptions
+from .centres import fit_centres
 from .discretising import fit_intervals
-from .export import export
+from .export import check_export, exported
 from .gate import fit_signature
-from .ground import fit_centres
+from .held_out import HeldOut
 from .members import Lesson, LibraryMember, fit_member
 from .sampling import capped, evenly
 from .sensor import fit_baseline
 from .views import fit_views
 
-MAX_WINDOWS, CHECKED_WINDOWS = 16_000, 100
+CHECKED_WINDOWS = 100
 # A surface with fewer windows than this share of the commonest one's keeps every hop, not every other.
 RARE_SHARE = 0.1
 FEW_WINDOWS = 8
@@ -54,6 +57,16 @@ class Judged:
     def at(self, positions: Array) -> "Judged":
         return Judged(*(getattr(self, field.name)[positions] for field in fields(self)))
 
+    def held_out(self, examples: Examples, votes: Array, leaky: Sequence[int] = ()) -> HeldOut:
+        """With the (rows, classes) votes that were made of the opinions."""
+        cutter = examples.cutter
+        # Live, windows overlap and the belief grows faster. Ready-cut ones are repeated, so that it does so here too.
+        live = cutter if cutter.continuous else Cutter.live(cutter.rate, cutter.window)
+        runs = [np.searchsorted(self.rows, run).repeat(cutter.hop // live.hop) for run in examples.unbroken(self.rows)]
+        gravities, y = examples.windows["gravity"][self.rows], examples.y[self.rows]
+        is_leaky = np.isin(np.arange(len(examples.classes)), leaky)
+        return HeldOut(votes, self.distances, self.offsets, self.departures, gravities, y, runs, live, is_leaky)
+
     @staticmethod
     def joined(parts: list["Judged"]) -> "Judged":
         """In the order of the rows."""
@@ -61,7 +74,8 @@ class Judged:
         return whole.at(whole.rows.argsort())
 
 
-def fit_ensemble(examples: Examples, mask: Array, options: TrainOptions) -> Ensemble:
+def fit_ensemble(examples: Examples, mask: Array, options: TrainOptions, checked: bool = True) -> Ensemble:
+    """`checked` compares each exported member with its library, which any that will be saved must be."""
     preset, rows = options.recipe, training_rows(examples, mask, options)
     features, y, recording = examples.features_of(rows), examples.y[rows], examples.recording[rows]
 
@@ -77,13 +91,16 @@ def fit_ensemble(examples: Examples, mask: Array, options: TrainOptions) -> Ense
         intervals, read = fit_intervals(table, y, fitted, preset, options.seed)
         shared |= prefixed("intervals", intervals)
     discretised, _ = discretiser(shared, views.width)
-    # From all the data, so that most were not fitted on. They are compared, never learnt from.
-    checked = discretised(views(examples.features_of(evenly(len(examples.y), CHECKED_WINDOWS))))
     table, ensemble = discretised(table), Ensemble(shared, [], [])
     for (name, candidate), (columns, gains) in zip(preset.candidates, read, strict=True):
         lesson = Lesson(table, columns, gains, y, examples.drive[rows])
         ensemble.library.append(fit_member(name, preset.members[name], candidate, lesson, options.seed))
-        ensemble.candidates.append(export(name, ensemble.library[-1], checked))
+        ensemble.candidates.append(exported(name, ensemble.library[-1]))
+    if checked:
+        # From all the data, so that most were not fitted on. They are compared, never learnt from.
+        some = discretised(views(examples.features_of(evenly(len(examples.y), CHECKED_WINDOWS))))
+        for (name, _), member, arrays in zip(preset.candidates, ensemble.library, ensemble.candidates, strict=True):
+            check_export(name, member, arrays, some)
     return ensemble
 
 
@@ -121,4 +138,4 @@ def training_rows(examples: Examples, mask: Array, options: TrainOptions) -> Arr
     rows = np.flatnonzero(usable & (spaced | rare[examples.y]))
     if missing := [label for i, label in enumerate(examples.classes) if i not in examples.y[rows]]:
         raise InputError(f"too little of {missing[0]} is left to train on when a fold is held out: record more of it")
-    return rows[capped(examples.y[rows], MAX_WINDOWS)]
+    return rows[capped(examples.y[rows], options.recipe.most_windows)]

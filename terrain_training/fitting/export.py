@@ -22,9 +22,12 @@ class ExportMismatch(InputError):
     """An exported member disagrees with its library, most likely after a change in that library."""
 
 
-def export(name: str, member: LibraryMember, view: Array) -> dict[str, Array]:
-    """The member's arrays, checked on (n, width) rows of the views' table."""
-    arrays = prefixed(name, _EXPORTERS[name](member))
+def exported(name: str, member: LibraryMember) -> dict[str, Array]:
+    return prefixed(name, _EXPORTERS[name](member))
+
+
+def check_export(name: str, member: LibraryMember, arrays: dict[str, Array], view: Array) -> None:
+    """On (n, width) rows of the views' table."""
     expected = member.predict_proba(view)
     actual = MEMBERS[name](Arrays(arrays, name), view.shape[1], expected.shape[1])(view)
     slack = TOLERANCE + (_tied_share(member, view) if name == "knn" else 0)
@@ -34,7 +37,6 @@ def export(name: str, member: LibraryMember, view: Array) -> dict[str, Array]:
             f"the exported {name} differs from its library by {difference.max():.3g}, so no model was written: "
             "install the versions of scikit-learn and XGBoost in requirements/dev.lock"
         )
-    return arrays
 
 
 def _tied_share(member: LibraryMember, view: Array) -> Array:

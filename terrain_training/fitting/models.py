@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from joblib import delayed
 
-from terrain_classifier.arrays import prefixed
+from terrain_classifier.arrays import Arrays, prefixed
+from terrain_classifier.certainty.belief import Calibration
 from terrain_classifier.imu import Array
 from terrain_classifier.labels import STATIONARY
 from terrain_classifier.model import Model
@@ -16,20 +17,20 @@ from ..dataset.examples import Examples
 from ..dataset.folds import Split
 from ..dataset.holdout import Plan
 from ..dataset.speeds import covered_speeds
-from ..dataset.windows import Cutter
 from ..options import TrainOptions
 from ..parallel import run_in_threads
 from .belief import calibration
 from .ensemble import Ensemble, Judged, fit_ensemble, judge
 from .gate import gate_limits
 from .ground import ground_limits
-from .held_out import HeldOut
-from .sampling import evenly, pieces
+from .held_out import some_runs
+from .left_out import leave_surfaces_out
+from .sampling import evenly
 from .sensor import sensor_limits
 from .voting import Vote, choose_members, search_weights
 
-# Tuning reads runs of this many windows, and at most this many runs, with a few of every surface.
-RUN_WINDOWS, MAX_RUNS, LEAST_RUNS = 64, 300, 10
+# The runs of windows that tuning reads, at most.
+MOST_RUNS = 300
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ def fit_plans(examples: Examples, plans: Sequence[Plan], options: TrainOptions) 
     """Splits with the same training side share one fit."""
     wanted = {_key(plan.split): Split(plan.split.train, ~examples.everything) for plan in plans}
     final = set(wanted)
-    tuned_on = [_tuning_rows(examples, plan.split.train) for plan in plans]
+    tuned_on = [some_runs(examples, plan.split.train, MOST_RUNS) for plan in plans]
     inners = [
         [Split(split.train, split.test & rows) for split in plan.inner.splits() if (split.test & rows).any()]
         for plan, rows in zip(plans, tuned_on, strict=True)
@@ -72,18 +73,26 @@ def fit_plans(examples: Examples, plans: Sequence[Plan], options: TrainOptions) 
 
 
 def assemble(examples: Examples, plan: Plan, fit: Fit, options: TrainOptions) -> Model:
-    inner, preset = fit.inner, options.recipe
-    opinions, y, drive = search_inputs(examples, inner)
-    vote = choose_members(opinions, y, preset, leaky=len(plan.inner.leaky) == len(examples.classes))
+    """Chooses and weighs the members, then sets the limits of certainty, all on drives that the members never saw."""
+    opinions, y, drive = search_inputs(examples, fit.inner)
+    vote = choose_members(opinions, y, options.recipe, leaky=len(plan.inner.leaky) == len(examples.classes))
     weights, search = search_weights(vote.opinions(opinions), y, drive, options)
-    held_out = _held_out(examples, plan, inner, vote.weighted(inner.opinions, weights))
-
-    by_member = dict(zip(preset.members, weights.tolist(), strict=True))
-    arrays = fit.ensemble.shared | prefixed("gate", gate_limits(held_out)) | prefixed("sensor", sensor_limits(held_out))
-    arrays |= prefixed("ground", ground_limits(held_out)) | prefixed("calibration", calibration(held_out, options.seed))
+    by_member = dict(zip(options.recipe.members, weights.tolist(), strict=True))
+    arrays = dict(fit.ensemble.shared)
     for name in (name for name, weight in by_member.items() if weight > 0):
         arrays |= fit.ensemble.candidates[vote.chosen[name]] | prefixed(name, vote.calibrations[name]._asdict())
-    return Model(_header(examples, plan, vote, options) | {"weights": by_member, "search": search}, arrays)
+
+    taught = fit.inner.held_out(examples, vote.weighted(fit.inner.opinions, weights), plan.inner.leaky)
+    arrays |= prefixed("gate", gate_limits(taught)) | prefixed("sensor", sensor_limits(taught))
+    arrays |= prefixed("calibration", calibration(taught, options.seed))
+    untaught = leave_surfaces_out(examples, plan.split.train, vote, options)
+    drives = len(np.unique(examples.drive[plan.split.train]))
+    ground, sure = ground_limits(
+        taught, untaught, Calibration(Arrays(arrays, "calibration"), len(examples.classes)), drives
+    )
+
+    found = {"weights": by_member, "search": search, "untaught": sure}
+    return Model(_header(examples, plan, vote, options) | found, arrays | prefixed("ground", ground))
 
 
 def search_inputs(examples: Examples, inner: Judged) -> tuple[Array, Array, Array]:
@@ -95,39 +104,9 @@ def search_inputs(examples: Examples, inner: Judged) -> tuple[Array, Array, Arra
 def _fit_and_judge(
     examples: Examples, split: Split, options: TrainOptions, keep: bool
 ) -> tuple[Ensemble | None, Judged | None]:
-    ensemble, rows = fit_ensemble(examples, split.train, options), np.flatnonzero(split.test)
+    ensemble, rows = fit_ensemble(examples, split.train, options, checked=keep), np.flatnonzero(split.test)
     judged = judge(ensemble, examples, rows, options) if len(rows) else None
     return replace(ensemble, library=[]) if keep else None, judged
-
-
-def _tuning_rows(examples: Examples, mask: Array) -> Array:
-    """A mask of moving windows in runs: all of them, or an even share where there are many."""
-    rows = np.flatnonzero(mask & examples.moving)
-    run, y = pieces(examples.recording[rows], RUN_WINDOWS), examples.y[rows]
-    share, chosen = min(1.0, MAX_RUNS * RUN_WINDOWS / len(rows)), np.zeros(len(mask), dtype=bool)
-    for label in np.unique(y):
-        runs = np.unique(run[y == label])
-        chosen[rows[np.isin(run, runs[evenly(len(runs), max(LEAST_RUNS, round(share * len(runs))))])]] = True
-    return chosen
-
-
-def _held_out(examples: Examples, plan: Plan, inner: Judged, votes: Array) -> HeldOut:
-    # Live, windows overlap and the belief grows faster. Ready-cut ones are repeated, so that it does so here too.
-    cutter = (
-        examples.cutter if examples.cutter.continuous else Cutter.live(examples.cutter.rate, examples.cutter.window)
-    )
-    repeats = examples.cutter.hop // cutter.hop
-    return HeldOut(
-        votes=votes,
-        distances=inner.distances,
-        offsets=inner.offsets,
-        departures=inner.departures,
-        y=examples.y[inner.rows],
-        runs=[np.searchsorted(inner.rows, run).repeat(repeats) for run in examples.unbroken(inner.rows)],
-        gravities=examples.windows["gravity"][inner.rows],
-        cutter=cutter,
-        leaky=np.isin(np.arange(len(examples.classes)), plan.inner.leaky),
-    )
 
 
 def _header(examples: Examples, plan: Plan, vote: Vote, options: TrainOptions) -> dict[str, Any]:
@@ -148,7 +127,6 @@ def _header(examples: Examples, plan: Plan, vote: Vote, options: TrainOptions) -
         "speeds": covered("speed"),
         "turn_rates": covered("turn_rate"),
         "all_ground_taught": options.all_ground_taught,
-        "modest": [examples.classes[label] for label in plan.inner.leaky],
     }
 
 

@@ -24,7 +24,7 @@ from .spreads import PIECE_WINDOWS, whitener, with_loads
 # Standard deviations that are allowed however steady training was: of each log PSD bin, and of log gravity.
 LEAST_PSD_SPREAD, LEAST_GRAVITY_SPREAD = 0.1, 0.015
 # Confidence starts to fall for this share of a sound sensor's windows, by any one symptom or by the whole departure.
-STRAINED_BY_SYMPTOM, STRAINED_OVERALL = 0.003, 0.02
+STRAINED_BY_SYMPTOM, STRAINED_OVERALL = 0.003, 0.01
 # Standard deviations.
 LEAST_SYMPTOM_LIMIT = 3.5
 
@@ -63,9 +63,8 @@ def fit_baseline(traits: Array, recording: Array) -> dict[str, Array]:
 
 
 def sensor_limits(held_out: HeldOut) -> dict[str, Array]:
-    departures, drifts = held_out.departures, []
-    for run in held_out.runs:
-        drifts += map(Drift(held_out.cutter.hop_seconds).update, departures[run])
+    departures, hop = held_out.departures, held_out.cutter.hop_seconds
+    drifts = [drift for run in held_out.runs for drift in map(Drift(hop).update, departures[run])]
     symptoms, overall = split_departures(np.array(drifts), departures.shape[1] - SENSOR_TRAITS)
 
     def limit(values: Array, strained_share: float) -> Array:

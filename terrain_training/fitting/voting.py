@@ -55,8 +55,7 @@ def choose_members(opinions: Array, y: Array, preset: Preset, leaky: bool = Fals
     positions = {
         name: [i for i, (owner, _) in enumerate(preset.candidates) if owner == name] for name in preset.members
     }
-    strongest = max(preset.members, key=lambda name: preset.members[name].prior)
-    predictions = opinions[:, positions[strongest]].argmax(axis=2)
+    predictions = opinions[:, positions[preset.strongest]].argmax(axis=2)
     kind = predictions.shape[1] - 1 if leaky else _simplest_unbeaten(predictions, y)
     chosen = {name: own[min(kind, len(own) - 1)] for name, own in positions.items()}
     unchanged = Calibration(floor=0.0, power=1.0)

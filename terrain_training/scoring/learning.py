@@ -1,5 +1,7 @@
 """Would more recordings help? Accuracy by the share of them that is trained on."""
 
+from dataclasses import replace
+
 import numpy as np
 from joblib import delayed
 
@@ -12,7 +14,7 @@ from ..options import TrainOptions
 from ..parallel import run_in_threads
 from .evaluation import Evaluation
 
-SHARES = (0.25, 0.5, 0.75)
+SHARES = (0.25, 0.5)
 
 
 def learning_curve(evaluation: Evaluation, options: TrainOptions) -> dict[float, float]:
@@ -37,12 +39,10 @@ def learning_curve(evaluation: Evaluation, options: TrainOptions) -> dict[float,
 
 
 def _right(examples: Examples, train: Array, test: Array, model: Model, options: TrainOptions) -> int:
-    judged = judge(fit_ensemble(examples, train, options), examples, np.flatnonzero(test), options)
-    views = model.header["views"]
-    candidates = [(name, list(candidate.blocks)) for name, candidate in options.recipe.candidates]
-    votes = model.voter.ballot(
-        judged.opinions[:, [candidates.index((name, views[name])) for name in model.voter.members]]
-    )
+    views = {name: model.header["views"][name] for name in model.voter.members}
+    chosen = replace(options, adapted=options.recipe.only(options.recipe.reading(views)))
+    judged = judge(fit_ensemble(examples, train, chosen, checked=False), examples, np.flatnonzero(test), chosen)
+    votes = model.voter.ballot(judged.opinions)
     return int((votes.argmax(axis=1) == examples.y[judged.rows]).sum())
 
 

@@ -20,6 +20,8 @@ ARRAYS = {
     "calibration.ceilings": [1, 1, 0.7],
     "ground.coefficients": [1, -4, 2],
     "ground.strange_below": 0.05,
+    "ground.shifts": [0, 0, 0],
+    "ground.ceiling": 1,
     "sensor.reasons": [0, 1],
     "sensor.subjects": [6, 7],
     "sensor.symptom_limits": [4, 4],
@@ -47,11 +49,11 @@ def stop(seconds):
     return [None] * hops(seconds)
 
 
-def judged(findings):
-    arrays = {name: np.array(values) for name, values in ARRAYS.items()}
+def judged(findings, all_taught=False, changes=None):
+    arrays = {name: np.array(values) for name, values in (ARRAYS | (changes or {})).items()}
     limits = SimpleNamespace(
         calibration=Calibration(Arrays(arrays, "calibration"), classes=3),
-        ground=GroundLimits(Arrays(arrays, "ground")),
+        ground=GroundLimits(Arrays(arrays, "ground"), 3, all_taught),
         sensor=SensorLimits(Arrays(arrays, "sensor"), width=3),
     )
     judge = Judge(limits, SMOOTHING, HOP, WINDOW)
@@ -142,3 +144,14 @@ def test_a_short_stop_does_not_clear_a_faulty_sensor_and_neither_do_refused_wind
     assert isinstance(judged(seen(20, **faulty) + stop(1) + seen(0.32, **faulty))[-1], Fault)
     flickering = judged((misfits(1.28, departures=(12, 0, 13)) + seen(0.32, **faulty)) * 10)
     assert all(isinstance(each, Fault) or sum(each) < 0.5 for each in flickering[15:])
+
+
+def test_where_all_ground_is_taught_none_is_strange_or_doubted():
+    assert not refused(judged(seen(10, distance=5), all_taught=True))
+    capped = {"ground.ceiling": 0.78}
+    assert judged(seen(10), False, capped)[-1][0] < 0.8 < judged(seen(10, distance=2), True, capped)[-1][0]
+
+
+def test_a_shift_lowers_one_surfaces_confidence_and_refuses_nothing():
+    shifted = {"ground.shifts": [-9, 0, 0]}
+    assert judged(seen(10), changes=shifted)[-1][0] < 0.1 and judged(seen(10, leader=1), changes=shifted)[-1][1] > 0.9
