@@ -17,6 +17,7 @@ PRODUCT = (
     "cost",
     "node",
     "offline",
+    "pose",
     "scale",
     "soak",
 )

@@ -11,7 +11,7 @@ from rosbags.typesys import Stores, get_typestore
 from terrain_training.recordings import ReadOptions, read_recording
 
 from .common import show
-from .offline_files import _FIRST_STAMP, _IMU, RATE
+from .offline_files import FIRST_STAMP, IMU_MESSAGE, RATE
 
 SECONDS, TF_RATE, ROUNDS = 3600, 50, 3
 # A TFMessage in CDR with map to odom, and odom to base_link. Each has a stamp, two names and seven float64.
@@ -44,9 +44,9 @@ def _write(bag: Path, kind: str) -> Path:
         imu = writer.add_connection("/imu/data", "sensor_msgs/msg/Imu", typestore=types)
         tf = writer.add_connection("/tf", "tf2_msgs/msg/TFMessage", typestore=types)
         for number in range(SECONDS * RATE):
-            now = _FIRST_STAMP * 10**9 + number * (10**9 // RATE)
+            now = FIRST_STAMP * 10**9 + number * (10**9 // RATE)
             stamp, shake = divmod(now, 10**9), number % 7 / 100
-            writer.write(imu, now, _IMU.pack(cdr, *stamp, 4, b"imu", *[shake] * 5, 9.8))
+            writer.write(imu, now, IMU_MESSAGE.pack(cdr, *stamp, 4, b"imu", *[shake] * 5, 9.8))
             if number % (RATE // TF_RATE) == 0:
                 correction = *stamp, 4, b"map", 5, b"odom", 1, 2, 0, *level
                 motion = *stamp, 5, b"odom", 10, b"base_link", number / RATE, 0, 0, *level

@@ -17,7 +17,7 @@ from terrain_classifier.imu import Array
 from .common import show
 from .made_up_site import Site
 from .offline import HOUR, MINUTE, ROUNDS, TERRAIN, Cost, measure
-from .offline_files import _IMU, RATE, _samples
+from .offline_files import IMU_MESSAGE, RATE, synthetic_samples
 
 # Hz: of odometry's transform, and of the localisation's.
 ODOMETRY_RATE, LOCALISATION_RATE = 50, 10
@@ -64,7 +64,7 @@ def _lanes(day: int) -> Array:
 def _write_bag(path: Path, model: Model, xy: Array, day: int) -> Path:
     """`xy` is at ODOMETRY_RATE. The surface changes every 20 s."""
     path.parent.mkdir(exist_ok=True)
-    one_of_each = np.concatenate([_samples(model, label, 20, day) for label in model.labels])
+    one_of_each = np.concatenate([synthetic_samples(model, label, 20, day) for label in model.labels])
     samples = np.resize(one_of_each, (len(xy) * RATE // ODOMETRY_RATE, 6))
     types = get_typestore(Stores.ROS2_HUMBLE)
     with rosbag2.Writer(path, version=8, storage_plugin=rosbag2.StoragePlugin.MCAP) as writer:
@@ -72,7 +72,7 @@ def _write_bag(path: Path, model: Model, xy: Array, day: int) -> Path:
         tf = writer.add_connection("/tf", "tf2_msgs/msg/TFMessage", typestore=types)
         for index, sample in enumerate(samples):
             time = (1_700_000_000 + 86_400 * day) * 10**9 + index * (10**9 // RATE)
-            writer.write(imu, time, _IMU.pack(b"\0\1\0\0", *divmod(time, 10**9), 4, b"imu\0", *sample.tolist()))
+            writer.write(imu, time, IMU_MESSAGE.pack(b"\0\1\0\0", *divmod(time, 10**9), 4, b"imu\0", *sample.tolist()))
             if index % (RATE // ODOMETRY_RATE) == 0:
                 writer.write(tf, time, _transform(time, "odom", "base_link", *xy[index * ODOMETRY_RATE // RATE]))
             if index % (RATE // LOCALISATION_RATE) == 0:

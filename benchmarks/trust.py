@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from terrain_classifier.files import shipped
-from terrain_classifier.gait.profiles import load_profiles
 from terrain_classifier.gait.model_card import ModelCard
+from terrain_classifier.gait.profiles import load_profiles
 from terrain_classifier.labels import normalise
 from terrain_training.dataset.splicing import Drive, Leg
 from terrain_training.recordings import read_recording

@@ -43,7 +43,9 @@ def from_format_1(header: dict[str, Any], old: dict[str, Array]) -> Contents:
 def from_format_2(header: dict[str, Any], old: dict[str, Array]) -> Contents:
     """Format 2 doubts all surfaces alike."""
     check_header(header)
-    return header, old | prefixed("ground", {"shifts": np.zeros(len(header["labels"]) + header["idling"]), "ceiling": 1.0})
+    return header, old | prefixed(
+        "ground", {"shifts": np.zeros(len(header["labels"]) + header["idling"]), "ceiling": 1.0}
+    )
 
 
 def _view(old: dict[str, Array], block: str) -> dict[str, Array]:

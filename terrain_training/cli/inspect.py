@@ -112,7 +112,7 @@ def _trial(found: Survey, paths: Sequence[Path], reading: ReadOptions) -> _Trial
         try:
             kept = screened(labelled_only(found, paths, reading))
             trial.recordings, trial.skipped = kept.recordings, kept.skipped
-            examples = training_examples(kept.recordings, TrainOptions())
+            examples = training_examples(kept.recordings, TrainOptions(), with_features=False)
             trial.recordings, trial.rate = examples.recordings, examples.cutter.rate
         except InputError as error:
             trial.problem = str(error)

@@ -48,5 +48,7 @@ def _with_untaught_ground(assessment: Assessment, options: TrainOptions) -> Asse
     examples, holdout = evaluation.examples, evaluation.holdout
     if holdout is None or holdout.shuffled or not examples.cutter.continuous:
         return assessment
-    untaught = drive_untaught(examples, leave_each_out(examples, holdout, options), options.jobs)
+    untaught = drive_untaught(
+        examples, leave_each_out(examples, holdout, options, assessment.findings.model), options.jobs
+    )
     return assessment._replace(findings=replace(assessment.findings, evaluation=replace(evaluation, untaught=untaught)))

@@ -1,7 +1,6 @@
 """What a model says on ground that it was never taught."""
 
 from collections.abc import Mapping, Sequence
-
 from dataclasses import replace
 
 from joblib import delayed
@@ -32,7 +31,9 @@ def leave_each_out(examples: Examples, holdout: Holdout, options: TrainOptions, 
         return {}
     quick = replace(options, adapted=options.recipe.only(options.recipe.reading(like.header["views"])), jobs=1)
     tasks = [
-        delayed(trained_on)([label for label in examples.classes if label != surface], examples, holdout, quick, FEW_FOLDS)
+        delayed(trained_on)(
+            [label for label in examples.classes if label != surface], examples, holdout, quick, FEW_FOLDS
+        )
         for surface in surfaces
     ]
     return dict(zip(surfaces, run_in_threads(tasks, options.jobs, "training without each surface"), strict=True))

@@ -27,6 +27,12 @@ def test_a_recording_slower_than_the_wanted_rate_is_named():
         model_rate(recorded(250, 104), 200)
 
 
+def test_a_few_recordings_that_do_not_fit_leave_the_rate_to_the_others():
+    assert model_rate(recorded(100, 100, 8), None) == model_rate(recorded(100, 100, 50), 100) == 100
+    with pytest.raises(InputError, match="8 Hz is too slow to sense terrain"):
+        model_rate(recorded(100, 8, 8), None)
+
+
 def test_windows_that_are_already_cut_keep_their_rate():
     cut = [replace(recording, ready_cut=100) for recording in recorded(400)]
     assert model_rate(cut, None) == 400

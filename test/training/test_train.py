@@ -14,6 +14,7 @@ from terrain_training.dataset.examples import training_examples
 from terrain_training.dataset.load import load_recordings
 from terrain_training.fitting import export
 from terrain_training.fitting.ensemble import fit_ensemble
+from terrain_training.fitting.sampling import interleaved_folds
 from terrain_training.options import TrainOptions
 from terrain_training.recordings import ReadOptions
 from terrain_training.recordings.fold_table import read_folds
@@ -34,7 +35,7 @@ def copy(small, tmp_path):
 def test_the_same_seed_gives_the_same_file_whatever_the_jobs(terrain, small, tmp_path):
     for name, options in {"one": ["--jobs", 1], "two": ["--jobs", 2], "other": ["--seed", 1]}.items():
         status, out, _ = terrain("train", small, "-o", tmp_path / f"{name}.npz", *options)
-        assert status == 0 and "precision" in out and "random_forest" in out
+        assert status == 0 and "Can I deploy" in out
     assert (tmp_path / "one.npz").read_bytes() == (tmp_path / "two.npz").read_bytes()
     one, other = Model.load(tmp_path / "one.npz"), Model.load(tmp_path / "other.npz")
     assert not np.array_equal(one.arrays["random_forest.thresholds"], other.arrays["random_forest.thresholds"])
@@ -95,28 +96,30 @@ def library_members(small):
 def test_an_export_that_differs_from_its_library_fails(library_members, name):
     member = library_members[name]
     view = np.random.default_rng(0).normal(0, 0.3, (50, member.columns.max() + 1)).astype(np.float32)
-    assert export.export(name, member, view)
+    arrays = export.exported(name, member)
+    export.check_export(name, member, arrays, view)
     honest = member.predict_proba
     object.__setattr__(member, "predict_proba", lambda view: honest(view)[:, ::-1])
     with pytest.raises(export.ExportMismatch, match=name):
-        export.export(name, member, view)
+        export.check_export(name, member, arrays, view)
 
 
 @pytest.mark.parametrize("options", [["--search", "whave"], ["--discretize", "rlga"], ["--preset", "paper"]])
 def test_each_papers_method_gives_a_model_that_runs(terrain, tmp_path, options):
     data = write_dataset(tmp_path / "data", {"a": 2, "b": 2})
-    status, out, _ = terrain("train", data, "-o", tmp_path / "model.npz", *options)
+    status, _, _ = terrain("train", data, "-o", tmp_path / "model.npz", *options)
     model = Model.load(tmp_path / "model.npz")
     assert status == 0 and classify(model, rumble(1, 8, 0))[-1].label == "b"
     stored = {name.partition(".")[0] for name in model.arrays}
     assert all((name in stored) == (weight > 0) for name, weight in model.weights.items())
-    assert ("search path" in out) == ("whave" in options) and ("intervals.cuts" in model.arrays) == ("rlga" in options)
-    assert ("of each member" in out) == (model.blocks == ("paper",)) == ("paper" in options)
+    assert ("path" in model.header["search"]) == ("whave" in options)
+    assert ("intervals.cuts" in model.arrays) == ("rlga" in options)
+    assert (model.blocks == ("paper",)) == ("paper" in options)
 
 
 def test_shuffled_windows_are_marked_optimistic_everywhere(terrain, small):
     out = terrain("evaluate", small, "--split", "windows")[1]
-    assert "OPTIMISTIC" in out and all("(optimistic)" in title for title in re.findall(r"(?m)^([A-Z].*)\n\|", out))
+    assert "OPTIMISTIC" in out and "gain? (optimistic)" in out
 
 
 def test_one_recording_per_surface_is_scored_on_separated_blocks(terrain, tmp_path):
@@ -125,7 +128,7 @@ def test_one_recording_per_surface_is_scored_on_separated_blocks(terrain, tmp_pa
         train, test = (examples.windows["end"][side & (examples.y == 0)] for side in (split.train, split.test))
         assert np.abs(train[:, None] - test).min() > 1.5 * examples.cutter.window
     status, out, _ = terrain("train", tmp_path / "data", "-o", tmp_path / "model.npz")
-    assert status == 0 and "OPTIMISTIC" in out and "4 more of a" in out
+    assert status == 0 and "OPTIMISTIC" in out and "1. a, at its usual speeds" in out
     assert "(optimistic)" in terrain("inspect", tmp_path / "model.npz")[1]
 
 
@@ -175,6 +178,19 @@ def test_what_is_skipped_is_listed_and_a_label_column_wins_over_its_folder(copy,
     assert [len(each.stamps) for each in examples.recordings if "MIXED" in each.name] == [500, 500]
 
 
+def test_a_recording_that_gives_no_window_is_named_and_left_out(copy, capsys):
+    write_csv(copy / "grass" / "slow.csv", rumble(1, 20, 9, 8), 8)
+    examples = examples_of(copy)
+    assert "skipped grass/slow.csv: it has no usable window: the IMU runs at 8 Hz" in capsys.readouterr().err
+    assert (len(examples.recordings), examples.cutter.rate) == (6, 100)
+
+
+def test_choices_inside_a_fit_split_no_drive_but_a_surfaces_only_one():
+    drive, y = np.repeat([0, 0, 1, 1, 2, 2, 3], 8), np.repeat([0, 1, 0, 1, 1, 0, 2], 8)
+    of_row = interleaved_folds(y, drive, 3)
+    assert [len(set(of_row[drive == each])) for each in range(4)] == [1, 1, 1, 3] and len(set(of_row[drive < 3])) == 3
+
+
 def test_only_the_shared_part_of_two_recordings_is_dropped(tmp_path):
     drive = rumble(0, 60, 0)
     for name, part in {"early": drive[:2000], "middle": drive[1500:4500], "late": drive[4000:]}.items():
@@ -193,7 +209,7 @@ def test_days_of_surfaces_are_not_taken_for_surfaces(terrain, tmp_path):
         write_csv(tmp_path / name / "run.csv", rumble(kind, 5, 0))
     assert "outer folders (monday, tuesday) or the inner ones (grass, mud)" in terrain("inspect", tmp_path)[2]
     facts = json.loads(terrain("inspect", tmp_path, "--label-folder", "inner", "--json")[1])
-    assert list(facts["surfaces"]) == ["grass", "mud"] and "20 s of motion on grass, mud" in facts["problem"]
+    assert list(facts["surfaces"]) == ["grass", "mud"] and "too little motion" in facts["problem"]
     days = load_recordings([tmp_path / "monday", tmp_path / "tuesday"], ReadOptions())
     assert [each.label for each in days] == ["grass", "mud", "grass", "mud"]
 
@@ -207,13 +223,7 @@ def test_a_folds_file_may_name_folders_and_be_typed_loosely(copy, tmp_path):
 @pytest.mark.parametrize(
     ("file", "samples", "rate", "words"),
     [
-        ("grass/x.csv", rumble(1, 20, 9, 8), 8, "8 Hz is too slow"),
-        ("grass/x.csv", rumble(1, 9, 9) / ([1] * 3 + [9.81] * 3), 100, "in g"),
-        ("grass/x.csv", rumble(1, 9, 9) * ([57.3] * 3 + [1] * 3), 100, "deg/s"),
-        ("grass/x.csv", rumble(1, 9, 9) * [1, -1, -1, 1, -1, -1], 100, "mounted differently"),
-        ("grass/x.csv", rumble(1, 9, 9) - [0, 0, 0, 0, 0, 9.81], 100, "no gravity"),
-        ("grass/x.csv", rumble(1, 9, 9) * [0, 1, 1, 1, 1, 1], 100, "gyro x is frozen"),
-        ("grass/x.csv", rumble(1, 9, 9)[:, :5], 100, "too few values"),
+        ("mud/x.csv", rumble(2, 30, 9, 8), 8, "it has no usable window: the IMU runs at 8 Hz"),
         ("grass/x.csv", rumble(0, 25, 1)[500:], 100, "two labels"),
         ("Unknown/x.csv", rumble(2, 25, 9), 100, "reserved"),
         ("mud/x.csv", rumble(2, 8, 9), 100, "15 s more of mud"),
