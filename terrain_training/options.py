@@ -4,8 +4,6 @@ from dataclasses import dataclass, field
 
 from .presets import PRESETS, Preset
 
-# Windows of motion, not overlapping, that a surface needs.
-LEAST_WINDOWS, LEAST_READY_CUT = 16, 3
 # Shares of the settled time, over all surfaces and on any one, for which a model may mislead the robot.
 MOST_WRONG, MOST_WRONG_ON_ONE = 0.015, 0.05
 SEARCHES, DISCRETIZERS = ("ga-cg", "whave", "equal"), ("rlga",)

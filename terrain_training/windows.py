@@ -12,10 +12,10 @@ from terrain_classifier.errors import InputError
 from terrain_classifier.features import LONGEST_WINDOW, SHORTEST_WINDOW
 from terrain_classifier.imu import CHANNELS, Array
 
+from .dataset.cutter import Cutter
 from .dataset.examples import make_examples
 from .dataset.load import load_recordings
-from .dataset.rate import model_rate
-from .dataset.windows import Cutter
+from .dataset.ready_cut import cutter_for
 from .messages import quiet
 from .options import TrainOptions
 from .recordings import ReadOptions
@@ -75,7 +75,7 @@ def load_windows(
     check_window(window)
     with quiet(not verbose):
         recordings = load_recordings(paths, _read_options(reading))
-        cutter = Cutter.suited_to(recordings, model_rate(recordings, rate), window)
+        cutter = cutter_for(recordings, rate, window)
         examples = make_examples(recordings, cutter, (), TrainOptions.stillness, TrainOptions.jobs)
     rows = np.flatnonzero(examples.side_by_side)
     labels = np.array(examples.classes)[examples.y[rows]]

@@ -46,7 +46,7 @@ def _with_untaught_ground(assessment: Assessment, options: TrainOptions) -> Asse
     """Trains once more without each surface, where the training data can be replayed as drives. The verdict stays."""
     evaluation = assessment.findings.evaluation
     examples, holdout = evaluation.examples, evaluation.holdout
-    if holdout is None or holdout.shuffled or not examples.cutter.continuous:
+    if holdout is None or holdout.shuffled or not examples.cutter.can_drive:
         return assessment
     untaught = drive_untaught(
         examples, leave_each_out(examples, holdout, options, assessment.findings.model), options.jobs

@@ -100,11 +100,10 @@ def _certain_links(recordings: Sequence[Recording]) -> list[Link]:
 
 
 def _same_file(recordings: Sequence[Recording]) -> Iterator[Link]:
-    """Stretches of one file, and what is left of its copies. Ready-cut groups share a file but not a drive."""
+    """Stretches of one file, and what is left of its copies."""
     first_from: dict[Path, int] = {}
     for index, recording in enumerate(recordings):
-        if not recording.ready_cut:
-            yield from ((first_from.setdefault(path, index), index) for path in (recording.path, *recording.copies))
+        yield from ((first_from.setdefault(path, index), index) for path in (recording.path, *recording.copies))
 
 
 def _spans(recordings: Sequence[Recording]) -> list[Span]:

@@ -19,12 +19,12 @@ from terrain_classifier.stream import Window
 from terrain_classifier.units import turn_rates
 
 from ..messages import say, say_all
-from ..options import LEAST_READY_CUT, LEAST_WINDOWS, TrainOptions
+from ..options import TrainOptions
 from ..parallel import run_in_threads
 from ..recordings import Recording
+from .cutter import Cutter
 from .drives import drives_of
-from .rate import model_rate
-from .windows import Cutter
+from .ready_cut import cutter_for
 
 MAX_WINDOWS = 350_000
 # What is kept of each window besides its features.
@@ -86,7 +86,7 @@ def training_examples(
     recordings: Sequence[Recording], options: TrainOptions, drives: Array | None = None, with_features: bool = True
 ) -> Examples:
     """Stops if there is too little to train on. `drives` numbers each recording's drive, where the caller knows it."""
-    cutter = Cutter.suited_to(recordings, model_rate(recordings, options.rate), options.window)
+    cutter = cutter_for(recordings, options.rate, options.window)
     blocks = options.recipe.blocks if with_features else ()
     examples = make_examples(recordings, cutter, blocks, options.stillness, options.jobs, drives)
     if STATIONARY in _shortfalls(examples) and len(examples.classes) > 1:
@@ -203,9 +203,8 @@ def _not_overlapping(numbers: Array, step: int) -> Array:
 
 def _shortfalls(examples: Examples) -> dict[str, float]:
     """Seconds of motion that each class lacks."""
-    least = LEAST_WINDOWS if examples.cutter.continuous else LEAST_READY_CUT
     have = np.bincount(examples.y[examples.moving & examples.side_by_side], minlength=len(examples.classes))
-    seconds = (least - have) * examples.cutter.window_seconds
+    seconds = (examples.cutter.least_windows - have) * examples.cutter.window_seconds
     return {label: float(lack) for label, lack in zip(examples.classes, seconds, strict=True) if lack > 0}
 
 

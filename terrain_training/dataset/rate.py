@@ -17,9 +17,9 @@ LEAST_RATE = 10.0
 
 def model_rate(recordings: Sequence[Recording], wanted: float | None) -> float:
     """The wanted rate; or 100 Hz if every recording allows it; or else the slowest recording's rate."""
-    fast_enough = [recording for recording in recordings if _tidy(recording.rate) >= LEAST_RATE]
+    fast_enough = [recording for recording in recordings if nominal(recording.rate) >= LEAST_RATE]
     slowest = min(fast_enough if _are_most(fast_enough, recordings) else recordings, key=lambda each: each.rate)
-    rate = wanted or _default_rate(recordings, slowest.rate)
+    rate = wanted or (USUAL_RATE if slowest.rate >= USUAL_RATE * (1 - RATE_TOLERANCE) else nominal(slowest.rate))
     if rate < LEAST_RATE:
         raise InputError(f"{slowest.path}: {rate:.3g} Hz is too slow to sense terrain: record at 100 Hz or more")
     # A few that do not fit give no window, and are named and left out when they are cut.
@@ -36,14 +36,6 @@ def _are_most(some: Sequence[Recording], recordings: Sequence[Recording]) -> boo
     return 2 * len(some) > len(recordings)
 
 
-def _default_rate(recordings: Sequence[Recording], slowest: float) -> float:
-    # Windows that are already cut have no margins to filter with, so they keep their rate.
-    keeps_rate = any(recording.ready_cut for recording in recordings)
-    if slowest >= USUAL_RATE * (1 - RATE_TOLERANCE) and not keeps_rate:
-        return USUAL_RATE
-    return _tidy(slowest)
-
-
 def _require_usable(recording: Recording, rate: float) -> None:
     if not can_resample(recording.rate, rate):
         problem = "slow" if recording.rate < rate else "fast"
@@ -51,14 +43,9 @@ def _require_usable(recording: Recording, rate: float) -> None:
             f"{recording.path}: {recording.rate:.4g} Hz is too {problem} for a model at {rate:g} Hz: "
             "leave it out, or train at another --rate"
         )
-    if recording.ready_cut and recording.rate > rate * (1 + RATE_TOLERANCE):
-        raise InputError(
-            f"{recording.path}: its windows are already cut at {recording.rate:.4g} Hz, "
-            f"so they cannot be resampled to {rate:g} Hz: train them alone, without --rate"
-        )
 
 
-def _tidy(rate: float) -> float:
+def nominal(rate: float) -> float:
     """99.8 is a drifting 100."""
     rounded = float(f"{rate:.2g}")
     return rounded if abs(rounded / rate - 1) < 0.01 else float(f"{rate:.3g}")

@@ -47,7 +47,7 @@ def file_span(recordings: Sequence[Recording], indices: Sequence[int]) -> list[S
     """For the stretches of one file: one span, or one for each setting of its clock."""
     indices = sorted(indices, key=lambda index: recordings[index].offset)
     first, last = recordings[indices[0]], recordings[indices[-1]]
-    if first.ready_cut or not first.rate:
+    if not first.rate:
         return []
     stamps = np.concatenate([recordings[index].stamps for index in indices])
     stamps = stamps[np.isfinite(stamps)]

@@ -66,7 +66,7 @@ def alternating(labels: Sequence[object], seed: int) -> list[int]:
 
 def spliced_drives(examples: Examples, mask: Array, seed: int) -> list[Drive]:
     """Drives that change surface, from pieces of the masked windows: one for each rate that two surfaces share."""
-    if not examples.cutter.continuous:
+    if not examples.cutter.can_drive:
         return []
     runs = [_under(examples, run) for run in examples.unbroken(np.flatnonzero(mask))]
     runs = [run for run in runs if run.label != STATIONARY]

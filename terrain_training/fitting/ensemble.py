@@ -15,8 +15,8 @@ from terrain_classifier.model import BATCH
 from terrain_classifier.model.members import MEMBERS
 from terrain_classifier.model.views import Views, discretiser
 
+from ..dataset.cutter import Cutter
 from ..dataset.examples import Examples
-from ..dataset.windows import Cutter
 from ..options import TrainOptions
 from .centres import fit_centres
 from .discretising import fit_intervals
@@ -60,8 +60,8 @@ class Judged:
     def held_out(self, examples: Examples, votes: Array, leaky: Sequence[int] = ()) -> HeldOut:
         """With the (rows, classes) votes that were made of the opinions."""
         cutter = examples.cutter
-        # Live, windows overlap and the belief grows faster. Ready-cut ones are repeated, so that it does so here too.
-        live = cutter if cutter.continuous else Cutter.live(cutter.rate, cutter.window)
+        # Windows further apart than the node's are repeated, so that the belief grows as fast as it will live.
+        live = Cutter.live(cutter.rate, cutter.window)
         runs = [np.searchsorted(self.rows, run).repeat(cutter.hop // live.hop) for run in examples.unbroken(self.rows)]
         gravities, y = examples.windows["gravity"][self.rows], examples.y[self.rows]
         is_leaky = np.isin(np.arange(len(examples.classes)), leaky)

@@ -6,8 +6,8 @@ import numpy as np
 
 from terrain_classifier.imu import Array
 
+from ..dataset.cutter import Cutter
 from ..dataset.examples import Examples
-from ..dataset.windows import Cutter
 from .sampling import evenly, pieces
 
 # Tuned on parts of the drives that it was fitted on, a model knows nothing of new ones. They will be this much

@@ -10,7 +10,7 @@ from terrain_classifier.errors import InputError
 from terrain_classifier.labels import normalise
 
 from ..messages import progress, say_all
-from .formats import count_samples, read_all
+from .formats import count_samples, read_all, read_recording
 from .labelling import Surfaces, labelled_spans, stretches, why_no_label
 from .recording import NotImu, ReadOptions, Recording, Span
 from .sources import Source, find_sources, refuse_two_readings
@@ -124,10 +124,7 @@ def label_table(sources: Sequence[Source], options: ReadOptions) -> "LabelTable 
 
 def _drives(roots: Sequence[Path], options: ReadOptions, limited: bool) -> Iterator[Recording]:
     found, surfaces, notes, count = Survey(), Surfaces(), [], 0
-    for recording in _read(roots, options, found, limited):
-        if recording.ready_cut:
-            found.skipped.append(f"{recording.path}: it holds separate windows, not a drive")
-            continue
+    for recording in _read(roots, options, found, limited, drives_only=True):
         spans = labelled_spans(recording)
         if folder := "" if why_no_label(recording.label) else surfaces.named(recording.label, recording):
             spans = [Span(recording.label, 0, len(recording.stamps))]
@@ -142,7 +139,9 @@ def _drives(roots: Sequence[Path], options: ReadOptions, limited: bool) -> Itera
     say_all(skipped, "skipped ")
 
 
-def _read(roots: Sequence[Path], options: ReadOptions, found: Survey, limited: bool) -> Iterator[Recording]:
+def _read(
+    roots: Sequence[Path], options: ReadOptions, found: Survey, limited: bool, drives_only: bool = False
+) -> Iterator[Recording]:
     """Whole recordings, with labels as they were written. What is left out goes into `found`."""
     sources = find_sources(roots, options.labels)
     readable = [source for source in sources if source.readable]
@@ -163,7 +162,7 @@ def _read(roots: Sequence[Path], options: ReadOptions, found: Survey, limited: b
         for source, size in zip(readable, sizes, strict=True):
             recordings = []
             try:
-                recordings = read_all(source.path, options)
+                recordings = [read_recording(source.path, options)] if drives_only else read_all(source.path, options)
             except NotImu as reason:
                 left_out[source.path] = str(reason)
             except InputError as error:

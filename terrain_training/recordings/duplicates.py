@@ -63,7 +63,7 @@ def without_repeats(recordings: Sequence[Recording], shortest: int) -> tuple[lis
             if cut & {repeat.original, repeat.copy}:
                 continue
             cut.add(repeat.copy)
-            bounds = [] if copy.ready_cut else [(0, repeat.start), (repeat.stop, len(copy.stamps))]
+            bounds = [(0, repeat.start), (repeat.stop, len(copy.stamps))]
             rests = [
                 copy.part(start, stop, copy.name, copy.label) for start, stop in bounds if stop - start >= shortest
             ]

@@ -27,7 +27,7 @@ def why_unusable(recording: Recording) -> str | None:
     for piece in pieces:
         if not (fault := broken_channel(piece)):
             break
-    return f"it has no usable window: {fault}" if fault and not recording.ready_cut else None
+    return f"it has no usable window: {fault}" if fault else None
 
 
 def gravity_problem(recording: Recording) -> str | None:

@@ -12,7 +12,7 @@ from terrain_classifier.stream.clock import RATE_TOLERANCE
 
 from .bags.parts import is_bag
 from .doubles import held_values
-from .recording import TABLE_SUFFIXES, ReadOptions, Recording
+from .recording import TABLE_SUFFIXES, NotImu, ReadOptions, Recording
 
 
 class Format(NamedTuple):
@@ -48,10 +48,10 @@ def holds_one_drive(path: Path) -> bool:
 
 def read_recording(path: Path, options: ReadOptions | None = None) -> Recording:
     """One bag or table. `input_rate` serves only a recording whose own times give no rate."""
-    recordings = read_all(path, options or ReadOptions())
-    if len(recordings) != 1 or recordings[0].ready_cut:
-        raise InputError(f"{path}: it holds separate windows, not a drive: name a table or a bag")
-    return recordings[0]
+    if (found := format_of(path)) and not found.one_drive:
+        raise NotImu(f"{path}: it holds separate windows, not a drive: name a table or a bag")
+    (recording,) = read_all(path, options or ReadOptions())
+    return recording
 
 
 def read_all(path: Path, options: ReadOptions) -> list[Recording]:

@@ -76,7 +76,7 @@ class Recording:
     name: str = ""
     label: str = ""
     ready_cut: int = 0
-    """If not 0, the samples are separate windows of this length, end to end."""
+    """If not 0, the samples are separate windows of this length, end to end. See dataset/ready_cut.py."""
     speeds: Array | None = None
     """(n,) float32 ground speed in m/s, never negative; NaN where it is unknown."""
     offset: int = 0

@@ -22,7 +22,7 @@ def count(folder: Path, options: ReadOptions) -> int:
 
 
 def read(folder: Path, options: ReadOptions) -> list[Recording]:
-    """One recording per group."""
+    """One recording per group. Each is a drive of its own, so it gets a path of its own."""
     try:
         windows, labels, groups = _kaggle(folder) if (folder / "X_train.csv").is_file() else _zenodo(folder)
     except (OSError, ValueError, EOFError) as error:
@@ -32,7 +32,7 @@ def read(folder: Path, options: ReadOptions) -> list[Recording]:
         samples = windows[(groups == group) & (labels == label)].reshape(-1, len(CHANNELS))
         stamps = np.arange(len(samples)) / (options.input_rate or RATE)
         name = f"{normalise(label)}/group_{group}"
-        recordings.append(Recording(folder, stamps, samples, name=name, label=label, ready_cut=windows.shape[1]))
+        recordings.append(Recording(folder / name, stamps, samples, name=name, label=label, ready_cut=windows.shape[1]))
     return recordings
 
 

@@ -13,12 +13,12 @@ from terrain_classifier.imu import Array
 from terrain_classifier.labels import known_as
 from terrain_classifier.model import BATCH, Model
 
+from ..dataset.cutter import Cutter
 from ..dataset.drives import seen_before
 from ..dataset.examples import Examples, make_examples
 from ..dataset.holdout import Holdout
-from ..dataset.rate import model_rate
+from ..dataset.ready_cut import cutter_for
 from ..dataset.splicing import joined, spliced_drives
-from ..dataset.windows import Cutter
 from ..options import TrainOptions
 from ..recordings import Recording
 from . import metrics
@@ -129,7 +129,7 @@ def score_models(models: Sequence[Model], recordings: Sequence[Recording], optio
     evaluations = []
     for model in models:
         labels = tuple(known_as(each.label, model.classes) or each.label for each in recordings)
-        cutter = Cutter.suited_to(recordings, model_rate(recordings, model.rate), model.window)
+        cutter = cutter_for(recordings, model.rate, model.window)
         evaluations.append(_score_finished(model, examples_for(labels, cutter, model.blocks, model.stillness), options))
     return evaluations
 
@@ -137,7 +137,7 @@ def score_models(models: Sequence[Model], recordings: Sequence[Recording], optio
 def _score_finished(model: Model, examples: Examples, options: TrainOptions) -> Evaluation:
     lacking = [label for label in examples.classes if label not in model.classes]
     untaught = drive_untaught(examples, dict.fromkeys(lacking, model), options.jobs)
-    taught = [each for each in examples.recordings if each.label in model.labels and examples.cutter.continuous]
+    taught = [each for each in examples.recordings if each.label in model.labels and examples.cutter.can_drive]
     whole = drive_all([(model, joined([each])) for each in taught], options.jobs, "driving", both_ways=True)
 
     examples = examples.numbered_by(model.classes)

@@ -81,11 +81,10 @@ def test_a_seam_in_a_crowd_of_stamps_needs_the_names_to_agree():
     assert drives[-2] == drives[70] and drives[-1] != drives[80]
 
 
-def test_stretches_of_a_file_are_one_drive_but_ready_cut_groups_are_not():
+def test_stretches_of_a_file_are_one_drive():
     laps = recorded("laps", shaking(0))
     stretches = [laps.part(0, 1000, "laps#1", "grass"), laps.part(5000, 6000, "laps#2", "mud")]
     assert drives_of([*stretches, recorded("other", shaking(1))]).tolist() == [0, 0, 1]
-    assert drives_of([replace(each, ready_cut=100) for each in stretches]).tolist() == [0, 1]
 
 
 @pytest.mark.parametrize("start", [0, EPOCH])

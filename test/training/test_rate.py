@@ -1,3 +1,4 @@
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from support import rumble
 
 from terrain_classifier import InputError
 from terrain_training.dataset.rate import model_rate
+from terrain_training.dataset.ready_cut import cutter_for
 from terrain_training.recordings import Recording
 
 
@@ -35,6 +37,13 @@ def test_a_few_recordings_that_do_not_fit_leave_the_rate_to_the_others():
 
 def test_windows_that_are_already_cut_keep_their_rate():
     cut = [replace(recording, ready_cut=100) for recording in recorded(400)]
-    assert model_rate(cut, None) == 400
+    assert cutter_for(cut, None, 100).rate == 400
     with pytest.raises(InputError, match="already cut"):
-        model_rate(cut, 100)
+        cutter_for(cut, 100, 100)
+
+
+def test_windows_that_are_already_cut_stay_whole_when_their_recording_is_trimmed():
+    samples = np.random.default_rng(0).normal(size=(512, 6))
+    trimmed = Recording(Path("group"), np.arange(512) / 400, samples, ready_cut=128).part(50, 500, "group", "wood")
+    windows = [window.samples for _, window in cutter_for([trimmed], None, 128).usable(trimmed, Counter())]
+    np.testing.assert_array_equal(windows, samples.reshape(4, 128, 6)[1:3])

@@ -1,15 +1,15 @@
 """Cuts a recording into the windows that the node would see, with the node's own stream."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
-from terrain_classifier.errors import InputError
-from terrain_classifier.imu import CHANNELS, Array
+from terrain_classifier.imu import Array
 from terrain_classifier.reasons import Fault, Reason
-from terrain_classifier.stream import Stream, Window, broken_channel
+from terrain_classifier.stream import Stream, Window
 
 from ..recordings import Recording
 
@@ -20,28 +20,16 @@ class Cutter:
     window: int
     hop: int
 
-    @classmethod
-    def suited_to(cls, recordings: Sequence[Recording], rate: float, window: int) -> "Cutter":
-        """With a hop of about a quarter of the window, or of all of it if the windows come ready-cut."""
-        lengths = {recording.ready_cut for recording in recordings}
-        if lengths == {window}:
-            return cls(rate, window, window)
-        if lengths != {0}:
-            raise InputError(
-                f"ready-cut windows of {max(lengths)} samples cannot mix with other data or another --window"
-            )
-        return cls.live(rate, window)
+    least_windows: ClassVar[int] = 16
+    """Of motion, not overlapping, that a surface needs."""
+    can_drive: ClassVar[bool] = True
+    """Whether a classifier can be run on the recordings, whole or spliced."""
 
     @classmethod
     def live(cls, rate: float, window: int) -> "Cutter":
         """With a hop of about a quarter of the window, as the node has by default."""
         divisors = (hop for hop in range(window // 4, window // 8, -1) if window % hop == 0)
         return cls(rate, window, next(divisors, window // 4))
-
-    @property
-    def continuous(self) -> bool:
-        """Whether the windows come from a stream, so that drives can be replayed and spliced."""
-        return self.hop < self.window
 
     @property
     def per_window(self) -> int:
@@ -58,9 +46,7 @@ class Cutter:
 
     def usable(self, recording: Recording, faults: Counter[Fault]) -> Iterator[tuple[int, Window]]:
         """Each usable window with its number among all the hops. The others are counted in `faults`."""
-        stream = Stream(self.rate, self.window, self.hop)
-        windows = stream.push(recording.stamps, recording.samples) if self.continuous else self._ready_cut(recording)
-        for number, window in enumerate(windows):
+        for number, window in enumerate(self._windows(recording)):
             if window.fault is None:
                 yield number, window
             elif window.fault.reason is not Reason.FILLING:
@@ -76,9 +62,5 @@ class Cutter:
                     break
         return np.array(found)
 
-    def _ready_cut(self, recording: Recording) -> Iterator[Window]:
-        for index, samples in enumerate(recording.samples.reshape(-1, self.window, len(CHANNELS))):
-            start, end, fault = index * self.window, (index + 1) * self.window, broken_channel(samples)
-            yield Window(
-                float(recording.stamps[end - 1]), None if fault else samples, fault, start, end, end - 1, False
-            )
+    def _windows(self, recording: Recording) -> Iterator[Window]:
+        return Stream(self.rate, self.window, self.hop).push(recording.stamps, recording.samples)
