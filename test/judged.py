@@ -7,9 +7,9 @@ import numpy as np
 
 from terrain_classifier import Estimate
 from terrain_classifier.gait.profiles import Profile, Profiles
+from terrain_training.dataset.cutter import Cutter
 from terrain_training.dataset.examples import ROW, Examples
 from terrain_training.dataset.splicing import Leg
-from terrain_training.dataset.windows import Cutter
 from terrain_training.recordings import Recording
 from terrain_training.scoring.assessment import assess
 from terrain_training.scoring.drives import Driven
