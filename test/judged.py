@@ -69,7 +69,7 @@ def evaluation_of(model, drives, trained_here=False, **fields):
         opinions={},
         votes=np.eye(len(model.labels))[y[y >= 0]],
         spliced=[],
-        holdout=SimpleNamespace(plans=[], untestable=[]) if trained_here else None,
+        holdout=SimpleNamespace(untestable=[]) if trained_here else None,
         final=model,
         untaught={label: [run for run in runs if run.truth[0] == label] for label in lacking},
         whole=[run for run in runs if run.truth[0] in model.labels],

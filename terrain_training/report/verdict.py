@@ -29,6 +29,7 @@ _SENTENCES = {
         "With a drive held out, too few of {surfaces} were left for a model to be sure there. "
         "The model of all the drives can be, and how often it is then wrong is not measured."
     ),
+    Cause.ALL_MODEST: "It is never sure: so few surfaces and drives cannot show what other ground is like.",
     Cause.SELDOM_SURE: "It is sure and right only {share:.0%} of the time, and the robot speeds up only then.",
     Cause.NEVER_SURE: "It is never or hardly ever sure of {surfaces}, so the robot gains little there.",
     Cause.SMALL_TEST: f"A test needs {LEAST_DRIVES} drives of a surface or more. This one has fewer of {{surfaces}}.",

@@ -75,9 +75,8 @@ class Findings:
     @property
     def bolder(self) -> list[str]:
         """Surfaces of which holding a drive out left too few to be sure. The model to deploy can be sure there."""
-        plans = self.evaluation.holdout.plans if self.evaluation.holdout else []
-        short = {self.model.classes[label] for plan in plans for label in plan.inner.leaky}
-        return [label for label in self.labels if label in short and label not in self.model.modest]
+        in_a_fold = {label for model in self.evaluation.models for label in model.modest}
+        return [label for label in self.labels if label in in_a_fold and label not in self.model.modest]
 
     @cached_property
     def settled(self) -> Scores | None:

@@ -31,13 +31,13 @@ class Purpose(IntEnum):
     SAFETY = auto()
     """Mistakes there make it unsafe, which holds every surface back."""
     SURE = auto()
-    """With one drive, it cannot be sure there."""
+    """It has too few drives to be sure there."""
     PROOF = auto()
     """Too few drives for a verdict."""
-    SPEED = auto()
-    """The surface's trained speeds cap some profile."""
     SURER = auto()
     """It is seldom sure there."""
+    SPEED = auto()
+    """The surface's trained speeds cap some profile."""
     COVERAGE = auto()
     """Only other surfaces were driven at these speeds."""
     VARIETY = auto()
@@ -79,10 +79,11 @@ class _Planner:
     def __init__(self, findings: Findings, ruling: Ruling, moments: Sequence[Moment]) -> None:
         self._findings, self._profiles, self._misleading = findings, findings.profiles, _misleading(ruling, moments)
         not_cleared = (name for each in ruling.objections if each.cause is Cause.NOT_CLEARED for name in each.surfaces)
-        self._unproven = {*findings.untested, *not_cleared}
+        self._unproven = {*findings.untested, *findings.bolder, *not_cleared}
         self._surfaces = [label for label in (*findings.labels, *findings.lacking) if label != STATIONARY]
         self._speeds = _driven_speeds(findings, list(findings.lacking)) | findings.model.speeds
         self._planned = Counter[str]()
+        self._drives_to_be_sure = LEAST_DRIVES if findings.model.modest == findings.labels else 2
 
     def needs(self) -> Iterator[tuple[Purpose, tuple[float, ...], str]]:
         """Each with its place among those of the same purpose."""
@@ -96,10 +97,10 @@ class _Planner:
             holds = {
                 Purpose.TEACH: surface in findings.lacking and drives < LEAST_DRIVES,
                 Purpose.SAFETY: surface in self._misleading and is_first,
-                Purpose.SURE: findings.trained_here and drives < 2,
+                Purpose.SURE: findings.trained_here and drives < self._drives_to_be_sure,
                 Purpose.PROOF: drives < LEAST_DRIVES or (surface in self._unproven and is_first),
-                Purpose.SPEED: withheld > 0,
                 Purpose.SURER: sure < LEAST_USEFUL and is_first,
+                Purpose.SPEED: withheld > 0,
                 Purpose.COVERAGE: surface in with_holes and self._hole(surface) is not None,
                 Purpose.VARIETY: findings.trained_here and drives < ENOUGH_DRIVES,
             }

@@ -30,6 +30,7 @@ class Cause(Enum):
     NO_KNOWN_SURFACE = auto()
     TOO_SHORT = auto()
     BOLDER = auto()
+    ALL_MODEST = auto()
     SELDOM_SURE = auto()
     NEVER_SURE = auto()
     SMALL_TEST = auto()
@@ -110,6 +111,8 @@ def _unproven(findings: Findings) -> Iterator[Objection]:
         yield Objection(Cause.TOO_SHORT)
     elif findings.bolder:
         yield Objection(Cause.BOLDER, findings.bolder)
+    elif findings.trained_here and findings.model.modest == findings.labels:
+        yield Objection(Cause.ALL_MODEST)
 
 
 def _timid(findings: Findings) -> Iterator[Objection]:

@@ -61,7 +61,7 @@ def test_one_drive_in_disguise_is_optimistic_and_gives_a_modest_model(tmp_path, 
     assert "too few drives" in holdout.optimistic
     (model,) = fit_models(examples, [holdout.everything], OPTIONS)
     for kind, label in enumerate(SURFACES):
-        estimates = classify(model, the_drive(kind))
+        estimates = classify(model.assuming(True), the_drive(kind))
         assert estimates[-1].label == label and 0.6 < max(estimate.confidence for estimate in estimates) < 0.8
 
 

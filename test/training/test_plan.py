@@ -37,6 +37,11 @@ def test_the_first_line_says_when_the_robot_gains_nothing():
     assert "Nothing while it is unsafe" in describe(assessed(verdict="unsafe"), "a").splitlines()[2]
 
 
+def test_the_screen_says_what_training_found_on_untaught_ground():
+    text = describe(assessed(trained_here=True, untaught={"grass": 0.0, "ice": 0.3, "road": 0.0}), "a")
+    assert "left out of training it is sure 10% of the time, and 30% on ice" in text
+
+
 def test_the_plan_lifts_a_cap_in_steps_and_says_what_each_unlocks():
     plan = assessed(flawless(5), PROFILES, True, speeds=SLOW_ON_ICE).plan
     assert [step[:3] for step in plan] == [("ice", 0.4, 0.6), ("ice", 0.6, 0.8), ("ice", 0.8, 1.0)]

@@ -58,7 +58,8 @@ def trained(tmp_path_factory):
         for seed in range(4):
             record(folder / "data" / label / f"run{seed}.csv", rumble(kind, 22, seed), SPEEDS[label])
     profiles = write_profiles(folder / "gaits.yaml", {ICE: 0.3, GRASS: 0.4, ROAD: 1.0, "lava": 0.3})
-    model, options = folder / "robot.npz", ["--report", folder, "--gait-profiles", profiles]
+    # The made-up surfaces are so alike that a model which doubts the ground is never sure of them.
+    model, options = folder / "robot.npz", ["--report", folder, "--gait-profiles", profiles, "--all-ground-taught"]
     with contextlib.redirect_stdout(io.StringIO()) as out:
         assert main([str(each) for each in ("train", folder / "data", "-o", model, *options)]) == 0
     words = (folder / "report.html").read_text(encoding="utf-8")
@@ -76,7 +77,7 @@ def test_both_open_with_the_gain_and_only_the_page_goes_on(trained):
     for words in (trained.text, trained.page):
         places = [words.index(each) for each in (f"robot.npz (id {model.id}, {model.trained_on})", *QUESTIONS)]
         assert places == sorted(places) and "optimistic" not in words.lower()
-        assert "at 100 Hz. Trained on 4.4 minutes from 12 drives" in words and "With --all-ground-taught" in words
+        assert "at 100 Hz. Trained on 4.4 minutes from 12 drives" in words and "Without --all-ground-taught" in words
     assert len(trained.text.splitlines()) <= 30 and trained.text.count("\n| ---") == 1
     titles = re.findall("<h3>(.*?)</h3>", trained.page)
     assert titles[-1].startswith("GA-CG") and {"Time in each gait", "Without and with --all-ground-taught"} < {*titles}
@@ -101,15 +102,18 @@ def test_a_worse_model_is_saved_beside_the_old_one_unless_forced(terrain, traine
 
 
 def test_evaluate_without_a_report_gives_the_verdict_that_training_with_one_saved(terrain, trained):
-    summary = json.loads(terrain("evaluate", trained.data, "--gait-profiles", trained.profiles, "--json")[1])
+    options = "--gait-profiles", trained.profiles, "--all-ground-taught", "--json"
+    summary = json.loads(terrain("evaluate", trained.data, *options)[1])
     assert summary["verdict"] == Model.load(trained.model).verdict and not summary["untaught"]
     assert all(html.escape(line) in trained.page for line in summary["verdict_because"])
-    assert set(summary["untaught_in_training"]) == set(KINDS) and summary["top_speeds"][ROAD]["speed"] == 0.4
+    assert set(summary["untaught_in_training"]) == set(KINDS) and summary["top_speeds"][GRASS]["speed"] == 0.4
     assert {"surface", "speed", "seconds"} < set(summary["plan"][0])
 
 
-def test_all_ground_taught_gives_the_other_side_of_the_same_model(evaluate, tmp_path):
-    doubting, trusting = (evaluate(new_drives(tmp_path, KINDS), *option) for option in ([], ["--all-ground-taught"]))
+def test_all_ground_taught_gives_the_other_side_of_the_same_model(terrain, trained, tmp_path):
+    Model.load(trained.model).assuming(False).save(path := tmp_path / "doubting.npz")
+    command = "evaluate", new_drives(tmp_path / "data", KINDS), "--model", path, "--json"
+    doubting, trusting = (json.loads(terrain(*command, *option)[1]) for option in ([], ["--all-ground-taught"]))
     assert (doubting["settled"], doubting["settled_otherwise"]) == (trusting["settled_otherwise"], trusting["settled"])
     assert trusting["settled"]["sure_and_right"] > doubting["settled"]["sure_and_right"]
 
@@ -151,12 +155,12 @@ def test_the_page_stands_alone_and_leaves_names_to_the_browser(trained):
 def test_each_surface_is_tried_as_untaught_ground(trained):
     rows = trained.page.partition("<h3>Untaught ground</h3>")[2].partition("</table>")[0]
     assert re.findall("<tr><td>(.*?)</td>", rows) == [*sorted(KINDS), "mean", "worst"]
-    assert "On a surface left out of training it is sure" in trained.text
+    assert "Trained once more without each surface, it is sure" in trained.text
 
 
 def test_speeds_profiles_and_views_are_shown(terrain, trained):
-    assert re.search(r"\| road +\| 0\.40 m/s .* from 1\.00 by the speeds driven on", trained.text)
-    assert f"{ICE}, 0.40 rising to 0.60 m/s*, 60 s" in trained.text
+    assert re.search(r"\| road +\| 0\.20 m/s .* from 1\.00 by the speeds driven on road", trained.text)
+    assert "1. road, 0.20 rising to 0.90 m/s, 90 s: raises road to 0.40" in trained.text
     assert "Counting that delay, the gait was too loose" in trained.page
     assert "The profiles name lava, which the model does not know" in trained.page
     assert f"<td>{', '.join(Model.load(trained.model).header['views']['xgboost'])}</td>" in trained.page
@@ -174,7 +178,7 @@ def test_a_sure_mistake_is_unsafe_unless_it_leaves_the_gait_alone(evaluate, trai
     assert evaluate(data)["verdict"] == "unsafe"
     summary = evaluate(data, "--gait-profiles", trained.profiles)
     worst = summary["gait"]["dangerous"][0]
-    assert (summary["verdict"], worst["surface"], worst["max_speed"], worst["capped_speed"]) == ("unsafe", ICE, 1, 0.4)
+    assert (summary["verdict"], worst["surface"], worst["max_speed"], worst["capped_speed"]) == ("unsafe", ICE, 1, 0.2)
     alike = write_profiles(tmp_path / "alike.yaml", dict.fromkeys(KINDS, 0.4))
     assert evaluate(data, "--gait-profiles", alike)["verdict"] != "unsafe"
 
@@ -223,11 +227,15 @@ def test_pieces_of_one_drive_give_a_modest_model_that_outlives_its_report(terrai
     assert "modest: grass, mud" in terrain("inspect", tmp_path / "model.npz")[1]
 
 
-def test_two_drives_cannot_vouch_for_a_model_that_is_bolder_than_those_scored(terrain, tmp_path):
-    data = new_drives(tmp_path, {"grass": 0, "mud": 1}, count=2)
+def test_few_drives_cannot_vouch_for_a_model_that_is_bolder_than_those_scored(terrain, tmp_path):
+    data = new_drives(tmp_path, {"grass": 0, "mud": 1}, count=3)
     summary = json.loads(terrain("evaluate", data, "--json", "--search", "equal")[1])
     assert (summary["verdict"], summary["modest"], summary["optimistic"]) == ("unproven", [], False)
     assert summary["speeds"] == {"grass": [[0.4, 0.4]], "mud": [[0.4, 0.4]]}
+    assert [(step["surface"], step["purpose"]) for step in summary["plan"][:2]] == [
+        ("grass", "proof"),
+        ("mud", "proof"),
+    ]
 
 
 @pytest.mark.parametrize("option", ["--gait-profiles", "--folds"])

@@ -1,7 +1,7 @@
 """Each verdict, on both sides of each limit."""
 
 import pytest
-from judged import UNSURE, assessed, flawless, profiles_of, said
+from judged import SURFACES, UNSURE, assessed, flawless, profiles_of, said
 
 from terrain_training.report.verdict import reasons, verdict_section
 from terrain_training.scoring.verdict import Cause, is_worse
@@ -33,6 +33,7 @@ CASES = {
     "seen drives": ({"optimistic": "it saw them"}, "unproven", [Cause.OPTIMISTIC]),
     "only sand": ({"drives": {"sand": [said((UNSURE, 1))]}}, "unproven", [Cause.NO_KNOWN_SURFACE]),
     "two drives": ({"drives": flawless(2)}, "unproven", [Cause.SMALL_TEST]),
+    "modest everywhere": ({"modest": list(SURFACES), "trained_here": True}, "unproven", [Cause.ALL_MODEST]),
     "40% sure": ({"drives": everywhere(0.6, lambda _: UNSURE)}, "ready", []),
     "less sure": ({"drives": everywhere(0.61, lambda _: UNSURE)}, "timid", [Cause.SELDOM_SURE]),
     "never sure of one": ({"drives": on("ice", (UNSURE, 1))}, "timid", [Cause.NEVER_SURE]),
