@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Collection
 
 STATIONARY = "stationary"
 UNKNOWN = "unknown"
@@ -40,15 +39,5 @@ def normalise(label: str) -> str:
 
 
 def words_only(text: str) -> str:
-    """Lower-case letters and digits joined by underscores, without signs or marks. Version 0.1 named surfaces so."""
+    """Lower-case letters and digits joined by underscores, without signs or marks."""
     return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFKC", text).lower()).strip("_")
-
-
-def known_as(name: str, labels: Collection[str]) -> str | None:
-    """Which of a model's labels a folder name or profile key means, whether it is normalised or not.
-
-    A model from version 0.1 knows the folder 'sand<2mm' as 'sand_2mm', and Hindi names without their vowels.
-    """
-    label = normalise(name)
-    without_signs = "_".join(word for word in label.split("_") if word not in _WORD_FOR_SIGN)
-    return next((each for each in (label, words_only(name), words_only(without_signs)) if each in labels), None)

@@ -1,6 +1,6 @@
 """Gait profiles and the YAML file that maps surfaces to them."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, TypeVar
@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import yaml
 
 from ..errors import InputError
-from ..labels import RESERVED, known_as, normalise
+from ..labels import RESERVED, normalise
 
 P = TypeVar("P", bound="Profile")
 
@@ -53,22 +53,15 @@ class Profiles:
     surfaces: dict[str, Profile]
 
     def of(self, surface: str) -> Profile:
-        if surface in self.surfaces:
-            return self.surfaces[surface]
-        return strictest(*[self.surfaces[name] for name in self._names_for(surface)] or [self.cautious])
+        return self.surfaces.get(surface, self.cautious)
 
     def lacking(self, labels: Iterable[str]) -> list[str]:
         """The labels that have no profile."""
-        return [label for label in labels if not self._names_for(label)]
+        return [label for label in labels if label not in self.surfaces]
 
-    def unused(self, labels: Iterable[str]) -> list[str]:
-        """The profiles that none of the labels means."""
-        used = {name for label in labels for name in self._names_for(label)}
-        return [name for name in self.surfaces if name not in used]
-
-    def _names_for(self, label: str) -> list[str]:
-        """An older model's label lacks the signs and marks of the name that it came from, so it may mean several."""
-        return [label] if label in self.surfaces else [name for name in self.surfaces if known_as(name, [label])]
+    def unused(self, labels: Collection[str]) -> list[str]:
+        """The profiles of none of the labels."""
+        return [name for name in self.surfaces if name not in labels]
 
 
 class _Loader(yaml.BaseLoader):

@@ -15,7 +15,7 @@ from terrain_classifier.classifier import Classifier, Estimate
 from terrain_classifier.errors import InputError
 from terrain_classifier.files import replacing
 from terrain_classifier.gait.profiles import load_profiles
-from terrain_classifier.labels import known_as, normalise
+from terrain_classifier.labels import normalise
 from terrain_classifier.model import Model
 
 from ..classifying import read_in_threads
@@ -94,7 +94,7 @@ class _Job:
                 stream.write(as_csv([self._header, *rows]).encode())
         else:
             self._print(source.name, rows)
-        truth = truth_at(recording, estimates, self._model.labels)
+        truth = truth_at(recording, estimates)
         say(f"{recording.path}, by {self._model.path}: {summary(estimates)}{_agreement(estimates, truth)}")
         if plot:
             self._plot(recording, estimates, truth, plot)
@@ -153,10 +153,10 @@ def as_csv(rows: Iterable[Sequence[str]]) -> str:
     return text.getvalue()
 
 
-def truth_at(recording: Recording, estimates: Sequence[Estimate], surfaces: Sequence[str]) -> list[str]:
-    """The label of each estimate's last sample, under the model's name for it. Empty where there is none."""
+def truth_at(recording: Recording, estimates: Sequence[Estimate]) -> list[str]:
+    """The label of each estimate's last sample. Empty where there is none."""
     spans = labelled_spans(recording)
-    names = {text: known_as(text, surfaces) or normalise(text) for text in {span.label for span in spans}}
+    names = {text: normalise(text) for text in {span.label for span in spans}}
     samples, truth = np.array([estimate.stamp_index for estimate in estimates]), np.full(len(estimates), "", object)
     for label, *bounds in spans:
         truth[slice(*samples.searchsorted(bounds))] = names[label]

@@ -37,7 +37,7 @@ def run(arguments: Namespace) -> None:
     if arguments.by_place:
         _check_places(recordings)
     estimate = partial(_estimates, model, arguments.mounting_rpy) if model else None
-    drafts = draft(recordings, arguments.by_place, estimate, surfaces)
+    drafts = draft(recordings, arguments.by_place, estimate)
 
     html = page.render(content(drafts, surfaces, options, name_cell))
     table = _free_table(folder, options.labels)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from terrain_classifier.classifier import Classifier
 from terrain_classifier.errors import InputError
 from terrain_classifier.gait.profiles import Profiles, load_profiles
-from terrain_classifier.labels import STATIONARY, UNKNOWN, known_as
+from terrain_classifier.labels import STATIONARY, UNKNOWN
 from terrain_classifier.model import Model
 
 from ..messages import condensed, say_all
@@ -108,12 +108,9 @@ class _Survey:
         return track
 
     def _with_surfaces(self, recording: Recording) -> Recording:
-        """With the model's names for its labels. A folder is a label only if it names a surface, not a day."""
+        """A folder is a label only if it names a surface, not a day."""
         known = (*self._model.labels, *self._profiles.surfaces, STATIONARY)
-        if recording.label and not known_as(recording.label, known):
-            return replace(recording, spans=[])
-        spans = [span._replace(label=known_as(span.label, known) or span.label) for span in recording.spans]
-        return replace(recording, spans=spans)
+        return replace(recording, spans=[]) if recording.label and recording.label not in known else recording
 
     def _note(self, recording: Recording, *remarks: str) -> None:
         self.notes += [f"{recording.name}: {remark}" for remark in remarks]

@@ -85,16 +85,15 @@ def draft(
     recordings: Sequence[Recording],
     by_place: bool = False,
     estimate: Callable[[Recording], Sequence[Estimate]] | None = None,
-    surfaces: Sequence[str] = (),
 ) -> list[Draft]:
-    """`estimate` runs a model that knows `surfaces`."""
+    """`estimate` runs a model."""
     drives = [Ticks.of(recording) for recording in recordings]
     labels = labelled_by_place(drives) if by_place else [recording.spans for recording in recordings]
     drafts = []
     for drive, found, spans in zip(drives, find_stretches(drives), labels, strict=True):
         stretches = _with_labels(found, spans, SAME_CHANGE * drive.recording.rate)
         estimates = estimate(drive.recording) if estimate else []
-        opinions = opinions_on(drive, stretches, estimates, surfaces) if estimates else [Opinion()] * len(stretches)
+        opinions = opinions_on(drive, stretches, estimates) if estimates else [Opinion()] * len(stretches)
         times = drive.time_of(np.array([0, *(stretch.stop for stretch in stretches)])).round(3).tolist()
         rows = map(Row, times, times[1:], stretches, *zip(*opinions, strict=True))
         drafts.append(Draft(drive, [row for row in rows if row.end > row.start], estimates))

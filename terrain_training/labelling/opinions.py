@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from terrain_classifier.classifier import Estimate
-from terrain_classifier.labels import NO_DATA, STATIONARY, UNKNOWN, known_as
+from terrain_classifier.labels import NO_DATA, STATIONARY, UNKNOWN
 from terrain_classifier.reasons import Reason
 
 from .stretches import Stretch
@@ -18,7 +18,7 @@ from .ticks import Ticks
 # Seconds after a change for which the estimates still speak of the ground before it.
 SETTLING = 3.0
 # An estimate that is less sure than this is doubtful, and contradicts nothing.
-SURE = 0.7
+FIRM = 0.7
 # Odd estimates deserve a look once they last this many seconds, or half of their stretch.
 NOTABLE = 2.0
 # What every start and stop brings.
@@ -54,18 +54,14 @@ class Opinion(NamedTuple):
     concern: Concern | None = None
 
 
-def opinions_on(
-    drive: Ticks, stretches: Sequence[Stretch], estimates: Sequence[Estimate], surfaces: Sequence[str]
-) -> list[Opinion]:
-    """`surfaces` are the model's."""
+def opinions_on(drive: Ticks, stretches: Sequence[Stretch], estimates: Sequence[Estimate]) -> list[Opinion]:
     telling = [estimate for estimate in estimates if estimate.cause not in _PASSING]
     samples, rate = np.array([estimate.stamp_index for estimate in telling]), drive.recording.rate
     opinions = []
     for stretch in stretches:
         settled = min(stretch.start + SETTLING * rate, (stretch.start + stretch.stop) / 2)
         within = [] if stretch.is_stop else telling[slice(*samples.searchsorted([settled, stretch.stop]))]
-        label = known_as(stretch.label, surfaces) or stretch.label
-        concern = _concern(within, label, drive.recording.seconds / len(estimates))
+        concern = _concern(within, stretch.label, drive.recording.seconds / len(estimates))
         opinions.append(Opinion(_suggested(within), concern))
     return opinions
 
@@ -89,6 +85,6 @@ def _concern(estimates: Sequence[Estimate], label: str, seconds_each: float) -> 
 def _oddity(estimate: Estimate, label: str) -> Oddity | None:
     if estimate.reason:
         return {UNKNOWN: Oddity.STRANGE, NO_DATA: Oddity.UNREADABLE, STATIONARY: None}[estimate.label]
-    if estimate.confidence < SURE:
+    if estimate.confidence < FIRM:
         return Oddity.DOUBTFUL
     return Oddity.CONTRADICTED if label and label != estimate.label else None

@@ -10,10 +10,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from terrain_classifier.imu import Array
-from terrain_classifier.labels import known_as
 from terrain_classifier.model import BATCH, Model
 
-from ..dataset.cutter import Cutter
 from ..dataset.drives import seen_before
 from ..dataset.examples import Examples, make_examples
 from ..dataset.holdout import Holdout
@@ -122,16 +120,13 @@ def score_models(models: Sequence[Model], recordings: Sequence[Recording], optio
     """Finished models on other recordings. Surfaces that one lacks are scored as untaught ground."""
 
     @cache
-    def examples_for(labels: tuple[str, ...], cutter: Cutter, blocks: tuple[str, ...], stillness: float) -> Examples:
-        named = [replace(each, label=label) for each, label in zip(recordings, labels, strict=True)]
-        return make_examples(named, cutter, blocks, stillness, options.jobs)
+    def examples_for(rate: float, window: int, blocks: tuple[str, ...], stillness: float) -> Examples:
+        return make_examples(recordings, cutter_for(recordings, rate, window), blocks, stillness, options.jobs)
 
-    evaluations = []
-    for model in models:
-        labels = tuple(known_as(each.label, model.classes) or each.label for each in recordings)
-        cutter = cutter_for(recordings, model.rate, model.window)
-        evaluations.append(_score_finished(model, examples_for(labels, cutter, model.blocks, model.stillness), options))
-    return evaluations
+    return [
+        _score_finished(model, examples_for(model.rate, model.window, model.blocks, model.stillness), options)
+        for model in models
+    ]
 
 
 def _score_finished(model: Model, examples: Examples, options: TrainOptions) -> Evaluation:

@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 from terrain_classifier.model.header import VERDICTS
 
+from ..options import MOST_WRONG, MOST_WRONG_ON_ONE
 from .findings import Findings, Scores
 
-# Shares of the settled time, over all surfaces and on any one, for which a model may mislead the robot.
-MOST_WRONG, MOST_WRONG_ON_ONE = 0.015, 0.05
 MOST_SURE_ON_UNTAUGHT = 0.25
 # A model that is sure and right less often than this gains little over the cautious gait.
 LEAST_USEFUL = 0.4

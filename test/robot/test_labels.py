@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from terrain_classifier.labels import known_as, normalise, words_only
+from terrain_classifier.labels import normalise
 
 NAMES = {
     "Wet Floor": "wet_floor",
@@ -23,15 +23,8 @@ NAMES = {
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_names_stay_whole_and_still_find_the_labels_of_old_models(name):
-    new, old = NAMES[name], words_only(name)
-    assert normalise(name) == new
-    assert known_as(name, [old]) == known_as(new, [old]) == normalise(old) == old
-    assert known_as(name, [old, new]) == new
-
-
-def test_a_name_never_finds_its_opposite():
-    assert known_as("ice -5", ["ice_plus_5", "ice"]) is None
+def test_names_stay_whole(name):
+    assert normalise(name) == NAMES[name]
 
 
 @given(st.text() | st.text("aİ5 -+<=>_.\u0301\u0e33"))
