@@ -11,7 +11,7 @@ from terrain_classifier.imu import Array
 from terrain_classifier.model import Model
 from terrain_training.dataset.examples import Examples, training_examples
 from terrain_training.dataset.folds import FOLDS
-from terrain_training.dataset.splicing import Drive, joined, spliced_drives
+from terrain_training.dataset.splicing import Route, joined, spliced_drives
 from terrain_training.options import TrainOptions
 from terrain_training.recordings import ReadOptions, Recording
 from terrain_training.recordings.collect import collect
@@ -24,7 +24,7 @@ from .common import cached
 NAMES = {"borealtc": "BorealTC", "dogsurf": "DogSurf", "shinwalk": "shinwalk"}
 DEFAULTS = TrainOptions()
 
-Routes = list[tuple[Model, Drive]]
+Routes = list[tuple[Model, Route]]
 
 
 @cache
@@ -82,4 +82,7 @@ def spliced_routes(evaluation: Evaluation) -> Routes:
 
 def _folds(evaluation: Evaluation) -> list[tuple[Model, Array]]:
     assert evaluation.holdout
-    return [(model, plan.split.test) for model, plan in zip(evaluation.models, evaluation.holdout.plans, strict=True)]
+    return [
+        (model, blueprint.split.test)
+        for model, blueprint in zip(evaluation.models, evaluation.holdout.blueprints, strict=True)
+    ]

@@ -9,10 +9,10 @@ from terrain_classifier.labels import RESERVED
 from terrain_classifier.model import Model
 from terrain_training.dataset.examples import training_examples
 from terrain_training.dataset.holdout import hold_out
-from terrain_training.dataset.splicing import Drive, Leg, joined
+from terrain_training.dataset.splicing import Leg, Route, joined
 from terrain_training.fitting.models import fit_models
 from terrain_training.recordings import Recording
-from terrain_training.scoring.drives import Driven, sureness
+from terrain_training.scoring.driving import Driven, sureness
 
 from .common import percent, show
 from .datasets import DEFAULTS, recordings
@@ -70,7 +70,7 @@ def other_robots(data: Path, model: Model) -> list[Driven]:
     """DogSurf, restamped at the model's rate so that only its vibration can give it away."""
     pieces = [first(recording, TESTED_SECONDS).samples for recording in recordings(data, "dogsurf")[::4]]
     return driven(
-        [(model, Drive(np.arange(len(x)) / model.rate, x, [Leg("", 0, len(x) / model.rate)])) for x in pieces]
+        [(model, Route(np.arange(len(x)) / model.rate, x, [Leg("", 0, len(x) / model.rate)])) for x in pieces]
     )
 
 

@@ -10,8 +10,9 @@ from scipy.optimize import differential_evolution
 
 from terrain_classifier.imu import Array
 from terrain_classifier.probability import normalised
+from terrain_training.fitting.cross_fitting import cross_fit
 from terrain_training.fitting.ensemble import judge
-from terrain_training.fitting.models import fit_plans, search_inputs
+from terrain_training.fitting.models import search_inputs
 from terrain_training.fitting.voting import choose_members, genetic_search
 from terrain_training.options import TrainOptions
 from terrain_training.scoring import metrics
@@ -109,11 +110,11 @@ class _Fold(NamedTuple):
 
 def _opinions(evaluation: Evaluation) -> list[_Fold]:
     assert evaluation.holdout
-    examples, plans, folds = evaluation.examples, evaluation.holdout.plans, []
-    for plan, fit in zip(plans, fit_plans(examples, plans, DEFAULTS), strict=True):
+    examples, blueprints, folds = evaluation.examples, evaluation.holdout.blueprints, []
+    for blueprint, fit in zip(blueprints, cross_fit(examples, blueprints, DEFAULTS), strict=True):
         opinions, y, drive = search_inputs(examples, fit.inner)
         vote = choose_members(opinions, y, DEFAULTS.recipe)
-        test = judge(fit.ensemble, examples, np.flatnonzero(plan.split.test & examples.side_by_side), DEFAULTS)
+        test = judge(fit.ensemble, examples, np.flatnonzero(blueprint.split.test & examples.side_by_side), DEFAULTS)
         folds.append(_Fold((vote.opinions(opinions), y, drive), vote.opinions(test.opinions)))
     return folds
 

@@ -9,9 +9,9 @@ from terrain_classifier.files import shipped
 from terrain_classifier.gait.model_card import ModelCard
 from terrain_classifier.gait.profiles import load_profiles
 from terrain_classifier.labels import normalise
-from terrain_training.dataset.splicing import Drive, Leg
+from terrain_training.dataset.splicing import Leg, Route
 from terrain_training.recordings import read_recording
-from terrain_training.scoring.drives import Driven, drive_all, drive_scores, sureness
+from terrain_training.scoring.driving import Driven, drive_all, drive_scores, sureness
 from terrain_training.scoring.evaluation import Evaluation
 from terrain_training.scoring.gait import forecast
 
@@ -71,7 +71,7 @@ def real_routes(evaluation: Evaluation) -> Routes:
         whole = read_recording(path)
         stamps = [*whole.stamps, whole.stamps[-1] + 1 / whole.rate]
         legs = [Leg(normalise(span.label), stamps[span.start], stamps[span.stop]) for span in whole.spans]
-        routes.append((model, Drive(whole.stamps, whole.samples, legs)))
+        routes.append((model, Route(whole.stamps, whole.samples, legs)))
     return routes
 
 

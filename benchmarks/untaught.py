@@ -7,7 +7,7 @@ import numpy as np
 
 from terrain_classifier.model import Model
 from terrain_training.dataset.splicing import spliced_drives
-from terrain_training.scoring.drives import Driven, sureness
+from terrain_training.scoring.driving import Driven, sureness
 from terrain_training.scoring.evaluation import Evaluation
 from terrain_training.scoring.untaught import drive_untaught, leave_each_out, trained_on
 

@@ -50,14 +50,14 @@ def fit_and_score(
 ) -> Evaluation:
     """The score is the procedure's: each fold's model is made as the final one is, without the drives that score it."""
     examples, holdout = _held_out(training_examples(load_recordings(data, reading), options), options, folds)
-    model, *fold_models = fit_models(examples, [holdout.everything, *holdout.plans], options)
+    model, *fold_models = fit_models(examples, [holdout.everything, *holdout.blueprints], options)
     return score_folds(examples, holdout, fold_models, options, final=model)
 
 
 def cross_validate(examples: Examples, options: TrainOptions, folds: Path | Array | None = None) -> Evaluation:
     """The same score, without making the model of all the data."""
     examples, holdout = _held_out(examples, options, folds)
-    return score_folds(examples, holdout, fit_models(examples, holdout.plans, options), options)
+    return score_folds(examples, holdout, fit_models(examples, holdout.blueprints, options), options)
 
 
 def _held_out(examples: Examples, options: TrainOptions, folds: Path | Array | None) -> tuple[Examples, Holdout]:

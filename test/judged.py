@@ -12,7 +12,7 @@ from terrain_training.dataset.examples import ROW, Examples
 from terrain_training.dataset.splicing import Leg
 from terrain_training.recordings import Recording
 from terrain_training.scoring.assessment import assess
-from terrain_training.scoring.drives import Driven
+from terrain_training.scoring.driving import Driven
 from terrain_training.scoring.evaluation import Evaluation
 from terrain_training.scoring.findings import Findings
 

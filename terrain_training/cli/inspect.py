@@ -62,9 +62,9 @@ def _recording(path: Path, reading: ReadOptions) -> dict[str, Any]:
             facts["warnings"].append(str(error).removeprefix(f"{recording.path}: "))
     # With one surface, or none, it is no more than a part of what will be trained on.
     if len({part.label for part in found.recordings}) > 1:
-        trial = _trial(found, [path], reading)
-        facts["warnings"] += [f"training would leave out {line}" for line in trial.skipped] + trial.notes
-        facts["warnings"] += [f"training would stop: {trial.problem}"] if trial.problem else []
+        dry_run = _dry_run(found, [path], reading)
+        facts["warnings"] += [f"training would leave out {line}" for line in dry_run.skipped] + dry_run.notes
+        facts["warnings"] += [f"training would stop: {dry_run.problem}"] if dry_run.problem else []
     return facts
 
 
@@ -72,26 +72,26 @@ def _several(paths: Sequence[Path], reading: ReadOptions) -> dict[str, Any]:
     found = survey(paths, reading)
     if not found.whole:
         labelled_only(found, paths, reading)
-    trial = _trial(found, paths, reading)
-    entries = _health_of_each([*trial.recordings, *found.unlabelled], reading)
+    dry_run = _dry_run(found, paths, reading)
+    entries = _health_of_each([*dry_run.recordings, *found.unlabelled], reading)
     surfaces = {}
-    for label in sorted({recording.label for recording in trial.recordings}):
+    for label in sorted({recording.label for recording in dry_run.recordings}):
         own = [entry for entry in entries if entry["label"] == label]
         totals = {key: sum(entry[key] for entry in own) for key in ("minutes", "stationary_seconds")}
         surfaces[label] = {"recordings": len(own), **totals}
     return {
         "surfaces": surfaces,
         "recordings": entries,
-        "skipped": trial.skipped,
+        "skipped": dry_run.skipped,
         "unreadable": [each.line for each in found.unreadable],
-        "notes": found.label_notes + trial.notes,
-        "model_rate": trial.rate,
-        "problem": trial.problem,
+        "notes": found.label_notes + dry_run.notes,
+        "model_rate": dry_run.rate,
+        "problem": dry_run.problem,
     }
 
 
 @dataclass
-class _Trial:
+class _DryRun:
     recordings: list[Recording]
     skipped: list[str]
     notes: list[str] = field(default_factory=list)
@@ -99,11 +99,11 @@ class _Trial:
     problem: str = ""
 
 
-def _trial(found: Survey, paths: Sequence[Path], reading: ReadOptions) -> _Trial:
+def _dry_run(found: Survey, paths: Sequence[Path], reading: ReadOptions) -> _DryRun:
     """Takes training's own steps, up to the fitting."""
-    trial = _Trial(found.recordings, found.skipped)
+    dry_run = _DryRun(found.recordings, found.skipped)
     if not (found.recordings or found.unreadable or found.misnamed):
-        return replace(trial, problem=f"each recording has {NO_LABEL}")
+        return replace(dry_run, problem=f"each recording has {NO_LABEL}")
     # SciPy and joblib are slow to load, and one recording needs neither.
     from ..dataset.examples import training_examples
     from ..recordings.consistency import screened
@@ -111,16 +111,16 @@ def _trial(found: Survey, paths: Sequence[Path], reading: ReadOptions) -> _Trial
     with overheard() as remarks:
         try:
             kept = screened(labelled_only(found, paths, reading))
-            trial.recordings, trial.skipped = kept.recordings, kept.skipped
+            dry_run.recordings, dry_run.skipped = kept.recordings, kept.skipped
             examples = training_examples(kept.recordings, TrainOptions(), with_features=False)
-            trial.recordings, trial.rate = examples.recordings, examples.cutter.rate
+            dry_run.recordings, dry_run.rate = examples.recordings, examples.cutter.rate
         except InputError as error:
-            trial.problem = str(error)
+            dry_run.problem = str(error)
     # The others tell of training's progress.
     remarks = [line for line in remarks if any(each.name in line for each in found.recordings)]
     skipped = [line.removeprefix("skipped ") for line in remarks if line.startswith("skipped ")]
     notes = [line for line in remarks if not line.startswith("skipped ")]
-    return replace(trial, skipped=trial.skipped + skipped, notes=notes)
+    return replace(dry_run, skipped=dry_run.skipped + skipped, notes=notes)
 
 
 def _health(recording: Recording, reading: ReadOptions) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from terrain_classifier.imu import Array
 from ..recordings import Recording
 from ..recordings.duplicates import repeats
 from ..recordings.fingerprints import Fingerprint, fingerprint, matches
-from .spans import Link, Span, file_span, links
+from .spans import Link, TimeSpan, file_span, links
 
 # Seconds of driving for each landmark that a model keeps.
 MARK_EVERY = 5.0
@@ -52,7 +52,7 @@ def marks(recordings: Sequence[Recording]) -> dict[str, Array]:
         TIMES: times.astype(np.float32),
         CODES: codes,
         HEIGHTS: heights.astype(np.float16),
-        SPANS: np.array(_spans(recordings), dtype=float).reshape(-1, len(Span._fields)),
+        SPANS: np.array(_spans(recordings), dtype=float).reshape(-1, len(TimeSpan._fields)),
     }
 
 
@@ -77,7 +77,7 @@ def seen_before(marks: Mapping[str, Array], recordings: Sequence[Recording], has
     return np.isin(together[:count], together[[*same_samples, *range(count, total)]])
 
 
-def _stored(marks: Mapping[str, Array]) -> tuple[list[Fingerprint], list[Span], Array]:
+def _stored(marks: Mapping[str, Array]) -> tuple[list[Fingerprint], list[TimeSpan], Array]:
     if COUNTS not in marks:
         return [], [], np.empty(0, dtype=int)
     try:
@@ -87,7 +87,7 @@ def _stored(marks: Mapping[str, Array]) -> tuple[list[Fingerprint], list[Span], 
             raise ValueError("their lengths differ")
         bounds = pairwise([0, *np.cumsum(marks[COUNTS])])
         prints = [Fingerprint(*(each[start:stop] for each in landmarks)) for start, stop in bounds]
-        spans = [Span(start, end, period, *map(int, rest)) for start, end, period, *rest in marks[SPANS].tolist()]
+        spans = [TimeSpan(start, end, period, *map(int, rest)) for start, end, period, *rest in marks[SPANS].tolist()]
         if not all(0 <= index < len(prints) for span in spans for index in (span.first, span.last)):
             raise ValueError("a span belongs to no recording")
     except (KeyError, TypeError, ValueError, OverflowError) as error:
@@ -106,7 +106,7 @@ def _same_file(recordings: Sequence[Recording]) -> Iterator[Link]:
         yield from ((first_from.setdefault(path, index), index) for path in (recording.path, *recording.copies))
 
 
-def _spans(recordings: Sequence[Recording]) -> list[Span]:
+def _spans(recordings: Sequence[Recording]) -> list[TimeSpan]:
     by_file = defaultdict(list)
     for index, recording in enumerate(recordings):
         by_file[recording.path].append(index)

@@ -28,7 +28,7 @@ from .ready_cut import cutter_for
 
 MAX_WINDOWS = 350_000
 # What is kept of each window besides its features.
-ROW = np.dtype(
+FACTS = np.dtype(
     [
         *[("number", int), ("start", int), ("end", int)],
         *[("gravity", float, 3), ("speed", float), ("turn_rate", float), ("moving", bool)],
@@ -44,8 +44,8 @@ class Examples:
     classes: list[str]
     cutter: Cutter
     features: Features
-    windows: Array
-    """Of the type ROW."""
+    facts: Array
+    """Of the type FACTS."""
     recording: Array
     """Each row's index in `recordings`."""
     drive: Array
@@ -55,7 +55,7 @@ class Examples:
 
     @property
     def moving(self) -> Array:
-        return self.windows["moving"]
+        return self.facts["moving"]
 
     @property
     def everything(self) -> Array:
@@ -66,14 +66,14 @@ class Examples:
 
     def samples_of(self, rows: Array) -> Array:
         """(n, window, 6) for rising rows. They are cut again, because keeping them would double the memory."""
-        numbers, owners = self.windows["number"][rows], self.recording[rows]
+        numbers, owners = self.facts["number"][rows], self.recording[rows]
         return np.concatenate(
             [self.cutter.samples(self.recordings[i], numbers[owners == i]) for i in np.unique(owners)]
         )
 
     def unbroken(self, rows: Array) -> list[Array]:
         """The rising rows, split wherever the next window does not follow on by one hop."""
-        follows = (np.diff(self.recording[rows]) == 0) & (np.diff(self.windows["number"][rows]) == 1)
+        follows = (np.diff(self.recording[rows]) == 0) & (np.diff(self.facts["number"][rows]) == 1)
         return np.split(rows, np.flatnonzero(~follows) + 1) if len(rows) else []
 
     def numbered_by(self, classes: Sequence[str]) -> "Examples":
@@ -113,41 +113,37 @@ def make_examples(
 ) -> Examples:
     if (count := int(sum(recording.seconds for recording in recordings) / cutter.hop_seconds)) > MAX_WINDOWS:
         raise InputError(f"the recordings give {count:,} windows and the limit is {MAX_WINDOWS:,}: use fewer")
-    surveys = run_in_threads(
-        [delayed(_survey)(each, cutter, stillness) for each in recordings], jobs, "cutting windows"
-    )
-    kept = _with_windows(recordings, surveys)
-    windows = [np.concatenate(surveys[index].windows) for index in kept]
+    cuts = run_in_threads([delayed(_cut)(each, cutter, stillness) for each in recordings], jobs, "cutting windows")
+    kept = _with_windows(recordings, cuts)
+    facts = [np.concatenate(cuts[index].facts) for index in kept]
     drives = (drives_of(recordings) if drives is None else drives)[kept]
     recordings = [recordings[index] for index in kept]
-    features = _features(recordings, [len(each) for each in windows], cutter, blocks, jobs) if blocks else {}
+    features = _features(recordings, [len(each) for each in facts], cutter, blocks, jobs) if blocks else {}
     classes = sorted({recording.label for recording in recordings}, key=lambda label: (label == STATIONARY, label))
-    owner = np.repeat(np.arange(len(kept)), [len(each) for each in windows])
+    owner = np.repeat(np.arange(len(kept)), [len(each) for each in facts])
     y = np.array([classes.index(recording.label) for recording in recordings])[owner]
-    side_by_side = np.concatenate([_not_overlapping(each["number"], cutter.per_window) for each in windows])
-    return Examples(
-        recordings, classes, cutter, features, np.concatenate(windows), owner, drives[owner], y, side_by_side
-    )
+    side_by_side = np.concatenate([_not_overlapping(each["number"], cutter.per_window) for each in facts])
+    return Examples(recordings, classes, cutter, features, np.concatenate(facts), owner, drives[owner], y, side_by_side)
 
 
 @dataclass
-class _Survey:
-    """One recording's usable windows in batches, and why the others were not."""
+class _Cuts:
+    """The facts of one recording's usable windows in batches, and why the others were not."""
 
-    windows: list[Array]
+    facts: list[Array]
     faults: Counter[Fault]
 
 
-def _survey(recording: Recording, cutter: Cutter, stillness: float) -> _Survey:
-    survey = _Survey([], Counter())
-    for batch in batched(cutter.usable(recording, survey.faults), BATCH):
-        samples, rows = np.array([window.samples for _, window in batch]), np.empty(len(batch), dtype=ROW)
+def _cut(recording: Recording, cutter: Cutter, stillness: float) -> _Cuts:
+    cuts = _Cuts([], Counter())
+    for batch in batched(cutter.usable(recording, cuts.faults), BATCH):
+        samples, rows = np.array([window.samples for _, window in batch]), np.empty(len(batch), dtype=FACTS)
         rows["number"], rows["start"], rows["end"] = np.array([(n, window.start, window.end) for n, window in batch]).T
         rows["gravity"], rows["moving"] = mean_acceleration(samples), motion_states(samples, stillness) == Motion.MOVING
         rows["speed"] = [_speed(recording, window) for _, window in batch]
         rows["turn_rate"] = turn_rates(samples)
-        survey.windows.append(rows)
-    return survey
+        cuts.facts.append(rows)
+    return cuts
 
 
 def _features(
@@ -173,13 +169,13 @@ def _speed(recording: Recording, window: Window) -> float:
     return np.nan if recording.speeds is None else float(recording.speeds[window.start : window.end].mean())
 
 
-def _with_windows(recordings: Sequence[Recording], surveys: Sequence[_Survey]) -> list[int]:
+def _with_windows(recordings: Sequence[Recording], cuts: Sequence[_Cuts]) -> list[int]:
     """The indices of the recordings that gave a window. Says what was lost, and stops if that is most, or a surface."""
-    kept = [index for index, each in enumerate(surveys) if each.windows]
+    kept = [index for index, each in enumerate(cuts) if each.facts]
     notes, surfaces = [], {recordings[index].label for index in kept}
-    for recording, each in zip(recordings, surveys, strict=True):
+    for recording, each in zip(recordings, cuts, strict=True):
         cause = each.faults.most_common(1)[0][0] if each.faults else None
-        if each.windows:
+        if each.facts:
             notes += [f"{recording.name}: {each.faults.total()} windows left out: {cause}"] if cause else []
         elif not cause:
             notes.append(f"skipped {recording.name}: shorter than one window")

@@ -1,4 +1,4 @@
-"""Plans the models of a nested evaluation: what each trains on, tunes on and is scored on."""
+"""Lays out the models of a nested evaluation: what each trains on, tunes on and is scored on."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -21,7 +21,7 @@ SHUFFLED_REPEATS, SCORED_TENTHS = 3, (1, 4, 8)
 
 
 @dataclass(frozen=True)
-class Plan:
+class Blueprint:
     """One model to make."""
 
     split: Split
@@ -31,8 +31,8 @@ class Plan:
 
 @dataclass(frozen=True)
 class Holdout:
-    everything: Plan
-    plans: list[Plan]
+    everything: Blueprint
+    blueprints: list[Blueprint]
     """One for each outer fold. Unless the scores are optimistic, none is tested on a drive that it trains on."""
     optimistic: str
     """Why the scores will flatter, if they will."""
@@ -56,10 +56,10 @@ def hold_out(examples: Examples, options: TrainOptions, given: Path | Array | No
         examples = _divided(examples, given)
     outer = folds.by_drive(examples, examples.everything, FOLDS, given)
 
-    def plan(split: Split) -> Plan:
+    def blueprint(split: Split) -> Blueprint:
         if count := options.recipe.inner_folds:
-            return Plan(split, folds.by_drive(examples, split.train, count))
-        return Plan(split, folds.within(examples, outer, split.train))
+            return Blueprint(split, folds.by_drive(examples, split.train, count))
+        return Blueprint(split, folds.within(examples, outer, split.train))
 
     splits, optimistic = _on_unseen_drives(examples, outer), ""
     tested = {label for split in splits for label in np.unique(examples.y[split.test]).tolist()}
@@ -67,7 +67,9 @@ def hold_out(examples: Examples, options: TrainOptions, given: Path | Array | No
     if len(tested) < 2:
         cause = "too few drives to hold one out" if given is None else "--folds leaves no other drive to train on"
         splits, optimistic, untestable = outer.splits(), f"{cause}, so blocks of the same drives were scored", []
-    return Holdout(plan(_unsplit(examples)), list(map(plan, splits)), optimistic, untestable, False, examples.drive)
+    return Holdout(
+        blueprint(_unsplit(examples)), list(map(blueprint, splits)), optimistic, untestable, False, examples.drive
+    )
 
 
 def _on_unseen_drives(examples: Examples, outer: Folds) -> list[Split]:
@@ -102,18 +104,18 @@ def _divided(examples: Examples, fold_of_row: Array) -> Examples:
 
 
 def _shuffled(examples: Examples, options: TrainOptions) -> Holdout:
-    def plan(split: Split) -> Plan:
+    def blueprint(split: Split) -> Blueprint:
         count = options.recipe.inner_folds or FOLDS
-        return Plan(split, folds.by_window(examples, split.train & examples.moving, count, options.seed))
+        return Blueprint(split, folds.by_window(examples, split.train & examples.moving, count, options.seed))
 
-    plans = []
+    blueprints = []
     for repeat in range(SHUFFLED_REPEATS):
         test = np.isin(
             folds.by_window(examples, examples.side_by_side, 10, options.seed + repeat).of_row, SCORED_TENTHS
         )
-        plans.append(plan(Split(examples.side_by_side & ~test, test)))
+        blueprints.append(blueprint(Split(examples.side_by_side & ~test, test)))
     optimistic = "windows are shuffled, so neighbours of each scored window were trained on"
-    return Holdout(plan(_unsplit(examples)), plans, optimistic, [], True, examples.drive)
+    return Holdout(blueprint(_unsplit(examples)), blueprints, optimistic, [], True, examples.drive)
 
 
 def _unsplit(examples: Examples) -> Split:

@@ -30,7 +30,7 @@ CHANCE_SEAMS = 0.1
 Link = tuple[int, int]
 
 
-class Span(NamedTuple):
+class TimeSpan(NamedTuple):
     """The time that one file covers. Numbers only, so that a model file can hold it."""
 
     start: float
@@ -43,7 +43,7 @@ class Span(NamedTuple):
     last: int
 
 
-def file_span(recordings: Sequence[Recording], indices: Sequence[int]) -> list[Span]:
+def file_span(recordings: Sequence[Recording], indices: Sequence[int]) -> list[TimeSpan]:
     """For the stretches of one file: one span, or one for each setting of its clock."""
     indices = sorted(indices, key=lambda index: recordings[index].offset)
     first, last = recordings[indices[0]], recordings[indices[-1]]
@@ -53,10 +53,12 @@ def file_span(recordings: Sequence[Recording], indices: Sequence[int]) -> list[S
     stamps = stamps[np.isfinite(stamps)]
     runs = np.split(stamps, np.flatnonzero(np.abs(np.diff(stamps)) > CLOCK_SET) + 1)
     labels = zlib.crc32(first.label.encode()), zlib.crc32(last.label.encode())
-    return [Span(run.min(), run.max(), 1 / first.rate, *labels, indices[0], indices[-1]) for run in runs if np.ptp(run)]
+    return [
+        TimeSpan(run.min(), run.max(), 1 / first.rate, *labels, indices[0], indices[-1]) for run in runs if np.ptp(run)
+    ]
 
 
-def links(spans: Sequence[Span], drives: Sequence[int], named_before: Mapping[int, int]) -> Iterator[Link]:
+def links(spans: Sequence[TimeSpan], drives: Sequence[int], named_before: Mapping[int, int]) -> Iterator[Link]:
     """Pairs of recordings of one drive. `drives` numbers the recordings by what is known so far.
 
     `named_before` gives, for the recording that starts part_3, the one that ends part_2.
@@ -73,9 +75,9 @@ def links(spans: Sequence[Span], drives: Sequence[int], named_before: Mapping[in
     yield from _short_pauses(others)
 
 
-def _chains(spans: Sequence[Span], pause: float) -> list[list[Span]]:
+def _chains(spans: Sequence[TimeSpan], pause: float) -> list[list[TimeSpan]]:
     """Sorted spans, split wherever none covers the time for longer than `pause`."""
-    chains: list[list[Span]] = []
+    chains: list[list[TimeSpan]] = []
     covered = -np.inf
     for span in spans:
         if span.start > covered + pause:
@@ -85,7 +87,7 @@ def _chains(spans: Sequence[Span], pause: float) -> list[list[Span]]:
     return chains
 
 
-def _exact_seams(spans: Sequence[Span], drives: Sequence[int], named_before: Mapping[int, int]) -> Iterator[Link]:
+def _exact_seams(spans: Sequence[TimeSpan], drives: Sequence[int], named_before: Mapping[int, int]) -> Iterator[Link]:
     """Files that start one sample after another ends."""
     by_end = sorted(spans, key=lambda span: span.end)
     ends, ending_with = np.array([span.end for span in by_end]), {span.last: span for span in spans}
@@ -107,7 +109,7 @@ def _exact_seams(spans: Sequence[Span], drives: Sequence[int], named_before: Map
             yield from ((before.last, after.first) for before in rivals)
 
 
-def _short_pauses(spans: Sequence[Span]) -> Iterator[Link]:
+def _short_pauses(spans: Sequence[TimeSpan]) -> Iterator[Link]:
     """Files of one surface that follow each other closely, at a time that no other file of that surface claims."""
     by_label = defaultdict(list)
     for span in spans:

@@ -25,7 +25,7 @@ class Leg(NamedTuple):
     stop: float
 
 
-class Drive(NamedTuple):
+class Route(NamedTuple):
     """Raw samples with their own stamps, so that a classifier's stream meets what the node's would."""
 
     stamps: Array
@@ -40,7 +40,7 @@ class Drive(NamedTuple):
         return np.array([leg.label for leg in self.legs])[np.searchsorted(changes, stamps, side="right")]
 
 
-def joined(pieces: Sequence[Recording]) -> Drive:
+def joined(pieces: Sequence[Recording]) -> Route:
     """The pieces one after another, each shifted in time to follow on."""
     legs: list[Leg] = []
     stamps, placed, now = [], [], 0.0
@@ -51,7 +51,7 @@ def joined(pieces: Sequence[Recording]) -> Drive:
         if legs and legs[-1].label == piece.label:
             start = legs.pop().start
         legs.append(Leg(piece.label, start, now))
-    return Drive(np.concatenate(stamps), np.concatenate([piece.samples for piece in pieces]), legs, placed)
+    return Route(np.concatenate(stamps), np.concatenate([piece.samples for piece in pieces]), legs, placed)
 
 
 def alternating(labels: Sequence[object], seed: int) -> list[int]:
@@ -64,7 +64,7 @@ def alternating(labels: Sequence[object], seed: int) -> list[int]:
     return order
 
 
-def spliced_drives(examples: Examples, mask: Array, seed: int) -> list[Drive]:
+def spliced_drives(examples: Examples, mask: Array, seed: int) -> list[Route]:
     """Drives that change surface, from pieces of the masked windows: one for each rate that two surfaces share."""
     if not examples.cutter.can_drive:
         return []
@@ -86,8 +86,8 @@ def spliced_drives(examples: Examples, mask: Array, seed: int) -> list[Drive]:
 
 
 def _under(examples: Examples, run: Array) -> Recording:
-    recording, windows = examples.recordings[examples.recording[run[0]]], examples.windows[run]
-    return recording.part(windows["start"][0], windows["end"][-1], recording.name, recording.label)
+    recording, facts = examples.recordings[examples.recording[run[0]]], examples.facts[run]
+    return recording.part(facts["start"][0], facts["end"][-1], recording.name, recording.label)
 
 
 def _pieces(run: Recording, seconds: float) -> list[Recording]:

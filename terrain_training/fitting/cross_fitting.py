@@ -7,8 +7,6 @@ from itertools import chain
 import numpy as np
 from joblib import delayed
 
-from terrain_classifier.imu import Array
-
 from ..dataset.examples import Examples
 from ..dataset.folds import Split
 from ..dataset.holdout import Blueprint

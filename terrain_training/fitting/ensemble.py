@@ -63,7 +63,7 @@ class Judged:
         # Windows further apart than the node's are repeated, so that the belief grows as fast as it will live.
         live = Cutter.live(cutter.rate, cutter.window)
         runs = [np.searchsorted(self.rows, run).repeat(cutter.hop // live.hop) for run in examples.unbroken(self.rows)]
-        gravities, y = examples.windows["gravity"][self.rows], examples.y[self.rows]
+        gravities, y = examples.facts["gravity"][self.rows], examples.y[self.rows]
         is_leaky = np.isin(np.arange(len(examples.classes)), leaky)
         return HeldOut(votes, self.distances, self.offsets, self.departures, gravities, y, runs, live, is_leaky)
 
@@ -84,7 +84,7 @@ def fit_ensemble(examples: Examples, mask: Array, options: TrainOptions, checked
     table = views(features)
     shared = fitted.arrays | prefixed("gate", fit_signature(features[CORE]))
     shared |= prefixed("ground", fit_centres(table, y, recording, _response_to_load(views, features)))
-    shared |= prefixed("sensor", fit_baseline(sensor_traits(features, examples.windows["gravity"][rows]), recording))
+    shared |= prefixed("sensor", fit_baseline(sensor_traits(features, examples.facts["gravity"][rows]), recording))
 
     read = [fitted.read_by(candidate) for _, candidate in preset.candidates]
     if options.discretize:
@@ -117,7 +117,7 @@ def judge(ensemble: Ensemble, examples: Examples, rows: Array, options: TrainOpt
         features = examples.features_of(batch)
         table = views(features)
         opinions = np.stack([member(discretised(table)) for member in members], axis=1).astype(np.float32)
-        return Judged(batch, opinions, *measures(features, table, examples.windows["gravity"][batch]))
+        return Judged(batch, opinions, *measures(features, table, examples.facts["gravity"][batch]))
 
     return Judged.joined([judged(rows[start : start + BATCH]) for start in range(0, len(rows), BATCH)])
 

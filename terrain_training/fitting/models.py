@@ -1,7 +1,6 @@
-"""Makes a model for each plan: fit on its training side, then tune on what the inner folds say."""
+"""Makes a model from each blueprint: fit the members, choose and weigh them, then set the limits of certainty."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,85 +13,44 @@ from terrain_classifier.labels import STATIONARY
 from terrain_classifier.model import Model
 
 from ..dataset.examples import Examples
-from ..dataset.folds import Split
-from ..dataset.holdout import Plan
+from ..dataset.holdout import Blueprint
 from ..dataset.speeds import covered_speeds
 from ..options import TrainOptions
 from ..parallel import run_in_threads
 from .belief import calibration
-from .ensemble import Ensemble, Judged, fit_ensemble, judge
+from .cross_fitting import Fit, cross_fit
+from .ensemble import Ensemble, Judged
 from .gate import gate_limits
 from .ground import ground_limits
-from .held_out import some_runs
+from .held_out import HeldOut
 from .left_out import leave_surfaces_out
 from .sampling import evenly
 from .sensor import sensor_limits
 from .voting import Vote, choose_members, search_weights
 
-# The runs of windows that tuning reads, at most.
-MOST_RUNS = 300
 
-
-@dataclass(frozen=True)
-class Fit:
-    """What a plan's model is assembled from."""
-
-    ensemble: Ensemble
-    inner: Judged
-
-
-def fit_models(examples: Examples, plans: Sequence[Plan], options: TrainOptions) -> list[Model]:
-    fits = fit_plans(examples, plans, options)
-    tasks = [delayed(assemble)(examples, plan, fit, options) for plan, fit in zip(plans, fits, strict=True)]
+def fit_models(examples: Examples, blueprints: Sequence[Blueprint], options: TrainOptions) -> list[Model]:
+    fits = cross_fit(examples, blueprints, options)
+    tasks = [delayed(_assemble)(examples, *each, options) for each in zip(blueprints, fits, strict=True)]
     return run_in_threads(tasks, options.jobs, "weighing the members and calibrating")
 
 
-def fit_plans(examples: Examples, plans: Sequence[Plan], options: TrainOptions) -> list[Fit]:
-    """Splits with the same training side share one fit."""
-    wanted = {_key(plan.split): Split(plan.split.train, ~examples.everything) for plan in plans}
-    final = set(wanted)
-    tuned_on = [some_runs(examples, plan.split.train, MOST_RUNS) for plan in plans]
-    inners = [
-        [Split(split.train, split.test & rows) for split in plan.inner.splits() if (split.test & rows).any()]
-        for plan, rows in zip(plans, tuned_on, strict=True)
-    ]
-    for split in (split for inner in inners for split in inner):
-        wanted[_key(split)] = Split(split.train, split.test | wanted.get(_key(split), split).test)
+def _assemble(examples: Examples, blueprint: Blueprint, fit: Fit, options: TrainOptions) -> Model:
+    """Every choice is made on the inner folds, so on drives that the members never saw."""
+    leaky, train = blueprint.inner.leaky, blueprint.split.train
 
-    tasks = [delayed(_fit_and_judge)(examples, split, options, key in final) for key, split in wanted.items()]
-    done = dict(zip(wanted, run_in_threads(tasks, options.jobs, "fitting the members on each fold"), strict=True))
-
-    def judged(split: Split) -> Judged:
-        whole = done[_key(split)][1]
-        return whole.at(split.test[whole.rows])
-
-    return [
-        Fit(done[_key(plan.split)][0], Judged.joined([judged(split) for split in inner]))
-        for plan, inner in zip(plans, inners, strict=True)
-    ]
-
-
-def assemble(examples: Examples, plan: Plan, fit: Fit, options: TrainOptions) -> Model:
-    """Chooses and weighs the members, then sets the limits of certainty, all on drives that the members never saw."""
     opinions, y, drive = search_inputs(examples, fit.inner)
-    vote = choose_members(opinions, y, options.recipe, leaky=len(plan.inner.leaky) == len(examples.classes))
+    vote = choose_members(opinions, y, options.recipe, leaky=len(leaky) == len(examples.classes))
     weights, search = search_weights(vote.opinions(opinions), y, drive, options)
     by_member = dict(zip(options.recipe.members, weights.tolist(), strict=True))
-    arrays = dict(fit.ensemble.shared)
-    for name in (name for name, weight in by_member.items() if weight > 0):
-        arrays |= fit.ensemble.candidates[vote.chosen[name]] | prefixed(name, vote.calibrations[name]._asdict())
 
-    taught = fit.inner.held_out(examples, vote.weighted(fit.inner.opinions, weights), plan.inner.leaky)
-    arrays |= prefixed("gate", gate_limits(taught)) | prefixed("sensor", sensor_limits(taught))
-    arrays |= prefixed("calibration", calibration(taught, options.seed))
-    untaught = leave_surfaces_out(examples, plan.split.train, vote, options)
-    drives = len(np.unique(examples.drive[plan.split.train]))
-    ground, sure = ground_limits(
-        taught, untaught, Calibration(Arrays(arrays, "calibration"), len(examples.classes)), drives
-    )
+    taught = fit.inner.held_out(examples, vote.weighted(fit.inner.opinions, weights), leaky)
+    untaught = leave_surfaces_out(examples, train, vote, options)
+    certainty, sure_on_untaught = _certainty(taught, untaught, len(np.unique(examples.drive[train])), options.seed)
 
-    found = {"weights": by_member, "search": search, "untaught": sure}
-    return Model(_header(examples, plan, vote, options) | found, arrays | prefixed("ground", ground))
+    found = {"weights": by_member, "search": search, "untaught": sure_on_untaught}
+    header = _header(examples, train, vote, options) | found
+    return Model(header, fit.ensemble.shared | _voting_members(fit.ensemble, vote, by_member) | certainty)
 
 
 def search_inputs(examples: Examples, inner: Judged) -> tuple[Array, Array, Array]:
@@ -101,19 +59,29 @@ def search_inputs(examples: Examples, inner: Judged) -> tuple[Array, Array, Arra
     return some.opinions, examples.y[some.rows], examples.drive[some.rows]
 
 
-def _fit_and_judge(
-    examples: Examples, split: Split, options: TrainOptions, keep: bool
-) -> tuple[Ensemble | None, Judged | None]:
-    ensemble, rows = fit_ensemble(examples, split.train, options, checked=keep), np.flatnonzero(split.test)
-    judged = judge(ensemble, examples, rows, options) if len(rows) else None
-    return replace(ensemble, library=[]) if keep else None, judged
+def _voting_members(ensemble: Ensemble, vote: Vote, weights: Mapping[str, float]) -> dict[str, Array]:
+    arrays: dict[str, Array] = {}
+    for name in (name for name, weight in weights.items() if weight > 0):
+        arrays |= ensemble.candidates[vote.chosen[name]] | prefixed(name, vote.calibrations[name]._asdict())
+    return arrays
 
 
-def _header(examples: Examples, plan: Plan, vote: Vote, options: TrainOptions) -> dict[str, Any]:
-    rows, cutter, candidates = plan.split.train & examples.moving, examples.cutter, options.recipe.candidates
+def _certainty(
+    taught: HeldOut, untaught: Mapping[str, HeldOut], drives: int, seed: int
+) -> tuple[dict[str, Array], dict[str, float]]:
+    """The arrays, and the share of each left-out surface on which they would have been sure."""
+    arrays = prefixed("gate", gate_limits(taught)) | prefixed("sensor", sensor_limits(taught))
+    arrays |= prefixed("calibration", calibration(taught, seed))
+    calibrated = Calibration(Arrays(arrays, "calibration"), taught.votes.shape[1])
+    ground, sure = ground_limits(taught, untaught, calibrated, drives)
+    return arrays | prefixed("ground", ground), sure
+
+
+def _header(examples: Examples, train: Array, vote: Vote, options: TrainOptions) -> dict[str, Any]:
+    rows, cutter, candidates = train & examples.moving, examples.cutter, options.recipe.candidates
 
     def covered(column: str) -> dict[str, list[list[float]]]:
-        found = covered_speeds(examples.y[rows], examples.windows[column][rows], cutter.hop_seconds, examples.classes)
+        found = covered_speeds(examples.y[rows], examples.facts[column][rows], cutter.hop_seconds, examples.classes)
         return {label: [list(each) for each in ranges] for label, ranges in found.items()}
 
     return {
@@ -128,7 +96,3 @@ def _header(examples: Examples, plan: Plan, vote: Vote, options: TrainOptions) -
         "turn_rates": covered("turn_rate"),
         "all_ground_taught": options.all_ground_taught,
     }
-
-
-def _key(split: Split) -> bytes:
-    return np.packbits(split.train).tobytes()

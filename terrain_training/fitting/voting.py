@@ -22,7 +22,7 @@ LEAST_POWER, MOST_POWER = 0.2, 2.0
 CLEAR_GAIN = 0.015
 
 
-class Calibration(NamedTuple):
+class Tempering(NamedTuple):
     floor: float
     power: float
 
@@ -33,7 +33,7 @@ class Vote:
 
     chosen: dict[str, int]
     """Its position among the preset's candidates."""
-    calibrations: dict[str, Calibration]
+    calibrations: dict[str, Tempering]
 
     def opinions(self, candidates: Array) -> Array:
         """(n, candidates, classes) -> calibrated (n, members, classes)."""
@@ -58,7 +58,7 @@ def choose_members(opinions: Array, y: Array, preset: Preset, leaky: bool = Fals
     predictions = opinions[:, positions[preset.strongest]].argmax(axis=2)
     kind = predictions.shape[1] - 1 if leaky else _simplest_unbeaten(predictions, y)
     chosen = {name: own[min(kind, len(own) - 1)] for name, own in positions.items()}
-    unchanged = Calibration(floor=0.0, power=1.0)
+    unchanged = Tempering(floor=0.0, power=1.0)
     fitted = {name: _calibrate(opinions[:, i].astype(float), y) for name, i in chosen.items() if preset.calibrated}
     return Vote(chosen, {name: fitted.get(name, unchanged) for name in chosen})
 
@@ -93,13 +93,13 @@ def _simplest_unbeaten(predictions: Array, y: Array) -> int:
     return best
 
 
-def _calibrate(opinions: Array, y: Array) -> Calibration:
+def _calibrate(opinions: Array, y: Array) -> Tempering:
     """Only sharpens or softens. A tilt towards some classes would give rare surfaces away to common ones."""
 
     def surprise(power: float) -> float:
         return _surprise(calibrated(opinions, FLOOR, power), y)
 
-    return Calibration(
+    return Tempering(
         FLOOR, float(minimize_scalar(surprise, bounds=(LEAST_POWER, MOST_POWER), options={"xatol": 1e-3}).x)
     )
 

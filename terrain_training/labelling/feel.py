@@ -59,8 +59,8 @@ def slowest(points: Array, lags: Sequence[int], count: int, most_contrast: float
     """
     steps = [points[lag:] - points[:-lag] for lag in lags if lag < len(points)] or [points]
     change = np.sum([step.T @ step for step in steps], axis=0) / (2 * sum(map(len, steps)))
-    trust = 1 / (1 + (FEW_TICKS / len(points)) ** 2)
-    change = trust * change + ((1 - trust) * change.diagonal().mean() + 1e-3) * np.eye(len(change))
+    weight = 1 / (1 + (FEW_TICKS / len(points)) ** 2)
+    change = weight * change + ((1 - weight) * change.diagonal().mean() + 1e-3) * np.eye(len(change))
     contrasts, directions = eigh(points.T @ points / len(points), change)
     lasting = 1 - 1 / contrasts.clip(1)
     scales = np.sqrt(lasting * most_contrast / contrasts.clip(most_contrast))

@@ -42,7 +42,7 @@ class Origin(Enum):
     """A small, plain number: from the start, or the stamp of a clock that counts from switching on."""
 
 
-class Moment(NamedTuple):
+class WrittenTime(NamedTuple):
     seconds: float
     origin: Origin
     whole_minutes: bool = False
@@ -52,8 +52,8 @@ class Moment(NamedTuple):
 class Entry(NamedTuple):
     line: int
     key: str
-    start: Moment
-    end: Moment | None
+    start: WrittenTime
+    end: WrittenTime | None
     """None: until the next entry, or the end of the recording."""
     label: str
 
@@ -148,11 +148,11 @@ def _entries(path: Path) -> list[Entry]:
     return entries
 
 
-def _moment(text: str, unit: str, line: int) -> Moment:
+def _moment(text: str, unit: str, line: int) -> WrittenTime:
     # The usual forms first, because pandas takes a millisecond for each cell.
     if stopwatch := re.fullmatch(times.STOPWATCH, text):
         hours, minutes, rest = (float(part or 0) for part in stopwatch.groups())
-        return Moment(3600 * hours + 60 * minutes + rest, Origin.START, stopwatch[1] is not None and not rest)
+        return WrittenTime(3600 * hours + 60 * minutes + rest, Origin.START, stopwatch[1] is not None and not rest)
     if times.is_written_out(text):
         seconds = float(times.seconds(pd.Series([text]))[0])
         origin = Origin.START if re.fullmatch(r"[\d:.,]+", text) else Origin.STAMP
@@ -163,7 +163,7 @@ def _moment(text: str, unit: str, line: int) -> Moment:
         seconds, origin = (stamps[0], Origin.STAMP) if stamps else (number * _SECONDS_IN.get(unit, 1.0), Origin.EITHER)
     if not math.isfinite(seconds):
         raise InputError(f"line {line}: {text!r} is not a time: write seconds, m:ss or a stamp")
-    return Moment(seconds, origin)
+    return WrittenTime(seconds, origin)
 
 
 def _intervals(entries: list[Entry], recording: Recording, duration: float) -> list[tuple[float, float, Entry]]:
@@ -171,7 +171,7 @@ def _intervals(entries: list[Entry], recording: Recording, duration: float) -> l
     moments = [moment for entry in entries for moment in (entry.start, entry.end) if moment]
     zeros = {origin: _zero(origin, moments, recording, duration) for origin in Origin}
 
-    def elapsed(moment: Moment, entry: Entry) -> float:
+    def elapsed(moment: WrittenTime, entry: Entry) -> float:
         seconds = moment.seconds - zeros[moment.origin]
         if not -SLACK <= seconds <= duration + SLACK:
             remedy = _SPREADSHEET_REMEDY if moment.whole_minutes else "write seconds, m:ss or stamps within it"
@@ -197,7 +197,7 @@ def _intervals(entries: list[Entry], recording: Recording, duration: float) -> l
     return intervals
 
 
-def _zero(origin: Origin, moments: list[Moment], recording: Recording, duration: float) -> float:
+def _zero(origin: Origin, moments: list[WrittenTime], recording: Recording, duration: float) -> float:
     """The time, on the clock that these moments were read from, at which the recording starts."""
     values = np.array([moment.seconds for moment in moments if moment.origin is origin])
     if origin is Origin.START or not len(values):

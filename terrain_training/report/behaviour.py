@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..scoring.drives import SETTLING_SECONDS
+from ..scoring.driving import SETTLING_SECONDS
 from ..scoring.findings import Findings
 from .advice import advice
 from .table import percent

@@ -56,7 +56,7 @@ class Picture(NamedTuple):
 
 def gaits_along(profiles: Profiles, model: Model, estimates: list[Estimate], truth: Sequence[str]) -> Gaits | None:
     """None for a single estimate, which lasts no time."""
-    from ..scoring.drives import Driven  # scikit-learn is slow to load.
+    from ..scoring.driving import Driven  # scikit-learn is slow to load.
     from ..scoring.gait import replay
 
     if not (moments := list(replay(profiles, Driven(model, [], estimates, np.array(truth)), Thresholds()))):

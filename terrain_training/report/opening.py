@@ -9,7 +9,7 @@ from terrain_classifier.labels import STATIONARY
 from terrain_classifier.probability import SURE
 
 from ..scoring.assessment import Assessment
-from ..scoring.drives import SETTLING_SECONDS
+from ..scoring.driving import SETTLING_SECONDS
 from ..scoring.findings import Findings, Scores
 from ..scoring.moments import DANGEROUS, MISLABELLED, Moment
 from ..scoring.top_speeds import TopSpeed

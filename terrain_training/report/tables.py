@@ -5,7 +5,7 @@ import numpy as np
 from terrain_classifier.probability import SURE
 
 from ..dataset import speeds
-from ..scoring.drives import SETTLING_SECONDS
+from ..scoring.driving import SETTLING_SECONDS
 from ..scoring.findings import Findings
 from . import gait
 from .model import views_of

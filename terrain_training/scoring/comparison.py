@@ -11,7 +11,7 @@ from scipy import stats
 from terrain_classifier.imu import Array
 
 from ..recordings import Recording
-from .drives import sureness
+from .driving import sureness
 from .evaluation import Evaluation
 from .verdict import LEAST_DRIVES
 

@@ -20,7 +20,7 @@ from ..dataset.splicing import joined, spliced_drives
 from ..options import TrainOptions
 from ..recordings import Recording
 from . import metrics
-from .drives import Driven, drive_all, drive_scores, sureness
+from .driving import Driven, drive_all, drive_scores, sureness
 from .untaught import drive_untaught
 
 
@@ -110,8 +110,8 @@ class Evaluation:
 def score_folds(
     examples: Examples, holdout: Holdout, models: Sequence[Model], options: TrainOptions, final: Model | None = None
 ) -> Evaluation:
-    """Each of the plans' models on its own test side."""
-    masks = [plan.split.test for plan in holdout.plans]
+    """Each of the blueprints' models on its own test side."""
+    masks = [blueprint.split.test for blueprint in holdout.blueprints]
     scored = _score(examples, models, masks, options, splice=not holdout.shuffled)
     return replace(scored, optimistic=holdout.optimistic, holdout=holdout, final=final)
 

@@ -14,7 +14,7 @@ from terrain_classifier.model import Model
 
 from ..dataset.speeds import Hole, holes
 from . import gait
-from .drives import Driven
+from .driving import Driven
 from .evaluation import Evaluation
 from .settled import settled_scores
 

@@ -14,7 +14,7 @@ from terrain_classifier.gait.policy import Thresholds
 from terrain_classifier.gait.profiles import Profile, Profiles
 from terrain_classifier.gait.trained_speeds import speed_caps
 
-from .drives import Driven
+from .driving import Driven
 from .settled import is_settled
 
 

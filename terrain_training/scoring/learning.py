@@ -23,8 +23,8 @@ def learning_curve(evaluation: Evaluation, options: TrainOptions) -> dict[float,
         return {}
     examples = evaluation.examples
     scored = np.isin(np.arange(len(examples.y)), evaluation.rows)
-    folds = zip(evaluation.holdout.plans, evaluation.models, strict=True)
-    tested = [(plan.split, model) for plan, model in folds if (plan.split.test & scored).any()]
+    folds = zip(evaluation.holdout.blueprints, evaluation.models, strict=True)
+    tested = [(blueprint.split, model) for blueprint, model in folds if (blueprint.split.test & scored).any()]
     tasks = [
         delayed(_right)(
             examples, _thinned(examples, split.train, share, options.seed), split.test & scored, model, options

@@ -12,7 +12,7 @@ from terrain_classifier.imu import Array
 from terrain_classifier.probability import SURE
 
 from ..recordings import Recording
-from .drives import Driven
+from .driving import Driven
 from .evaluation import Evaluation
 from .findings import Findings
 from .settled import is_settled
@@ -100,7 +100,7 @@ def _mislabelled(evaluation: Evaluation) -> Iterator[Moment]:
     owner, truth, said = examples.recording[rows], examples.y[rows], votes.argmax(axis=1)
     for index, other in np.unique(np.column_stack([owner, said])[said != truth], axis=0):
         recording, own = examples.recordings[index], np.flatnonzero(owner == index)
-        windows, taken = examples.windows[rows[own]], np.flatnonzero(said[own] == other)
+        windows, taken = examples.facts[rows[own]], np.flatnonzero(said[own] == other)
         elapsed = recording.seconds_in + recording.stamps[[windows["start"], windows["end"] - 1]] - recording.stamps[0]
         for bout in _bouts(elapsed[0, taken] - np.arange(len(taken)) * examples.cutter.window_seconds):
             begin, end = taken[bout[[0, -1]]]

@@ -187,5 +187,5 @@ def _driven_speeds(findings: Findings, labels: Sequence[str]) -> dict[str, list[
     y = np.array([labels.index(each.label) if each.label in labels else -1 for each in examples.recordings])
     moving = examples.moving
     return covered_speeds(
-        y[examples.recording[moving]], examples.windows["speed"][moving], examples.cutter.hop_seconds, labels
+        y[examples.recording[moving]], examples.facts["speed"][moving], examples.cutter.hop_seconds, labels
     )

@@ -9,7 +9,7 @@ import numpy as np
 
 from terrain_classifier.imu import Array
 
-from .drives import SETTLING_SECONDS, Driven, sureness
+from .driving import SETTLING_SECONDS, Driven, sureness
 
 
 def is_settled(run: Driven) -> Array:

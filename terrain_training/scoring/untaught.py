@@ -10,13 +10,13 @@ from terrain_classifier.model import Model
 
 from ..dataset import folds
 from ..dataset.examples import Examples
-from ..dataset.holdout import Holdout, Plan
+from ..dataset.holdout import Blueprint, Holdout
 from ..dataset.splicing import joined
 from ..fitting.models import fit_models
 from ..messages import quiet
 from ..options import TrainOptions
 from ..parallel import run_in_threads
-from .drives import Driven, drive_all
+from .driving import Driven, drive_all
 
 FEW_FOLDS = 3
 
@@ -49,7 +49,7 @@ def trained_on(
     outer = holdout.everything.inner
     inner = folds.by_drive(some, rows, count, None if outer.leaky else outer.of_row % count)
     with quiet(True):
-        return fit_models(some, [Plan(folds.Split(rows, ~rows), inner)], options)[0]
+        return fit_models(some, [Blueprint(folds.Split(rows, ~rows), inner)], options)[0]
 
 
 def drive_untaught(examples: Examples, models: Mapping[str, Model], jobs: int) -> dict[str, list[Driven]]:

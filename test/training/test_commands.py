@@ -11,7 +11,7 @@ from terrain_classifier.colours import hex_colour
 from terrain_training.dataset.splicing import Leg
 from terrain_training.fitting.sampling import capped
 from terrain_training.recordings import recording
-from terrain_training.scoring.drives import Driven, drive_scores
+from terrain_training.scoring.driving import Driven, drive_scores
 
 
 def test_classify_prints_the_pipelines_estimates_and_plots_them(terrain, shipped, tmp_path):

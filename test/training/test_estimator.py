@@ -95,7 +95,7 @@ def test_confidence_is_calibrated_at_the_pace_at_which_it_will_run(loaded, monke
     def stop(held_out, *_):
         raise LookupError(held_out.cutter.hop, sum(map(len, held_out.runs)))
 
-    monkeypatch.setattr(models, "fit_trust", stop)
+    monkeypatch.setattr(models, "calibration", stop)
     with pytest.raises(LookupError) as stopped:
         clone(QUICK).fit(*loaded)
     assert stopped.value.args == (DEFAULT_HOP, len(loaded[0]) * 128 // DEFAULT_HOP)

@@ -12,7 +12,7 @@ from terrain_classifier import Estimate
 from terrain_classifier.gait.model_card import ModelCard
 from terrain_training.dataset.splicing import Leg
 from terrain_training.report import gait
-from terrain_training.scoring.drives import Driven
+from terrain_training.scoring.driving import Driven
 from terrain_training.scoring.gait import forecast
 
 MODEL = ModelCard(list(PROFILES.surfaces), {"ice": [(0.1, 0.8)], "road": [(0.1, 2.0)]})

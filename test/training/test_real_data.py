@@ -19,7 +19,7 @@ from terrain_classifier.gait.profiles import load_profiles
 from terrain_classifier.labels import RESERVED
 from terrain_training.dataset.splicing import joined
 from terrain_training.recordings import ReadOptions, read_recording, tampere
-from terrain_training.scoring.drives import drive, drive_scores, sureness
+from terrain_training.scoring.driving import drive, drive_scores, sureness
 from terrain_training.scoring.gait import replay
 from terrain_training.scoring.untaught import drive_untaught, trained_on
 

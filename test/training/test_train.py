@@ -69,12 +69,12 @@ def test_recordings_at_odd_rates_train_together_and_their_speeds_reach_the_model
 def test_nothing_that_scores_a_fold_shapes_its_model(small):
     examples = examples_of(small)
     before = cross_validate(examples, ONE_JOB)
-    splits = [plan.split for plan in before.holdout.plans]
+    splits = [blueprint.split for blueprint in before.holdout.blueprints]
     held_out = splits[0].test
     for features in examples.features.values():
         features[held_out] = np.random.default_rng(0).permutation(features[held_out]) * 1.5
-    examples.windows["gravity"][held_out] += 1
-    examples.windows["speed"][held_out] = 0.5
+    examples.facts["gravity"][held_out] += 1
+    examples.facts["speed"][held_out] = 0.5
     after = cross_validate(examples, ONE_JOB)
 
     def same(fold):
@@ -125,7 +125,7 @@ def test_shuffled_windows_are_marked_optimistic_everywhere(terrain, small):
 def test_one_recording_per_surface_is_scored_on_separated_blocks(terrain, tmp_path):
     examples = examples_of(write_dataset(tmp_path / "data", {"a": 1, "b": 1}))
     for split in folds.by_drive(examples, examples.everything, 5).splits():
-        train, test = (examples.windows["end"][side & (examples.y == 0)] for side in (split.train, split.test))
+        train, test = (examples.facts["end"][side & (examples.y == 0)] for side in (split.train, split.test))
         assert np.abs(train[:, None] - test).min() > 1.5 * examples.cutter.window
     status, out, _ = terrain("train", tmp_path / "data", "-o", tmp_path / "model.npz")
     assert status == 0 and "OPTIMISTIC" in out and "1. a, at its usual speeds" in out

@@ -14,7 +14,7 @@ from terrain_classifier.model import Model
 from terrain_classifier.probability import SURE
 from terrain_classifier.reasons import Reason
 
-from ..dataset.splicing import Drive, Leg
+from ..dataset.splicing import Leg, Route
 from ..parallel import run_in_threads
 from ..recordings import Recording
 from .metrics import calibration_error, reliability
@@ -39,7 +39,7 @@ class Driven(NamedTuple):
         return self._replace(estimates=list(self.other_estimates), other_estimates=self.estimates)
 
 
-def drive(model: Model, route: Drive, both_ways: bool = False, **settings: Any) -> Driven:
+def drive(model: Model, route: Route, both_ways: bool = False, **settings: Any) -> Driven:
     """`both_ways` also gives the `other_estimates`. The windows are read once, which is nearly all of the work."""
     reader = Classifier(model, **settings)
     readings = [reading for windows in reader.cut(route.stamps, route.samples) for reading in reader.read(windows)]
@@ -53,7 +53,7 @@ def drive(model: Model, route: Drive, both_ways: bool = False, **settings: Any) 
     return Driven(model, route.legs, estimates, truth, route.pieces, others)
 
 
-def drive_all(routes: Sequence[tuple[Model, Drive]], jobs: int, description: str, **settings: Any) -> list[Driven]:
+def drive_all(routes: Sequence[tuple[Model, Route]], jobs: int, description: str, **settings: Any) -> list[Driven]:
     return run_in_threads([delayed(drive)(model, route, **settings) for model, route in routes], jobs, description)
 
 
