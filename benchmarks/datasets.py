@@ -43,7 +43,7 @@ def evaluated(data: Path, name: str, shuffle: int = 0, **options: Any) -> Evalua
     """The same, cached. Tests never use it."""
     chosen = replace(DEFAULTS, **options)
     key = f"{name}-{shuffle}-{chosen.preset}-{chosen.split}-{chosen.search}-{chosen.discretize}"
-    return cached(key, lambda: evaluate(data, name, chosen, shuffle))
+    return cached(key, data, lambda: evaluate(data, name, chosen, shuffle))
 
 
 def random_folds(examples: Examples, seed: int) -> Array:

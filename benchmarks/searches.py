@@ -94,7 +94,7 @@ def run(data: Path) -> None:
     rows: list[list[str]] = [[search] for search in SEARCHES]
     for name in NAMES:
         evaluation = evaluated(data, name)
-        folds = cached(f"{name}-opinions", partial(_opinions, evaluation))
+        folds = cached(f"{name}-opinions", data, partial(_opinions, evaluation))
         for row, search in zip(rows, SEARCHES, strict=True):
             fitness, needed, held_out = _over_seeds(evaluation, folds, search)
             row.append(f"{fitness:.3f} / {needed:.0f} / {held_out:.3f}")

@@ -20,13 +20,15 @@ FEW_SURFACES = (("asphalt", "snow"), ("flooring", "ice"), ("ice", "sandy_loam"),
 
 def run(data: Path) -> None:
     rows, evaluations = [], {name: evaluated(data, name) for name in NAMES}
-    models = {name: cached(f"{name}-left-out", partial(left_out, each)) for name, each in evaluations.items()}
+    models = {name: cached(f"{name}-left-out", data, partial(left_out, each)) for name, each in evaluations.items()}
     for name, evaluation in evaluations.items():
         rows.append([f"{NAMES[name]}, all but one", *_cells(drive_untaught(evaluation.examples, models[name], -1))])
     borealtc = evaluations["borealtc"]
     assert borealtc.holdout
     for taught in FEW_SURFACES:
-        model = cached("-".join(taught), partial(trained_on, taught, borealtc.examples, borealtc.holdout, DEFAULTS))
+        model = cached(
+            "-".join(taught), data, partial(trained_on, taught, borealtc.examples, borealtc.holdout, DEFAULTS)
+        )
         others = dict.fromkeys((label for label in borealtc.examples.classes if label not in taught), model)
         rows.append([f"BorealTC, {' + '.join(taught)}", *_cells(drive_untaught(borealtc.examples, others, -1))])
     show("Untaught surfaces", ["trained on", "sure, mean", "sure, worst", "the worst", "`unknown`, mean"], rows)

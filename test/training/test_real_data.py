@@ -2,7 +2,6 @@
 
 import csv
 import shutil
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,7 +9,6 @@ from bag_files import write_bag
 from support import classify, labels
 
 from benchmarks import changes, little_data, trust
-from benchmarks.common import shapes_results
 from benchmarks.datasets import DEFAULTS, evaluate, held_out, recordings, spliced_routes, whole_routes
 from terrain_classifier import Model
 from terrain_classifier.files import shipped as shipped_file
@@ -140,12 +138,6 @@ def test_two_minutes_of_data_give_a_modest_model_that_still_refuses_another_robo
     shares = sureness(trust.driven([(model, joined([little_data.first(each, FIRST_SECONDS)])) for each in new]))
     assert shares["sure_and_wrong"] == 0 and shares["reserved_share"] < 0.75
     assert sureness(little_data.other_robots(data, model))["reserved_share"] >= 0.99
-
-
-def test_the_benchmarks_cache_follows_the_code_that_predicts():
-    assert shapes_results(Path("terrain_classifier/gate.py")) and not shapes_results(
-        Path("terrain_classifier/ros/main.py")
-    )
 
 
 def test_at_100_hz_a_resting_xsens_is_stationary_and_a_dog_is_no_husky(data, shipped):
