@@ -23,8 +23,9 @@ HEADER_WITHIN = 100
 LONGEST_LINE = 1 << 16
 SEPARATORS = (",", ";", "\t", "|", " ")
 CELLS_AT_ONCE = 200_000
-# pandas' exact parser takes three times as long. Its quick one can miss a number's 17th digit.
+# Before pandas 3.1, the exact parser takes three times as long, and the quick one can miss a number's 17th digit.
 EXACT_UP_TO_BYTES = 32 * 2**20
+_ALWAYS_EXACT = tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1)
 _MISSING = ["", "nan", "NaN", "NAN", "-nan", "na", "NA", "n/a", "N/A", "#N/A"]
 _NO_NUMBER = ("", "nan", "na", "n/a", "#n/a", "null", "none")
 _COMMENT = ("# ", "//")
@@ -85,6 +86,7 @@ def frames(path: Path, head: Head, types: Mapping[int, str] | str | None = None)
     size, below = path.stat().st_size, first_lines(path)[head.line :]
     # The spare columns take a separator at the end of a row, and show values that have no heading.
     width = max([len(head.cells), *(len(cells_of(line, head.separator)) for line in below)]) + 1
+    exact = {} if _ALWAYS_EXACT or size > EXACT_UP_TO_BYTES else {"float_precision": "round_trip"}
     with path.open("rb") as stream, progress(f"reading {path.name}", size) as advance, warnings.catch_warnings():
         warnings.simplefilter("ignore", pd.errors.ParserWarning)
         done = 0
@@ -102,9 +104,9 @@ def frames(path: Path, head: Head, types: Mapping[int, str] | str | None = None)
                 skipinitialspace=True,
                 skip_blank_lines=False,
                 encoding_errors="replace",
-                float_precision="round_trip" if size <= EXACT_UP_TO_BYTES else None,
                 chunksize=max(1, CELLS_AT_ONCE // width),
                 low_memory=False,
+                **exact,
             ):
                 frame.index += head.line + 1
                 yield _checked(frame, len(head.cells))

@@ -19,7 +19,9 @@ def confusion(truth: Array, predicted: Array, classes: int) -> Array:
 def scores(truth: Array, predicted: Array, classes: Sequence[str]) -> dict[str, Any]:
     """Averages are over the classes that occur in `truth`."""
     present = np.unique(truth)
-    precision, recall, f1, windows = precision_recall_fscore_support(truth, predicted, labels=present, zero_division=0)
+    precision, recall, f1, windows = precision_recall_fscore_support(
+        truth, predicted, labels=present, average=None, zero_division=0
+    )
     others = multilabel_confusion_matrix(truth, predicted, labels=present)[:, 0]
     specificity = 1 - others[:, 1] / np.maximum(others.sum(axis=1), 1)
     per_class = {"precision": precision, "recall": recall, "f1": f1, "specificity": specificity}
