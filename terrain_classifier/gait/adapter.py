@@ -131,11 +131,11 @@ class Adapter:
     def _pass_on(self, velocity: Velocity) -> None:
         self._note_sent(velocity)
         self._send(velocity)
+        self.governor.note_command(self.now, moving=any(velocity) and not self.is_stopped_downstream)
 
     def _note_sent(self, velocity: Velocity) -> None:
         for shortfall, size in zip(self._applied or (), (velocity.speed, abs(velocity.turn)), strict=False):
             shortfall.note_sent(self.now, size)
-        self.governor.note_command(self.now, moving=any(velocity) and not self.is_stopped_downstream)
 
 
 def _no_faster(profile: Profile, speed: float, turn_rate: float) -> Profile:

@@ -77,7 +77,7 @@ class Governor:
             self._weigh(now, results, fresh)
 
     def note_command(self, now: float, moving: bool) -> None:
-        self._stop.note_command(now, moving)
+        self._stop.note_command(now, moving, self._held)
 
     def check_silence(self, now: float) -> None:
         if self._heard_at > -math.inf and now - self._heard_at > self.thresholds.classifier_timeout:

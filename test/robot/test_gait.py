@@ -201,6 +201,33 @@ def test_the_gait_is_earned_anew_if_the_ground_may_have_changed(trotting, how):
     assert trotting.hear(road=0.9).max_speed <= CAUTIOUS.max_speed
 
 
+@pytest.mark.parametrize("commanded", [False, True])
+def test_a_stop_without_doubt_needs_no_command_to_stop(trotting, commanded):
+    trotting.governor.note_command(trotting.now, moving=commanded)
+    for _ in range(3):
+        assert trotting.hear(10, stationary=0) == CAUTIOUS
+        assert trotting.hear(road=0.9) == TROT
+
+
+@pytest.mark.parametrize("warning", [{"unknown": 0}, {"road": 0.3}], ids=str)
+def test_neither_the_first_command_nor_a_halt_that_was_never_felt_excuses_anything(trotting, warning):
+    for halt in (False, True):
+        assert trotting.hear(10, road=0.95) == TROT
+        trotting.governor.note_command(trotting.now, moving=not halt)
+        trotting.hear(**warning)
+        trotting.governor.note_command(trotting.now, moving=True)
+        trotting.hear(3, stationary=0)
+        assert trotting.hear(road=0.99) == CAUTIOUS
+
+
+@pytest.mark.parametrize("warning", [{"unknown": 0}, {"road": 0.3}], ids=str)
+def test_a_stop_excuses_nothing_once_the_gait_is_back(trotting, warning):
+    stop(trotting, moving_off=1)
+    assert trotting.hear(road=0.9) == TROT
+    trotting.hear(**warning)
+    assert trotting.hear(road=0.99) == CAUTIOUS
+
+
 def test_a_stop_gives_no_more_than_the_robot_had_nor_than_the_ground_now_allows(trotting):
     stop(trotting)
     assert trotting.hear(snow=0.9) == WALK

@@ -81,18 +81,23 @@ class World:
         self.profiles, self.thresholds, self.card = PROFILES, THRESHOLDS, self.random.choice(CARDS[:3])
         self.standing, self.ledgers = Velocity(), [Ledger(index) for index in range(5)]
         governor = Governor(self.profiles, self.thresholds, self.card)
-        self.adapter = Adapter(governor, COMMAND_TIMEOUT, self.send, lambda: self.send(Velocity()))
+        self.adapter = Adapter(governor, COMMAND_TIMEOUT, self.send, self.halt)
         self.wall_time = self.now = self.stamp = 1000.0
-        self.heard_at = self.commanded_at = self.blurred_until = -math.inf
+        self.heard_at = self.commanded_at = self.stood_at = self.blurred_until = -math.inf
+        self.told_to_move = False
         self.delay, self.least_delay, self.outside_limit = 0.0, math.inf, math.inf
         self.relaxed = self.resumed = 0
         self.wait(0)
 
     def send(self, velocity):
-        # What is heard while the robot brakes or moves off may be the stop itself.
-        if any(velocity) != any(self.standing):
-            self.blurred_until = self.now + (3 if any(velocity) else 4)
+        # What is heard while the robot is told to brake, or moves off from rest, may be the stop itself.
+        if any(velocity) != self.told_to_move:
+            self.told_to_move = any(velocity)
+            self.blurred_until = self.now + (4 if not any(velocity) else 3 if self.now - self.stood_at <= 3 else -1)
         self.standing = velocity
+
+    def halt(self):
+        self.standing = Velocity()
 
     def void(self):
         for ledger in self.ledgers:
@@ -112,6 +117,7 @@ class World:
         self.least_delay = min(self.least_delay, self.delay)
         fresh = stamp > self.stamp and self.delay - self.least_delay <= self.thresholds.classifier_timeout + 0.2
         self.stamp, self.heard_at = stamp, self.now if fresh else self.heard_at
+        self.stood_at = self.now if label == "stationary" else self.stood_at
         self.adapter.hear(stamp, list(results.items()))
         if label == "no_data" or math.isnan(results[label]) or (label == "unknown" and self.now > self.blurred_until):
             self.void()
