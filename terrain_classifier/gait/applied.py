@@ -44,11 +44,14 @@ class Shortfall:
         return self._applied + acceleration * LEAD if waiting else math.inf
 
     def is_stopped(self, now: float) -> bool:
-        return self._applied < SAME and self._is_short(now)
+        return self._is_short(now) and self._applied < SAME
 
     def _is_short(self, now: float) -> bool:
         """Whether the base gets less than any command that could still be on its way."""
         self._forget_until(now - LONGEST_DELAY)
+        if now - self._applied_at > LONGEST_DELAY:
+            # A stage that falls silent, such as a locked twist_mux, lets nothing through.
+            self._applied, self._passes_a_share = 0.0, False
         return self._applied < min(size for _, size in self._sent) - SAME
 
     def _forget_until(self, time: float) -> None:

@@ -169,7 +169,8 @@ def test_the_model_and_the_smoothing_change_at_run_time(ros, shipped, drive, tmp
     header = shipped.header | {"labels": labels, "speeds": {"new_ice": [[0.1, 0.4]]}}
     Model(header, shipped.arrays).save(path := tmp_path / "new.npz")
     assert ros.set("terrain_classifier", model=str(path), smoothing=0) == ""
-    until(lambda: cards and json.loads(cards[-1].data) == {"labels": labels, "speeds": {"new_ice": [[0.1, 0.4]]}})
+    until(lambda: cards and json.loads(cards[-1].data)["labels"] == labels)
+    assert json.loads(cards[-1].data)["speeds"] == header["speeds"]
 
     refused = [
         ({"model": str(ROOT / "LICENSE")}, "LICENSE"),

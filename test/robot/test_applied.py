@@ -44,9 +44,10 @@ def test_normal_driving_is_not_slowed_by_its_delay(delay):
     "held",
     [
         lambda time, sent: Velocity() if time < 5 else None,
+        lambda time, sent: None,
         lambda time, sent: sent.scaled(min(1, 0.08 / max(sent))),
     ],
-    ids=["stopped, then silent", "clamped"],
+    ids=["stopped, then silent", "silent", "clamped"],
 )
 @pytest.mark.parametrize(("wish", "step"), [(STRAIGHT, STEP), (TURN, 2 * STEP)], ids=["straight", "turning"])
 def test_a_robot_that_is_released_ramps_up_from_what_it_got(held, delay, wish, step):
