@@ -98,7 +98,7 @@ def _sureness(findings: Findings) -> Iterator[str]:
     if (settled := findings.settled) and (otherwise := findings.settled_otherwise):
         other = "Without" if findings.model.all_ground_taught else "With"
         right, wrong = _shares(settled)
-        line = marked(findings, f"Sure and right {right} of the time, and wrong {wrong}")
+        line = marked(findings, f"Sure and right {right} of the time, sure and wrong {wrong}")
         yield f"{line}. {other} --all-ground-taught: {' and '.join(_shares(otherwise))}."
         if settled["reserved_share"] >= MANY_REFUSALS:
             yield f"It names no surface {settled['reserved_share']:.0%} of the time: {settled['commonest_reason']}"
@@ -118,7 +118,9 @@ def _shares(scores: Scores) -> tuple[str, str]:
 def _on_untaught(ground: str, sure: dict[str, float]) -> str:
     worst = max(sure, key=sure.__getitem__)
     mean = f"{ground} it is sure {np.mean(list(sure.values())):.0%} of the time"
-    return f"{mean}, and {sure[worst]:.0%} on {worst}" if len(sure) > 1 else f"{mean} ({worst})"
+    if len(sure) == 1:
+        return f"{mean} ({worst})"
+    return f"{mean}, and {sure[worst]:.0%} on {worst}" if round(sure[worst], 2) else mean
 
 
 def _moments(assessment: Assessment, brief: bool) -> Section:
