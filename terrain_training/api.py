@@ -4,7 +4,7 @@ import argparse
 import json
 import os
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -23,13 +23,8 @@ def read_recordings(data: Location | Iterable[Location], *, verbose: bool = True
 
     `reading` takes the commands' options, such as `topic="/imu"`, `labels="labels.csv"` or `map_frame="world"`.
     """
-    parser = _Parser()
-    parser.add_argument("data", type=Path, nargs="+")
-    for add in (shared.add_labels, shared.add_reading, shared.add_speed, shared.add_pose):
-        add(parser)
-    arguments = parser.parse_args(_words(data, reading))
     with quiet(not verbose):
-        return read_whole(arguments.data, chosen(arguments, ReadOptions))
+        return read_whole(*what_to_read(data, reading, shared.add_pose))
 
 
 def evaluate(
@@ -48,6 +43,18 @@ def evaluate(
     with quiet(not verbose):
         found = result(parsers["evaluate"].parse_args([*models, *_words(data, options)]))
     return json.loads(json.dumps(found))  # Lists and plain numbers, as a reader of the command's output gets.
+
+
+def what_to_read(
+    data: Location | Iterable[Location], reading: dict[str, Any], *more: Callable[[argparse.ArgumentParser], None]
+) -> tuple[list[Path], ReadOptions]:
+    """`more` add options to those that training reads with."""
+    parser = _Parser()
+    parser.add_argument("data", type=Path, nargs="+")
+    for add in (shared.add_labels, shared.add_reading, shared.add_speed, *more):
+        add(parser)
+    arguments = parser.parse_args(_words(data, reading))
+    return arguments.data, chosen(arguments, ReadOptions)
 
 
 class _Parser(argparse.ArgumentParser):

@@ -1,5 +1,6 @@
 """The training of `terrain train` as a scikit-learn estimator."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import ClassVar
 
@@ -25,7 +26,7 @@ from .presets import PRESETS
 from .recordings import Recording
 from .recordings.labelling import with_final_labels
 from .train import finished
-from .windows import Windows, check_choice, check_window
+from .windows import Windows, check_window
 
 
 class UnknownRate(InputError, AttributeError):
@@ -106,9 +107,9 @@ class TerrainClassifier(ClassifierMixin, BaseEstimator):
         return self.classes_[likeliest]
 
     def _options(self, rate: float, window: int) -> TrainOptions:
-        check_choice("preset", self.preset, PRESETS)
-        check_choice("search", self.search, SEARCHES)
-        check_choice("discretize", self.discretize, [None, *DISCRETIZERS])
+        _check_choice("preset", self.preset, PRESETS)
+        _check_choice("search", self.search, SEARCHES)
+        _check_choice("discretize", self.discretize, [None, *DISCRETIZERS])
         if not (0 < rate < np.inf and 0 <= self.stillness < np.inf):
             raise InputError(f"rate must be above 0 and stillness 0 or more, not {rate} and {self.stillness}")
         # A grid of parameters holds NumPy's numbers, which a model's header cannot.
@@ -116,6 +117,11 @@ class TerrainClassifier(ClassifierMixin, BaseEstimator):
         return TrainOptions(
             self.preset, self.search, self.discretize, rate, window, stillness, seed=seed, jobs=self.jobs
         )
+
+
+def _check_choice(name: str, value: object, choices: Collection[object]) -> None:
+    if value not in list(choices):
+        raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
 
 
 def _rate_of(windows: ArrayLike) -> float | None:

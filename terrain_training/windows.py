@@ -1,33 +1,21 @@
 """Recordings as arrays of windows, for use in Python."""
 
-import os
 from collections.abc import Iterable
-from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from terrain_classifier.errors import InputError
 from terrain_classifier.features import LONGEST_WINDOW, SHORTEST_WINDOW
-from terrain_classifier.imu import CHANNELS, Array
+from terrain_classifier.imu import Array
 
+from .api import Location, what_to_read
 from .dataset.cutter import Cutter
 from .dataset.examples import make_examples
 from .dataset.load import load_recordings
 from .dataset.ready_cut import cutter_for
 from .messages import quiet
 from .options import TrainOptions
-from .recordings import ReadOptions
-from .recordings.recording import ACCELERATION_UNITS, GYRO_UNITS, TIME_UNITS
-
-Location = str | os.PathLike[str]
-_CHOICES: dict[str, Iterable[str]] = {
-    "time_unit": TIME_UNITS,
-    "gyro_unit": GYRO_UNITS,
-    "accel_unit": ACCELERATION_UNITS,
-    "label_folder": ("outer", "inner"),
-}
 
 
 class Windows(np.ndarray):
@@ -69,12 +57,9 @@ def load_windows(
 
     `reading` takes the command's options for reading recordings, such as `topic="/imu"` or `labels="labels.csv"`.
     """
-    paths = [Path(each).expanduser() for each in ([data] if isinstance(data, str | os.PathLike) else data)]
-    if not paths:
-        raise InputError("name at least one folder or recording")
     check_window(window)
     with quiet(not verbose):
-        recordings = load_recordings(paths, _read_options(reading))
+        recordings = load_recordings(*what_to_read(data, reading))
         cutter = cutter_for(recordings, rate, window)
         examples = make_examples(recordings, cutter, (), TrainOptions.stillness, TrainOptions.jobs)
     rows = np.flatnonzero(examples.side_by_side)
@@ -85,22 +70,3 @@ def load_windows(
 def check_window(length: int) -> None:
     if not SHORTEST_WINDOW <= length <= LONGEST_WINDOW:
         raise InputError(f"a window must have {SHORTEST_WINDOW} to {LONGEST_WINDOW} samples, not {length}")
-
-
-def check_choice(name: str, value: object, choices: Iterable[object]) -> None:
-    if value not in (choices := list(choices)):
-        raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
-
-
-def _read_options(reading: dict[str, Any]) -> ReadOptions:
-    for name, choices in _CHOICES.items():
-        check_choice(name, reading.get(name), [*choices, None])
-    options = ReadOptions(**reading)
-    columns = options.columns.split(",") if isinstance(options.columns, str) else options.columns
-    if columns is not None and len(set(columns)) != len(CHANNELS):
-        raise InputError("columns needs six different names: gyro x, y, z, then acceleration x, y, z")
-    return replace(
-        options,
-        columns=tuple(name.strip() for name in columns) if columns else None,
-        labels=Path(options.labels).expanduser() if options.labels else None,
-    )

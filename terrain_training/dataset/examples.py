@@ -15,7 +15,6 @@ from terrain_classifier.labels import STATIONARY
 from terrain_classifier.model import BATCH, MAX_SURFACES
 from terrain_classifier.reasons import Fault
 from terrain_classifier.stillness import Motion, motion_states
-from terrain_classifier.stream import Window
 from terrain_classifier.units import turn_rates
 
 from ..messages import say, say_all
@@ -140,7 +139,7 @@ def _cut(recording: Recording, cutter: Cutter, stillness: float) -> _Cuts:
         samples, rows = np.array([window.samples for _, window in batch]), np.empty(len(batch), dtype=FACTS)
         rows["number"], rows["start"], rows["end"] = np.array([(n, window.start, window.end) for n, window in batch]).T
         rows["gravity"], rows["moving"] = mean_acceleration(samples), motion_states(samples, stillness) == Motion.MOVING
-        rows["speed"] = [_speed(recording, window) for _, window in batch]
+        rows["speed"] = [recording.mean_speed(window.start, window.end) for _, window in batch]
         rows["turn_rate"] = turn_rates(samples)
         cuts.facts.append(rows)
     return cuts
@@ -163,10 +162,6 @@ def _features(
         [delayed(fill)(*each) for each in zip(recordings, first_rows, strict=True)], jobs, "computing features"
     )
     return features
-
-
-def _speed(recording: Recording, window: Window) -> float:
-    return np.nan if recording.speeds is None else float(recording.speeds[window.start : window.end].mean())
 
 
 def _with_windows(recordings: Sequence[Recording], cuts: Sequence[_Cuts]) -> list[int]:

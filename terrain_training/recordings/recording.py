@@ -133,6 +133,10 @@ class Recording:
             return float(self.stamps[sample] - self.stamps[0])
         return float(self.stamps[-1] - self.stamps[0]) + 1 / self.rate if self.rate else 0.0
 
+    def mean_speed(self, start: int, stop: int) -> float:
+        """NaN if it is unknown."""
+        return np.nan if self.speeds is None else float(self.speeds[start:stop].mean())
+
     def beside_samples(self, chosen: slice | Array) -> dict[str, Any]:
         """The optional fields that have a value for each sample, for these samples."""
         fields = {"speeds": self.speeds, "pose": self.pose, "logged_after": self.logged_after, "shared": self.shared}

@@ -19,7 +19,7 @@ ORDER = {
     TRAINING: (
         *("messages", "parallel", "presets", "options", "classifying"),
         *("recordings", "dataset", "search", "fitting", "scoring", "labelling", "site", "report"),
-        *("train", "windows", "estimator", "cli", "api", "__init__"),
+        *("train", "cli", "api", "windows", "estimator", "__init__"),
     ),
 }
 LAYERS = [(package, part) for package, parts in ORDER.items() for part in parts]

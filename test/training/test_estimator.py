@@ -55,7 +55,7 @@ def test_the_windows_are_the_recordings_samples_side_by_side(loaded):
 def test_reading_options_are_the_commands(folder, loaded):
     faster = load_windows([folder], window=64, columns="wx, wz, wy, ax, ay, az")[0]
     np.testing.assert_array_equal(faster[0], loaded[0][0, :64][:, [0, 2, 1, 3, 4, 5]])
-    with pytest.raises(InputError, match="gyro_unit must be one of"):
+    with pytest.raises(InputError, match="gyro-unit: invalid choice"):
         load_windows(folder, gyro_unit="degrees")
 
 
