@@ -52,13 +52,14 @@ class TerrainClassifier(ClassifierMixin, BaseEstimator):
         discretize: str | None = None,
         rate: float | None = None,
         stillness: float = TrainOptions.stillness,
+        all_ground_taught: bool = False,
         seed: int = TrainOptions.seed,
         jobs: int = TrainOptions.jobs,
         verbose: bool = False,
     ) -> None:
         self.preset, self.search, self.discretize = preset, search, discretize
         self.rate, self.stillness, self.seed = rate, stillness, seed
-        self.jobs, self.verbose = jobs, verbose
+        self.all_ground_taught, self.jobs, self.verbose = all_ground_taught, jobs, verbose
 
     def fit(self, windows: ArrayLike, labels: ArrayLike, groups: ArrayLike | None = None) -> "TerrainClassifier":
         """Takes (n, window, 6) samples in order of time, (n,) labels, and (n,) names or numbers of their drives.
@@ -113,9 +114,16 @@ class TerrainClassifier(ClassifierMixin, BaseEstimator):
         if not (0 < rate < np.inf and 0 <= self.stillness < np.inf):
             raise InputError(f"rate must be above 0 and stillness 0 or more, not {rate} and {self.stillness}")
         # A grid of parameters holds NumPy's numbers, which a model's header cannot.
-        rate, stillness, seed = float(rate), float(self.stillness), int(self.seed)
         return TrainOptions(
-            self.preset, self.search, self.discretize, rate, window, stillness, seed=seed, jobs=self.jobs
+            preset=self.preset,
+            search=self.search,
+            discretize=self.discretize,
+            rate=float(rate),
+            window=window,
+            stillness=float(self.stillness),
+            all_ground_taught=bool(self.all_ground_taught),
+            seed=int(self.seed),
+            jobs=self.jobs,
         )
 
 

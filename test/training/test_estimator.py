@@ -84,9 +84,10 @@ def test_own_labels_come_back_and_no_groups_means_modest(loaded, capsys):
     windows, labels, _ = loaded
     # As text, 10 sorts before 2.
     numbers = np.where(labels == "grass", 10, 2)
-    fitted = clone(QUICK).set_params(rate=RATE).fit(windows.tolist(), numbers.tolist())
+    fitted = clone(QUICK).set_params(rate=RATE, all_ground_taught=np.True_).fit(windows.tolist(), numbers.tolist())
     assert fitted.classes_.tolist() == [2, 10] and fitted.predict(windows).tolist() == numbers.tolist()
     np.testing.assert_allclose(fitted.predict_proba(windows).sum(axis=1), 1, rtol=1e-5)
+    assert fitted.model_.all_ground_taught and fitted.model_.modest == ["10", "2"]
     assert 0.5 < max(estimate.confidence for estimate in live(fitted.model_, 1)) < 0.8
     assert capsys.readouterr() == ("", "")
 
@@ -120,7 +121,7 @@ def test_a_grid_search_routes_the_drives_and_gives_a_model(loaded, tmp_path):
     with sklearn.config_context(enable_metadata_routing=True):
         model = search.fit(windows, labels, groups=drives).best_estimator_.model_
     model.save(tmp_path / "model.npz")
-    assert (model.rate, model.header["modest"]) == (RATE, []) and search.best_score_ > -0.3
+    assert (model.rate, model.modest) == (RATE, []) and search.best_score_ > -0.3
 
 
 @pytest.mark.parametrize(
