@@ -33,4 +33,5 @@ class Senders:
 
 
 def _frames_take_turns(rows: Sequence[Row]) -> bool:
-    return len(list(groupby(row[2] for row in rows))) > 2
+    turns = [frame for frame, _ in groupby(row[2] for row in rows)]
+    return len(turns) > len(set(turns))
