@@ -82,7 +82,7 @@ def _sure_shares(untaught: Mapping[str, Trace], cut: float) -> dict[str, float]:
 
 def _raised_until_safe(taught: Trace, cut: float, classes: int) -> Array:
     """Each class's cut. The class that is claimed wrongly most often, where that is too often, must be more alike."""
-    cuts, time_on = np.full(classes, cut), np.bincount(taught.truth, minlength=classes).clip(1)
+    cuts, time_on = np.full(classes, cut, dtype=float), np.bincount(taught.truth, minlength=classes).clip(1)
     while True:
         wrong = taught.is_sure(cuts[taught.leader]) & (taught.leader != taught.truth)
         shares = np.bincount(taught.truth[wrong], minlength=classes) / time_on
