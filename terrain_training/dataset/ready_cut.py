@@ -1,4 +1,4 @@
-"""Windows that arrive already cut: Tampere's, and the estimator's. No other module tells them from a stream's."""
+"""Windows that arrive already cut: Tampere's, and the estimator's."""
 
 from collections.abc import Iterator, Sequence
 

@@ -47,7 +47,8 @@ def file_span(recordings: Sequence[Recording], indices: Sequence[int]) -> list[T
     """For the stretches of one file: one span, or one for each setting of its clock."""
     indices = sorted(indices, key=lambda index: recordings[index].offset)
     first, last = recordings[indices[0]], recordings[indices[-1]]
-    if not first.rate:
+    # Ready-cut windows have made-up stamps, which must link them to no real drive.
+    if first.ready_cut or not first.rate:
         return []
     stamps = np.concatenate([recordings[index].stamps for index in indices])
     stamps = stamps[np.isfinite(stamps)]

@@ -81,6 +81,10 @@ def test_a_seam_in_a_crowd_of_stamps_needs_the_names_to_agree():
     assert drives[-2] == drives[70] and drives[-1] != drives[80]
 
 
+def test_the_made_up_stamps_of_ready_cut_windows_are_not_kept_as_marks():
+    assert not len(marks([replace(recorded("group", shaking(0)), ready_cut=100)])["marks.spans"])
+
+
 def test_stretches_of_a_file_are_one_drive():
     laps = recorded("laps", shaking(0))
     stretches = [laps.part(0, 1000, "laps#1", "grass"), laps.part(5000, 6000, "laps#2", "mud")]
