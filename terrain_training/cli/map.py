@@ -41,10 +41,10 @@ def run(arguments: Namespace) -> None:
     inputs = [arguments.gait_profiles, arguments.like, like.image if like else None]
     check_folder(folder, (nav2.MASK_IMAGE, nav2.MASK_YAML, nav2.PARAMETERS, PAGE), inputs, arguments.force)
 
-    survey = _Survey(model, profiles, arguments.mounting_rpy)
-    survey.add(each_whole(arguments.data, chosen(arguments, ReadOptions)))
-    tracks, left_out = on_the_site(survey.tracks, like.grid if like else None) if survey.tracks else ([], [])
-    notes = condensed(survey.notes + left_out)
+    tracker = _Tracker(model, profiles, arguments.mounting_rpy)
+    tracker.add(each_whole(arguments.data, chosen(arguments, ReadOptions)))
+    tracks, left_out = on_the_site(tracker.tracks, like.grid if like else None) if tracker.tracks else ([], [])
+    notes = condensed(tracker.notes + left_out)
     if not tracks:
         say_all(notes)
         raise InputError("there is nothing to map, as said above")
@@ -68,7 +68,7 @@ def run(arguments: Namespace) -> None:
     print(f"{table(limits.header, limits.rows)}\n\nLook at {folder / PAGE}. Nav2 needs {folder / nav2.PARAMETERS}.")
 
 
-class _Survey:
+class _Tracker:
     """Keeps the track of each recording, and none of its samples."""
 
     def __init__(self, model: Model, profiles: Profiles, mounting_rpy: tuple[float, float, float]) -> None:

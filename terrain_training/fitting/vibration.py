@@ -19,7 +19,7 @@ from .sampling import evenly
 ORDER, WIDTH = 12, len(CHANNELS)
 STATE = ORDER * WIDTH
 STRETCH_WINDOWS = 8
-CANDIDATES, TRIAL_WINDOWS = 12, 12
+CANDIDATES, CHECKED_WINDOWS = 12, 12
 
 
 def fit_vibration(model: Model, examples: Examples) -> dict[str, Array]:
@@ -61,7 +61,7 @@ def _autoregression(samples: Array) -> dict[str, Array]:
 
 
 def _recognition(model: Model, label: str, fit: dict[str, Array]) -> float:
-    count = TRIAL_WINDOWS * model.window
+    count = CHECKED_WINDOWS * model.window
     vibration = Vibration(model.labels, _stacked([fit] * len(model.labels)))
     samples = np.array(list(itertools.islice(vibration.samples(label), count)))
     estimates = Classifier(model, hop=model.window // 2, smoothing=0).push(np.arange(count) / model.rate, samples)

@@ -7,7 +7,7 @@ from terrain_classifier.labels import STATIONARY
 
 from ..scoring.assessment import Assessment
 from ..scoring.findings import Findings
-from ..scoring.plan import Purpose, Step
+from ..scoring.plan import PlannedDrive, Purpose
 from .words import Section, listed
 
 QUESTION = "What should I drive next?"
@@ -33,14 +33,14 @@ def plan_section(assessment: Assessment) -> Section:
     return Section(f"{QUESTION} Each as a drive of its own, at a new place:", [*lines, *remarks], style="plan")
 
 
-def _step(step: Step) -> str:
+def _step(step: PlannedDrive) -> str:
     reasons = [] if step.unlocks and step.purpose is Purpose.SPEED else [_PURPOSES[step.purpose]]
     for speed in sorted(set(step.unlocks.values())):
         reasons.append(f"raises {listed(label for label, to in step.unlocks.items() if to == speed)} to {speed:.2f}")
     return f"{step.surface}, {_speeds(step)}{'*' * step.above_profile}, {step.seconds} s: {'; '.join(reasons)}"
 
 
-def _speeds(step: Step) -> str:
+def _speeds(step: PlannedDrive) -> str:
     if step.speed is None:
         return "at its usual speeds"
     if step.speed == 0:

@@ -9,9 +9,9 @@ from PIL import Image
 
 from terrain_classifier.model import Model
 
-from ..site.findings import Stretch, disagreements, patches
 from ..site.grid import Grid
 from ..site.ground import Ground
+from ..site.highlights import Highlight, disagreements, patches
 from ..site.nav2 import MASK_IMAGE
 from .markup import STYLE, bullets, chapter, section, table, tag
 from .site_pictures import Canvas, Picture, png
@@ -78,7 +78,7 @@ def _patches(ground: Ground) -> Table:
     return Table("Slow patches", ["surface", "x", "y", "length, m", "passes"], rows, note)
 
 
-def _disagreements(ground: Ground, stretches: Sequence[Stretch]) -> Table:
+def _disagreements(ground: Ground, stretches: Sequence[Highlight]) -> Table:
     rows = [
         [
             *(each.recording, _stopwatch(each.start), _stopwatch(each.end)),
@@ -97,7 +97,7 @@ def _stopwatch(seconds: float) -> str:
     return f"{minutes:.0f}:{seconds:04.1f}"
 
 
-def _where(ground: Ground, stretch: Stretch) -> list[str]:
+def _where(ground: Ground, stretch: Highlight) -> list[str]:
     return [f"{value:.1f}" for value in (*ground.xy[stretch.middle], stretch.metres)]
 
 

@@ -9,9 +9,9 @@ from PIL import Image
 from terrain_classifier.colours import hex_colour
 from terrain_classifier.imu import Array
 
-from ..site.findings import Stretch
 from ..site.grid import Grid, SiteMap
 from ..site.ground import Ground
+from ..site.highlights import Highlight
 
 # Pixels: a picture's longer side, and the least radius of a step.
 SIDE, THINNEST = 1200, 1.5
@@ -75,7 +75,7 @@ class Canvas:
             self._draw(image, felt & (np.searchsorted(edges, mean) == shade), colour)
         return Picture(image, key)
 
-    def passes(self, disagreements: list[Stretch]) -> Picture:
+    def passes(self, disagreements: list[Highlight]) -> Picture:
         image, count = self._backdrop.copy(), self._ground.passes.count.clip(max=len(_PASSES))
         for number, colour in enumerate(_PASSES.values(), 1):
             self._draw(image, count == number, colour)

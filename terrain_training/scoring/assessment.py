@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from .findings import Findings
 from .moments import Moment, moments
-from .plan import Step, drive_plan
+from .plan import PlannedDrive, drive_plan
 from .top_speeds import TopSpeed, top_speeds
 from .verdict import Ruling, ruling
 
@@ -13,7 +13,7 @@ class Assessment(NamedTuple):
     findings: Findings
     top_speeds: dict[str, TopSpeed]
     ruling: Ruling
-    plan: list[Step]
+    plan: list[PlannedDrive]
     moments: list[Moment]
 
 

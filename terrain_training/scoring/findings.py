@@ -19,7 +19,7 @@ from .evaluation import Evaluation
 from .settled import settled_scores
 
 Scores = dict[str, Any]
-Replay = tuple[Driven, list[gait.Moment]]
+Replay = tuple[Driven, list[gait.Interval]]
 """A run, and what the gait adapter does at each of its estimates."""
 
 # Sure and right for less of a surface's time than this is as good as never.
@@ -137,7 +137,7 @@ class Findings:
             return None
         card = ModelCard.of(self.model)
         taught, untaught = (
-            gait.summarised(self.profiles, card, [moment for _, moments in replays for moment in moments])
+            gait.summarised(self.profiles, card, [each for _, intervals in replays for each in intervals])
             for replays in (self.replays, self.untaught_replays)
         )
         return taught | {"untaught": untaught if self.untaught_replays else None}

@@ -18,7 +18,7 @@ from .driving import Driven
 from .settled import is_settled
 
 
-class Moment(NamedTuple):
+class Interval(NamedTuple):
     """The time from one estimate to the next."""
 
     seconds: float
@@ -43,18 +43,18 @@ def forecast(
     profiles: Profiles, model: ModelCard, runs: Iterable[Driven], thresholds: Thresholds | None = None
 ) -> dict[str, Any]:
     """`model` is the one to deploy. Each run is capped by the speeds of the model that judged it."""
-    moments = [moment for run in runs for moment in replay(profiles, run, thresholds or Thresholds())]
-    return summarised(profiles, model, moments)
+    intervals = [each for run in runs for each in replay(profiles, run, thresholds or Thresholds())]
+    return summarised(profiles, model, intervals)
 
 
-def summarised(profiles: Profiles, model: ModelCard, moments: list[Moment]) -> dict[str, Any]:
+def summarised(profiles: Profiles, model: ModelCard, intervals: list[Interval]) -> dict[str, Any]:
     """A summary that JSON can hold. Shares are of time, before the speed cap; None where there is no such time."""
     by_surface = defaultdict(list)
-    for moment in moments:
-        by_surface[moment.surface].append(moment)
+    for each in intervals:
+        by_surface[each.surface].append(each)
     return {
         "dangerous": _dangerous(by_surface),
-        **_shares(moments),
+        **_shares(intervals),
         "surfaces": {surface: _on_surface(own) for surface, own in sorted(by_surface.items())},
         "beyond_training": [
             {"surface": surface, "max_speed": profiles.of(surface).max_speed, "held_to": speed, "set_by": set_by}
@@ -67,7 +67,7 @@ def summarised(profiles: Profiles, model: ModelCard, moments: list[Moment]) -> d
     }
 
 
-def replay(profiles: Profiles, run: Driven, thresholds: Thresholds) -> Iterator[Moment]:
+def replay(profiles: Profiles, run: Driven, thresholds: Thresholds) -> Iterator[Interval]:
     """A true surface without a profile, such as untaught ground, needs the cautious one."""
     if len(run.estimates) < 2:
         return
@@ -77,55 +77,55 @@ def replay(profiles: Profiles, run: Driven, thresholds: Thresholds) -> Iterator[
     step = float(np.median(np.diff([estimate.stamp for estimate in run.estimates])))
     for estimate, surface, settled in zip(run.estimates, run.truth.tolist(), is_settled(run).tolist(), strict=True):
         governor.observe(estimate.stamp, ranked(estimate))
-        yield Moment(step, surface, settled, profiles.of(surface), governor.uncapped, governor.profile.max_speed)
+        yield Interval(step, surface, settled, profiles.of(surface), governor.uncapped, governor.profile.max_speed)
 
 
-def _dangerous(by_surface: dict[str, list[Moment]]) -> list[dict[str, Any]]:
+def _dangerous(by_surface: dict[str, list[Interval]]) -> list[dict[str, Any]]:
     """Each gait that was too loose for a surface; the largest excess of speed first."""
     errors = []
     for surface, own in by_surface.items():
-        for gait in sorted({moment.chosen.gait for moment in own if moment.looser}):
-            wrong = [moment for moment in own if moment.looser and moment.chosen.gait == gait]
+        for gait in sorted({each.chosen.gait for each in own if each.looser}):
+            wrong = [each for each in own if each.looser and each.chosen.gait == gait]
             errors.append(
                 {
                     "surface": surface,
                     "gait": gait,
                     "safe_speed": own[0].needed.max_speed,
-                    "max_speed": max(moment.chosen.max_speed for moment in wrong),
-                    "capped_speed": max(moment.max_speed for moment in wrong),
+                    "max_speed": max(each.chosen.max_speed for each in wrong),
+                    "capped_speed": max(each.max_speed for each in wrong),
                     "seconds": _seconds(wrong),
-                    "settled_seconds": _seconds(moment for moment in wrong if moment.settled),
+                    "settled_seconds": _seconds(each for each in wrong if each.settled),
                     "share": _share(wrong, own),
                 }
             )
     return sorted(errors, key=lambda error: (error["safe_speed"] - error["max_speed"], -error["seconds"]))
 
 
-def _on_surface(moments: list[Moment]) -> dict[str, Any]:
-    gaits = Counter(moment.chosen.gait for moment in moments)
+def _on_surface(intervals: list[Interval]) -> dict[str, Any]:
+    gaits = Counter(each.chosen.gait for each in intervals)
     return {
-        "gait": moments[0].needed.gait,
-        **_shares(moments),
-        "gaits": {gait: _share([m for m in moments if m.chosen.gait == gait], moments) for gait in gaits},
-        "highest_speed": max(moment.max_speed for moment in moments),
+        "gait": intervals[0].needed.gait,
+        **_shares(intervals),
+        "gaits": {gait: _share([each for each in intervals if each.chosen.gait == gait], intervals) for gait in gaits},
+        "highest_speed": max(each.max_speed for each in intervals),
     }
 
 
-def _shares(moments: list[Moment]) -> dict[str, float | None]:
-    settled = [moment for moment in moments if moment.settled]
+def _shares(intervals: list[Interval]) -> dict[str, float | None]:
+    settled = [each for each in intervals if each.settled]
     return {
-        "seconds": _seconds(moments),
-        "looser": _share([moment for moment in moments if moment.looser], moments),
-        "looser_settled": _share([moment for moment in settled if moment.looser], settled),
-        "stricter": _share([moment for moment in moments if moment.stricter], moments),
-        "stricter_settled": _share([moment for moment in settled if moment.stricter], settled),
-        "capped": _share([moment for moment in moments if moment.max_speed < moment.chosen.max_speed], moments),
+        "seconds": _seconds(intervals),
+        "looser": _share([each for each in intervals if each.looser], intervals),
+        "looser_settled": _share([each for each in settled if each.looser], settled),
+        "stricter": _share([each for each in intervals if each.stricter], intervals),
+        "stricter_settled": _share([each for each in settled if each.stricter], settled),
+        "capped": _share([each for each in intervals if each.max_speed < each.chosen.max_speed], intervals),
     }
 
 
-def _share(part: list[Moment], whole: list[Moment]) -> float | None:
+def _share(part: list[Interval], whole: list[Interval]) -> float | None:
     return _seconds(part) / total if (total := _seconds(whole)) else None
 
 
-def _seconds(moments: Iterable[Moment]) -> float:
-    return float(sum(moment.seconds for moment in moments))
+def _seconds(intervals: Iterable[Interval]) -> float:
+    return float(sum(each.seconds for each in intervals))

@@ -16,7 +16,7 @@ from .driving import Driven
 from .evaluation import Evaluation
 from .findings import Findings
 from .settled import is_settled
-from .verdict import Cause, Ruling
+from .verdict import Flaw, Ruling
 
 DANGEROUS, MISLABELLED = "dangerous", "mislabelled"
 # Seconds. Errors with no more than this between them are one.
@@ -83,7 +83,7 @@ def _dangerous_estimates(findings: Findings, ruling: Ruling) -> Iterator[tuple[D
     tested = not findings.trained_here
     for run, replay in [*findings.replays, *(findings.untaught_replays if tested else [])]:
         yield from ((run, i, each.chosen.gait) for i, each in enumerate(replay) if each.settled and each.looser)
-    if findings.profiles and not any(each.cause is Cause.SURE_AND_WRONG for each in ruling.objections):
+    if findings.profiles and not any(each.flaw is Flaw.SURE_AND_WRONG for each in ruling.objections):
         return
     for run in [*findings.evaluation.runs, *(findings.evaluation.untaught_runs if tested else [])]:
         for index in np.flatnonzero(is_settled(run)).tolist():

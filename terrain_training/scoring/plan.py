@@ -14,7 +14,7 @@ from terrain_classifier.labels import STATIONARY
 from ..dataset.speeds import BAND_WIDTH, LEAST_SECONDS, Range, covered_speeds, holes
 from .findings import Findings
 from .moments import DANGEROUS, Moment
-from .verdict import LEAST_DRIVES, LEAST_USEFUL, Cause, Ruling
+from .verdict import LEAST_DRIVES, LEAST_USEFUL, Flaw, Ruling
 
 MOST_STEPS = 5
 ENOUGH_DRIVES = 5
@@ -43,7 +43,7 @@ class Purpose(IntEnum):
     VARIETY = auto()
 
 
-class Step(NamedTuple):
+class PlannedDrive(NamedTuple):
     surface: str
     from_speed: float | None
     speed: float | None
@@ -56,8 +56,8 @@ class Step(NamedTuple):
     """Whether it is faster than the surface's own profile. The robot may enter the surface that fast."""
 
 
-def drive_plan(findings: Findings, ruling: Ruling, moments: Sequence[Moment]) -> list[Step]:
-    planner, steps = _Planner(findings, ruling, moments), list[Step]()
+def drive_plan(findings: Findings, ruling: Ruling, moments: Sequence[Moment]) -> list[PlannedDrive]:
+    planner, steps = _Planner(findings, ruling, moments), list[PlannedDrive]()
     while len(steps) < MOST_STEPS and (needs := list(planner.needs())):
         purpose, _, surface = min(needs)
         steps.append(planner.drive(surface, purpose))
@@ -68,7 +68,7 @@ def _misleading(ruling: Ruling, moments: Sequence[Moment]) -> dict[str, float | 
     """The surfaces that make the model unsafe, each with the speed of its longest error."""
     errors = [moment for moment in moments if moment.kind == DANGEROUS]
     speeds = {error.surface: error.speed for error in reversed(errors)}
-    mistakes = [each for each in ruling.objections if each.cause in (Cause.TOO_LOOSE, Cause.SURE_AND_WRONG)]
+    mistakes = [each for each in ruling.objections if each.flaw in (Flaw.TOO_LOOSE, Flaw.SURE_AND_WRONG)]
     surfaces = [name for each in mistakes for name in each.surfaces or [error.surface for error in errors[:2]]]
     return {surface: speeds.get(surface) for surface in surfaces}
 
@@ -78,7 +78,7 @@ class _Planner:
 
     def __init__(self, findings: Findings, ruling: Ruling, moments: Sequence[Moment]) -> None:
         self._findings, self._profiles, self._misleading = findings, findings.profiles, _misleading(ruling, moments)
-        not_cleared = (name for each in ruling.objections if each.cause is Cause.NOT_CLEARED for name in each.surfaces)
+        not_cleared = (name for each in ruling.objections if each.flaw is Flaw.NOT_CLEARED for name in each.surfaces)
         self._unproven = {*findings.untested, *findings.bolder, *not_cleared}
         self._surfaces = [label for label in (*findings.labels, *findings.lacking) if label != STATIONARY]
         self._speeds = _driven_speeds(findings, list(findings.lacking)) | findings.model.speeds
@@ -108,10 +108,10 @@ class _Planner:
                 place = (-withheld,) if purpose is Purpose.SPEED else (self._planned[surface], drives, -withheld, sure)
                 yield purpose, place, surface
 
-    def drive(self, surface: str, purpose: Purpose) -> Step:
+    def drive(self, surface: str, purpose: Purpose) -> PlannedDrive:
         self._planned[surface] += 1
         if (speeds := self._speeds_to_drive(surface, purpose)) is None:
-            return Step(surface, None, None, SHORTEST_SECONDS, purpose, {}, False)
+            return PlannedDrive(surface, None, None, SHORTEST_SECONDS, purpose, {}, False)
         (low, high), before = speeds, self._top_speeds()
         if surface in self._speeds:
             self._speeds[surface] = sorted([*self._speeds[surface], speeds])
@@ -119,7 +119,7 @@ class _Planner:
         # Twice what makes each band of speeds count, in half minutes.
         seconds = max(SHORTEST_SECONDS, 30 * math.ceil(2 * LEAST_SECONDS * round((high - low) / BAND_WIDTH) / 30))
         above = self._profiles is not None and high > self._wanted(surface)
-        return Step(surface, low, high, seconds, purpose, unlocks, above)
+        return PlannedDrive(surface, low, high, seconds, purpose, unlocks, above)
 
     def _speeds_to_drive(self, surface: str, purpose: Purpose) -> Range | None:
         if not (ranges := self._speeds.get(surface)):

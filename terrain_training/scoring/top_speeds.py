@@ -37,8 +37,8 @@ def _without_profiles(findings: Findings) -> dict[str, TopSpeed]:
 
 def _under(profiles: Profiles, findings: Findings) -> dict[str, TopSpeed]:
     limits = defaultdict(list)
-    for moment in (moment for _, moments in findings.replays for moment in moments if moment.settled):
-        limits[moment.surface].append(moment.max_speed)
+    for interval in (interval for _, intervals in findings.replays for interval in intervals if interval.settled):
+        limits[interval.surface].append(interval.max_speed)
 
     caps, never_sure, found = speed_caps(profiles, findings.model.speeds), findings.never_sure, {}
     for label in findings.labels:

@@ -20,7 +20,7 @@ LEAST_MINUTES = 1.0
 UNSAFE, UNPROVEN, TIMID, LIMITED, READY = VERDICTS
 
 
-class Cause(Enum):
+class Flaw(Enum):
     TOO_LOOSE = auto()
     SURE_AND_WRONG = auto()
     FOOLED = auto()
@@ -41,7 +41,7 @@ class Cause(Enum):
 
 
 class Objection(NamedTuple):
-    cause: Cause
+    flaw: Flaw
     surfaces: Sequence[str] = ()
     """Empty if it is about all of them together."""
     share: float = 0.0
@@ -74,23 +74,23 @@ def fooling(sure: Mapping[str, float]) -> list[str]:
 
 
 def _unsafe(findings: Findings) -> Iterator[Objection]:
-    too_loose = _beyond_limits(Cause.TOO_LOOSE, findings.gait, "looser_settled")
+    too_loose = _beyond_limits(Flaw.TOO_LOOSE, findings.gait, "looser_settled")
     yield from too_loose
     # Profiles may excuse a mistake in a test. Training's verdict goes into the file, which may meet other profiles.
     if not findings.gait or (findings.trained_here and not too_loose):
-        yield from _beyond_limits(Cause.SURE_AND_WRONG, findings.settled, "sure_and_wrong")
+        yield from _beyond_limits(Flaw.SURE_AND_WRONG, findings.settled, "sure_and_wrong")
     if surfaces := fooling(findings.lacking):
-        yield Objection(Cause.FOOLED, surfaces)
+        yield Objection(Flaw.FOOLED, surfaces)
     if not findings.trained_here and findings.model.verdict == UNSAFE and (surfaces := _thinly_tested(findings)):
-        yield Objection(Cause.NOT_CLEARED, surfaces)
+        yield Objection(Flaw.NOT_CLEARED, surfaces)
 
 
-def _beyond_limits(cause: Cause, scores: Scores | None, key: str) -> list[Objection]:
+def _beyond_limits(flaw: Flaw, scores: Scores | None, key: str) -> list[Objection]:
     if scores is None:
         return []
     shares = sorted(((entry[key] or 0, surface) for surface, entry in scores["surfaces"].items()), reverse=True)
-    on_one = [Objection(cause, [name], share, MOST_WRONG_ON_ONE) for share, name in shares if share > MOST_WRONG_ON_ONE]
-    return on_one or ([Objection(cause, (), scores[key], MOST_WRONG)] if (scores[key] or 0) > MOST_WRONG else [])
+    on_one = [Objection(flaw, [name], share, MOST_WRONG_ON_ONE) for share, name in shares if share > MOST_WRONG_ON_ONE]
+    return on_one or ([Objection(flaw, (), scores[key], MOST_WRONG)] if (scores[key] or 0) > MOST_WRONG else [])
 
 
 def _thinly_tested(findings: Findings) -> list[str]:
@@ -103,41 +103,41 @@ def _thinly_tested(findings: Findings) -> list[str]:
 
 def _unproven(findings: Findings) -> Iterator[Objection]:
     if findings.evaluation.optimistic:
-        yield Objection(Cause.OPTIMISTIC)
+        yield Objection(Flaw.OPTIMISTIC)
     elif not len(findings.evaluation.rows):
-        yield Objection(Cause.NO_KNOWN_SURFACE, findings.labels)
+        yield Objection(Flaw.NO_KNOWN_SURFACE, findings.labels)
     elif findings.settled is None:
-        yield Objection(Cause.TOO_SHORT)
+        yield Objection(Flaw.TOO_SHORT)
     elif findings.bolder:
-        yield Objection(Cause.BOLDER, findings.bolder)
+        yield Objection(Flaw.BOLDER, findings.bolder)
     elif findings.trained_here and findings.model.modest == findings.labels:
-        yield Objection(Cause.ALL_MODEST)
+        yield Objection(Flaw.ALL_MODEST)
 
 
 def _timid(findings: Findings) -> Iterator[Objection]:
     if findings.settled and (share := findings.settled["sure_and_right"]) < LEAST_USEFUL:
-        yield Objection(Cause.SELDOM_SURE, (), share, LEAST_USEFUL)
+        yield Objection(Flaw.SELDOM_SURE, (), share, LEAST_USEFUL)
     if findings.never_sure:
-        yield Objection(Cause.NEVER_SURE, findings.never_sure)
+        yield Objection(Flaw.NEVER_SURE, findings.never_sure)
 
 
 def _small_test(findings: Findings) -> Iterator[Objection]:
     """A drive or two can show that a finished model is bad, but not that it is good."""
     if not findings.trained_here and (few := _on_few_drives(findings)):
-        yield Objection(Cause.SMALL_TEST, few)
+        yield Objection(Flaw.SMALL_TEST, few)
 
 
 def _limited(findings: Findings) -> Iterator[Objection]:
     may_meet_untaught = not findings.model.all_ground_taught
     limits = {
-        Cause.UNTESTED: findings.untested,
-        Cause.FEW_DRIVES: [label for label in _on_few_drives(findings) if label not in findings.untested],
-        Cause.SPEED_HOLES: [hole.surface for hole in findings.speed_holes],
-        Cause.FOOLED_WHEN_LEFT_OUT: fooling(findings.left_out) if may_meet_untaught else [],
+        Flaw.UNTESTED: findings.untested,
+        Flaw.FEW_DRIVES: [label for label in _on_few_drives(findings) if label not in findings.untested],
+        Flaw.SPEED_HOLES: [hole.surface for hole in findings.speed_holes],
+        Flaw.FOOLED_WHEN_LEFT_OUT: fooling(findings.left_out) if may_meet_untaught else [],
     }
-    yield from (Objection(cause, surfaces) for cause, surfaces in limits.items() if surfaces)
+    yield from (Objection(flaw, surfaces) for flaw, surfaces in limits.items() if surfaces)
     if may_meet_untaught and not findings.tried_untaught:
-        yield Objection(Cause.UNTAUGHT_NOT_TRIED)
+        yield Objection(Flaw.UNTAUGHT_NOT_TRIED)
 
 
 def _on_few_drives(findings: Findings) -> list[str]:

@@ -13,9 +13,9 @@ from terrain_classifier.files import shipped
 from terrain_classifier.gait.profiles import Profiles, load_profiles
 from terrain_training.recordings import Pose
 from terrain_training.site.bounds import on_the_site
-from terrain_training.site.findings import disagreements, patches
 from terrain_training.site.grid import USUAL_CELLS, fitting
 from terrain_training.site.ground import Ground
+from terrain_training.site.highlights import disagreements, patches
 from terrain_training.site.margins import Robot
 from terrain_training.site.mask import own_grid, speed_mask
 from terrain_training.site.path import STEP, believed_path

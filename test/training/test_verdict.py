@@ -4,7 +4,7 @@ import pytest
 from judged import SURFACES, UNSURE, assessed, flawless, profiles_of, said
 
 from terrain_training.report.verdict import reasons, verdict_section
-from terrain_training.scoring.verdict import Cause, is_worse
+from terrain_training.scoring.verdict import Flaw, is_worse
 
 
 def on(surface, *shares):
@@ -26,29 +26,29 @@ SAND = {"sand": [said(("road", 0.26), (UNSURE, 0.74))]}
 CASES = {
     "flawless": ({}, "ready", []),
     "5% wrong on one": ({"drives": on("ice", ("ice", 0.955), ("road", 0.045))}, "ready", []),
-    "more on one": ({"drives": on("ice", ("ice", 0.945), ("road", 0.055))}, "unsafe", [Cause.SURE_AND_WRONG]),
-    "2% wrong on all": ({"drives": everywhere(0.02, another)}, "unsafe", [Cause.SURE_AND_WRONG]),
-    "sure on sand": ({"drives": flawless() | SAND}, "unsafe", [Cause.FOOLED]),
-    "sure on sand, declared away": ({"drives": SAND, "all_ground_taught": True}, "unsafe", [Cause.FOOLED]),
-    "seen drives": ({"optimistic": "it saw them"}, "unproven", [Cause.OPTIMISTIC]),
-    "only sand": ({"drives": {"sand": [said((UNSURE, 1))]}}, "unproven", [Cause.NO_KNOWN_SURFACE]),
-    "two drives": ({"drives": flawless(2)}, "unproven", [Cause.SMALL_TEST]),
-    "modest everywhere": ({"modest": list(SURFACES), "trained_here": True}, "unproven", [Cause.ALL_MODEST]),
+    "more on one": ({"drives": on("ice", ("ice", 0.945), ("road", 0.055))}, "unsafe", [Flaw.SURE_AND_WRONG]),
+    "2% wrong on all": ({"drives": everywhere(0.02, another)}, "unsafe", [Flaw.SURE_AND_WRONG]),
+    "sure on sand": ({"drives": flawless() | SAND}, "unsafe", [Flaw.FOOLED]),
+    "sure on sand, declared away": ({"drives": SAND, "all_ground_taught": True}, "unsafe", [Flaw.FOOLED]),
+    "seen drives": ({"optimistic": "it saw them"}, "unproven", [Flaw.OPTIMISTIC]),
+    "only sand": ({"drives": {"sand": [said((UNSURE, 1))]}}, "unproven", [Flaw.NO_KNOWN_SURFACE]),
+    "two drives": ({"drives": flawless(2)}, "unproven", [Flaw.SMALL_TEST]),
+    "modest everywhere": ({"modest": list(SURFACES), "trained_here": True}, "unproven", [Flaw.ALL_MODEST]),
     "40% sure": ({"drives": everywhere(0.6, lambda _: UNSURE)}, "ready", []),
-    "less sure": ({"drives": everywhere(0.61, lambda _: UNSURE)}, "timid", [Cause.SELDOM_SURE]),
-    "never sure of one": ({"drives": on("ice", (UNSURE, 1))}, "timid", [Cause.NEVER_SURE]),
-    "modest, untested": ({"drives": flawless(3, ["road"]), "modest": ["ice"]}, "timid", [Cause.NEVER_SURE]),
-    "one untested": ({"drives": flawless(3, ["road", "ice"])}, "limited", [Cause.UNTESTED]),
-    "trained on few": ({"drives": flawless(2), "trained_here": True}, "limited", [Cause.FEW_DRIVES]),
-    "holes": ({"speeds": HOLED}, "limited", [Cause.SPEED_HOLES]),
-    "fooled in training": ({"untaught": FOOLED, "trained_here": True}, "limited", [Cause.FOOLED_WHEN_LEFT_OUT]),
-    "never tried": ({"untaught": {}, "trained_here": True}, "limited", [Cause.UNTAUGHT_NOT_TRIED]),
+    "less sure": ({"drives": everywhere(0.61, lambda _: UNSURE)}, "timid", [Flaw.SELDOM_SURE]),
+    "never sure of one": ({"drives": on("ice", (UNSURE, 1))}, "timid", [Flaw.NEVER_SURE]),
+    "modest, untested": ({"drives": flawless(3, ["road"]), "modest": ["ice"]}, "timid", [Flaw.NEVER_SURE]),
+    "one untested": ({"drives": flawless(3, ["road", "ice"])}, "limited", [Flaw.UNTESTED]),
+    "trained on few": ({"drives": flawless(2), "trained_here": True}, "limited", [Flaw.FEW_DRIVES]),
+    "holes": ({"speeds": HOLED}, "limited", [Flaw.SPEED_HOLES]),
+    "fooled in training": ({"untaught": FOOLED, "trained_here": True}, "limited", [Flaw.FOOLED_WHEN_LEFT_OUT]),
+    "never tried": ({"untaught": {}, "trained_here": True}, "limited", [Flaw.UNTAUGHT_NOT_TRIED]),
     "tried in the test": ({"untaught": {}, "drives": flawless() | {"sand": [said((UNSURE, 1))]}}, "ready", []),
     "all ground taught": ({"untaught": {}, "all_ground_taught": True}, "ready", []),
     "all taught, fooled": ({"untaught": FOOLED, "all_ground_taught": True}, "ready", []),
-    "unsafe, one lucky drive": ({"verdict": "unsafe", "drives": flawless(1)}, "unsafe", [Cause.NOT_CLEARED]),
-    "unsafe, lucky ground": ({"verdict": "unsafe", "drives": flawless(9, ["road"])}, "unsafe", [Cause.NOT_CLEARED]),
-    "unsafe, on its own drives": ({"verdict": "unsafe", "optimistic": "it saw them"}, "unsafe", [Cause.NOT_CLEARED]),
+    "unsafe, one lucky drive": ({"verdict": "unsafe", "drives": flawless(1)}, "unsafe", [Flaw.NOT_CLEARED]),
+    "unsafe, lucky ground": ({"verdict": "unsafe", "drives": flawless(9, ["road"])}, "unsafe", [Flaw.NOT_CLEARED]),
+    "unsafe, on its own drives": ({"verdict": "unsafe", "optimistic": "it saw them"}, "unsafe", [Flaw.NOT_CLEARED]),
     "unsafe, and cleared": ({"verdict": "unsafe"}, "ready", []),
 }
 
@@ -56,7 +56,7 @@ CASES = {
 @pytest.mark.parametrize(("case", "verdict", "causes"), CASES.values(), ids=CASES)
 def test_each_verdict_has_its_cause_and_its_sentence(case, verdict, causes):
     findings, _, ruling, *_ = assessed(**case)
-    assert (ruling.verdict, [each.cause for each in ruling.objections]) == (verdict, causes)
+    assert (ruling.verdict, [each.flaw for each in ruling.objections]) == (verdict, causes)
     (sentence,) = reasons(findings, ruling)
     assert all(surface in sentence for each in ruling.objections for surface in each.surfaces)
 
@@ -73,7 +73,7 @@ def test_profiles_excuse_a_mistake_in_a_test_but_not_in_the_file():
     assert ruling.verdict == "unsafe" and "These profiles forgive that" in reasons(findings, ruling)[0]
     assert [(each.surface, each.taken_for) for each in moments] == [("ice", "road")] * 3
     (objection,) = assessed(drives, profiles_of(grass=0.5, ice=0.3, road=0.5), trained_here=True).ruling.objections
-    assert (objection.cause, objection.surfaces) == (Cause.TOO_LOOSE, ["ice"])
+    assert (objection.flaw, objection.surfaces) == (Flaw.TOO_LOOSE, ["ice"])
 
 
 def test_a_model_that_was_never_judged_counts_as_unproven():

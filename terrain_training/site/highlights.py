@@ -17,7 +17,7 @@ LEAST_DISAGREEMENT = 1.5
 _BESIDE = 1.0
 
 
-class Stretch(NamedTuple):
+class Highlight(NamedTuple):
     """Steps of one recording."""
 
     recording: str
@@ -29,12 +29,12 @@ class Stretch(NamedTuple):
     metres: float
 
 
-def patches(ground: Ground, most: int) -> list[Stretch]:
+def patches(ground: Ground, most: int) -> list[Highlight]:
     """The longest crossing of each slow patch, the slowest first."""
     speed = ground.speeds[ground.surface]
     crossings = [each for each in _stretches(ground, speed) if speed[each.middle] < ground.robot.top_speed]
     crossings.sort(key=lambda each: (speed[each.middle], -each.metres))
-    found: list[Stretch] = []
+    found: list[Highlight] = []
     while crossings and len(found) < most:
         found.append(first := crossings[0])
         apart = np.hypot(*(ground.xy[[each.middle for each in crossings]] - ground.xy[first.middle]).T)
@@ -42,16 +42,18 @@ def patches(ground: Ground, most: int) -> list[Stretch]:
     return found
 
 
-def disagreements(ground: Ground) -> list[Stretch]:
+def disagreements(ground: Ground) -> list[Highlight]:
     """Where one pass by itself would give another speed than the map has. The longest first."""
     differs = (ground.speeds[ground.felt] != ground.speeds[ground.surface]) & (ground.passes.count > 1)
     found = (each for each in _stretches(ground, differs) if differs[each.middle])
     return sorted((each for each in found if each.metres >= LEAST_DISAGREEMENT), key=lambda each: -each.metres)
 
 
-def _stretches(ground: Ground, values: Array) -> Iterator[Stretch]:
+def _stretches(ground: Ground, values: Array) -> Iterator[Highlight]:
     for track, span in zip(ground.tracks, ground.spans, strict=True):
         for run in runs(values[span]):
             steps = slice(span.start + run.start, span.start + run.stop)
             times = float(track.at[run.start]), float(track.at[run.stop - 1])
-            yield Stretch(track.name, *times, steps, (steps.start + steps.stop) // 2, float(ground.metres[steps].sum()))
+            yield Highlight(
+                track.name, *times, steps, (steps.start + steps.stop) // 2, float(ground.metres[steps].sum())
+            )
