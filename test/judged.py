@@ -8,7 +8,7 @@ import numpy as np
 from terrain_classifier import Estimate
 from terrain_classifier.gait.profiles import Profile, Profiles
 from terrain_training.dataset.cutter import Cutter
-from terrain_training.dataset.examples import ROW, Examples
+from terrain_training.dataset.examples import FACTS, Examples
 from terrain_training.dataset.splicing import Leg
 from terrain_training.recordings import Recording
 from terrain_training.scoring.assessment import assess
@@ -59,7 +59,7 @@ def evaluation_of(model, drives, trained_here=False, **fields):
             runs.append(_driven(model, recording, labels))
     recordings, each = [run.pieces[0][1] for run in runs], np.arange(len(runs))
     y = np.array([model.labels.index(r.label) if r.label in model.labels else -1 for r in recordings])
-    windows = np.zeros(len(runs), dtype=ROW)
+    windows = np.zeros(len(runs), dtype=FACTS)
     examples = Examples(recordings, list(model.labels), Cutter(100, 128, 32), {}, windows, each, each, y, y >= 0)
     lacking = [label for label in drives if label not in model.labels]
     return Evaluation(
