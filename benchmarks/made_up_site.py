@@ -9,7 +9,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from terrain_classifier.imu import Array
 from terrain_training.recordings import Pose, Recording
-from terrain_training.site.stretches import runs
+from terrain_training.runs import runs
 
 RATE = 100
 FIRM, PATCHES = ("asphalt", "flooring"), ("ice", "snow", "ice", "sandy_loam", "snow")

@@ -11,12 +11,12 @@ from terrain_classifier import Classifier, Model
 from terrain_classifier.files import shipped
 from terrain_classifier.gait.profiles import load_profiles
 from terrain_classifier.imu import Array
+from terrain_training.runs import runs
 from terrain_training.site import COSTMAP_DELAY, ROBOT_WIDTH
 from terrain_training.site.ground import Ground
 from terrain_training.site.margins import Robot
 from terrain_training.site.mask import own_grid, speed_mask
 from terrain_training.site.path import believed_path
-from terrain_training.site.stretches import runs
 from terrain_training.site.track import Track, track_of
 
 from . import site_cost

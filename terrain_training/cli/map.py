@@ -3,7 +3,6 @@
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import replace
 
 from terrain_classifier.classifier import Classifier
 from terrain_classifier.errors import InputError
@@ -11,6 +10,7 @@ from terrain_classifier.gait.profiles import Profiles, load_profiles
 from terrain_classifier.labels import STATIONARY, UNKNOWN
 from terrain_classifier.model import Model
 
+from ..labelling.draft import without_doubtful_folders
 from ..messages import condensed, say_all
 from ..recordings import ReadOptions, Recording
 from ..recordings.collect import each_whole
@@ -108,9 +108,8 @@ class _Tracker:
         return track
 
     def _with_surfaces(self, recording: Recording) -> Recording:
-        """A folder is a label only if it names a surface, not a day."""
-        known = (*self._model.labels, *self._profiles.surfaces, STATIONARY)
-        return replace(recording, spans=[]) if recording.label and recording.label not in known else recording
+        [kept] = without_doubtful_folders([recording], (*self._model.labels, *self._profiles.surfaces, STATIONARY))
+        return kept
 
     def _note(self, recording: Recording, *remarks: str) -> None:
         self.notes += [f"{recording.name}: {remark}" for remark in remarks]

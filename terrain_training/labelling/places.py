@@ -11,7 +11,8 @@ from terrain_classifier.imu import Array
 from terrain_classifier.labels import STATIONARY
 
 from ..recordings.recording import Span
-from .ticks import Ticks, runs
+from ..runs import runs
+from .ticks import Ticks
 
 # Metres. A labelled pass speaks for the ground within `REACH`, unless another label is within `CLEAR`, or is less
 # than `LEAD` farther away.
@@ -81,8 +82,8 @@ def _filled(drive: Ticks, points: Array, labels: Array, names: list[str]) -> lis
     assert recording.pose is not None
     found = np.repeat(np.append(_NONE, labels), np.diff([0, *points, len(own)]))
     found[(own != _NONE) | ~recording.pose.known | ~_is_moving(drive)] = _NONE
-    long_enough = [(start, stop) for start, stop in runs(found) if stop - start >= SHORTEST * recording.rate]
-    new = [Span(names[found[start]], start, stop) for start, stop in long_enough if found[start] != _NONE]
+    long_enough = [run for run in runs(found) if run.stop - run.start >= SHORTEST * recording.rate]
+    new = [Span(names[found[run.start]], run.start, run.stop) for run in long_enough if found[run.start] != _NONE]
     return sorted(recording.spans + new, key=lambda span: span.start)
 
 

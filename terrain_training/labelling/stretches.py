@@ -15,6 +15,8 @@ from .ticks import Ticks
 
 # What a person can look through: an hour in five minutes.
 STRETCHES_A_MINUTE, MOST_GROUPS = 3.4, 40
+# A short drive gets more, and so does one with many clear changes, since faint ones lie among them.
+FEW_STRETCHES, STRETCHES_A_CLEAR_CHANGE, MOST_A_MINUTE = 24, 1.25, 5.5
 # Less data gets fewer groups, by the root of its length.
 GROUPS_IN_A_MINUTE, FEWEST_ALLOWED = 5.7, 8
 # Groups this close are one, however few there are. Opposite directions are 2 apart.
@@ -51,12 +53,18 @@ def find_stretches(drives: Sequence[Ticks]) -> list[list[Stretch]]:
         points = components(drives)
         fine = slowest(points, *FOR_FINDING)
         middle, coarse = (np.hstack([slowest(points, *use), FINE_SHARE * fine]) for use in (FOR_KEEPING, FOR_GROUPING))
-        cuts = np.array(changes.clearest(middle, changes.likely(fine, ends), set(ends), STRETCHES_A_MINUTE * minutes))
+        cuts = _kept(middle, changes.likely(fine, ends), set(ends), minutes)
         groups = iter(_groups(coarse, cuts, minutes))
         for (drive, start, _), (first, last) in zip(legs, pairwise(np.searchsorted(cuts, ends)), strict=True):
             edges = _in_samples(drive, cuts[first : last + 1] - cuts[first] + start)
             found[drive] += [Stretch(*edge, next(groups)) for edge in pairwise(edges)]
     return [_with_stops(found[drive], len(drive.recording.stamps)) for drive in drives]
+
+
+def _kept(points: Array, cuts: list[int], ends: set[int], minutes: float) -> Array:
+    clear = len(changes.clearest(points, cuts, ends, wanted=0)) - len(ends)
+    wanted = max(STRETCHES_A_MINUTE * minutes, STRETCHES_A_CLEAR_CHANGE * clear, FEW_STRETCHES)
+    return np.array(changes.clearest(points, cuts, ends, min(wanted, MOST_A_MINUTE * minutes)))
 
 
 def _groups(points: Array, cuts: Array, minutes: float) -> list[int]:

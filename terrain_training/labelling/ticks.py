@@ -17,6 +17,7 @@ from terrain_classifier.stream.resample import FILTER_REACH, decimate
 
 from ..dataset.rate import USUAL_RATE
 from ..recordings import Recording
+from ..runs import runs
 
 TICKS_IN_WINDOW = 4
 # Hz. Below this, a window has half as many samples, or it would be longer than a flight of stairs.
@@ -98,14 +99,14 @@ class Ticks:
             calm &= (states == Motion.STILL) | ~(speeds > STANDING_SPEED)
             calm |= (speeds <= STANDING_SPEED) & (turns < STANDING_TURN)
         moving = np.ones(len(self), dtype=bool)
-        for start, stop in runs(calm):
-            moving[start:stop] = not (calm[start] and (stop - start) * self.seconds >= SHORTEST_STOP)
+        for run in runs(calm):
+            moving[run] = calm[run].sum() * self.seconds < SHORTEST_STOP
         return moving
 
     def legs(self) -> list[tuple[int, int]]:
         """The ticks from each stop or silence to the next."""
         silences = self.times[:-1] - self.time_of(self.starts[:-1] - 1) > LONGEST_SILENCE
-        return [(start, stop) for start, stop in runs(2 * np.cumsum(silences) + self.moving) if self.moving[start]]
+        return [(run.start, run.stop) for run in runs(2 * np.cumsum(silences) + self.moving) if self.moving[run.start]]
 
     @cached_property
     def times(self) -> Array:
@@ -116,12 +117,6 @@ class Ticks:
         """As a table of labels counts it. The recording ends one period after its last sample."""
         elapsed = self.recording.elapsed
         return elapsed.take(samples, mode="clip") + (samples >= len(elapsed)) / self.recording.rate
-
-
-def runs(values: Array) -> list[tuple[int, int]]:
-    """Where each run of equal values starts and stops."""
-    edges = [0, *(np.flatnonzero(values[1:] != values[:-1]) + 1).tolist(), len(values)]
-    return list(zip(edges, edges[1:], strict=False)) if len(values) else []
 
 
 def _mended(samples: Array) -> Array:

@@ -14,6 +14,8 @@ import numpy as np
 from terrain_classifier.imu import Array
 from terrain_classifier.labels import UNKNOWN
 
+from ..recordings.bags.parts import naturally
+from ..runs import runs
 from .margins import Robot
 from .passes import Passes
 from .path import JUMP, STEP
@@ -38,13 +40,15 @@ class Question(NamedTuple):
     needed: float = 0.5
     lasting: float = LASTING
     overruling: float = OVERRULING
+    unaided: Array | None = None
+    """`shares` by the model alone, without the labels."""
 
 
 class Ground:
     """Its arrays run over the steps of all tracks, from the earliest to the latest."""
 
     def __init__(self, tracks: Sequence[Track], robot: Robot) -> None:
-        self.tracks, self.robot = sorted(tracks, key=lambda track: track.began), robot
+        self.tracks, self.robot = sorted(tracks, key=lambda track: (track.began, naturally(track.name))), robot
         self.spans = [slice(*ends) for ends in pairwise(accumulate(map(len, self.tracks), initial=0))]
         self.xy, self._seconds, given = (self.joined(name) for name in ("xy", "seconds", "given"))
         self.passes = Passes(self.xy, self.spans)
@@ -54,10 +58,12 @@ class Ground:
         self.surfaces = (*named, UNKNOWN)
         self.speeds = np.array([robot.speed(surface) for surface in self.surfaces])
         self._labelled = given != ""
-        self._votes = np.pad(self.joined("votes"), [(0, 0), (0, len(named) - len(self._taught))])
+        self._unaided = np.pad(self.joined("votes"), [(0, 0), (0, len(named) - len(self._taught))])
+        self._votes = self._unaided.copy()
         self._votes[self._labelled] = given[self._labelled, None] == np.array(named, dtype=object)
         self._abstained = 1 - self._votes.sum(axis=1)
-        self._unknown = Question(self.joined("unknown") * ~self._labelled, 0.5, UNKNOWN_LASTING, UNKNOWN_OVERRULING)
+        unknown = self.joined("unknown")
+        self._unknown = Question(unknown * ~self._labelled, 0.5, UNKNOWN_LASTING, UNKNOWN_OVERRULING, unknown)
         self._last_label = self.passes.latest(self._labelled)
 
     def joined(self, field: str) -> Array:
@@ -74,7 +80,7 @@ class Ground:
         """(steps,) indices into `surfaces`, in the light of all passes."""
         likeness = np.column_stack([self._together(Question(votes + self._abstained / 2)) for votes in self._votes.T])
         labelled = self._last_label >= 0
-        likeness[labelled] = self._votes[self._last_label[labelled]]
+        likeness[labelled] = np.where(self._votes[self._last_label[labelled]] > 0, np.inf, likeness[labelled])
         return self._named(self._holds, likeness)
 
     @cached_property
@@ -97,7 +103,9 @@ class Ground:
         needed = float(np.interp(slow[: len(self._taught)].mean(), SURFACES_MEANING_YES, VOTE_NEEDED))
         # Windows without a vote say nothing. They go with a slow neighbour, unless they last and are `unknown`.
         abstained = self._abstained * np.where(unknown, 0, needed + _TIE)
-        return Question(self._votes[:, slow].sum(axis=1) + abstained, needed)
+        return Question(
+            self._votes[:, slow].sum(axis=1) + abstained, needed, unaided=self._unaided[:, slow].sum(axis=1)
+        )
 
     def _holds(self, question: Question) -> Array:
         """The last label decides, or without one the passes. Either way, a yes from the last sure pass holds."""
@@ -106,7 +114,17 @@ class Ground:
         by_passes = (self._together(question) > 0) | (self.passes.sum(yes) >= np.maximum(self.passes.sum(no), 1))
         decided = np.where(self._last_label >= 0, question.shares[self._last_label] > 0.5, by_passes)
         last_sure = self.passes.latest(yes | no | self._labelled)
-        return decided | (yes[last_sure] & (last_sure >= 0))
+        return decided | (self._news(question, yes)[last_sure] & (last_sure >= 0))
+
+    def _news(self, question: Question, yes: Array) -> Array:
+        """`yes`, but not where the model said the same on the labelled pass: that mistake has been corrected."""
+        assert question.unaided is not None
+        labelled, news = self._last_label >= 0, yes.copy()
+        said_before = labelled & (question.unaided[self._last_label] > question.needed)
+        for run in runs(yes):
+            if said_before[run].sum() > labelled[run].sum() / 2:
+                news[run] &= ~labelled[run]
+        return news
 
     def _is_sure(self, question: Question) -> Array:
         return self._along(question._replace(lasting=question.overruling), doubted=True) > 0

@@ -8,8 +8,8 @@ import numpy as np
 
 from terrain_classifier.imu import Array
 
+from ..runs import runs
 from .ground import Ground
-from .stretches import runs
 
 # Metres. Over less, two passes differ only about where a border lies.
 LEAST_DISAGREEMENT = 1.5

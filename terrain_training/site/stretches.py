@@ -23,9 +23,3 @@ def _carried(evidence: Array, change: float, lead: float) -> Array:
         lead += value
         lead = change if lead > change else -change if lead < -change else lead
     return np.array(leads)
-
-
-def runs(values: Array) -> list[slice]:
-    """The runs of equal values."""
-    edges = [0, *(np.flatnonzero(values[1:] != values[:-1]) + 1).tolist(), len(values)]
-    return [slice(start, stop) for start, stop in zip(edges, edges[1:], strict=False)]

@@ -65,9 +65,11 @@ def track_of(recording: Recording, path: Path, estimates: Sequence[Estimate], mo
     felt, covered = _at_ticks(path.ticks, ends, windows, window_seconds * rate)
     sums, ticks_felt = np.add.reduceat(felt, path.starts), np.add.reduceat(covered, path.starts, dtype=int)
     means = (sums / np.maximum(ticks_felt, 1)[:, None]).astype(np.float32)
+    # A clock that began with the recording says nothing of which came first.
+    first_stamp = recording.stamps[0] if recording.stamps[0] >= recording.seconds else 0.0
     return Track(
         name=recording.name,
-        began=(recording.logged_at or recording.stamps[0], recording.stamps[0]),
+        began=(recording.logged_at or first_stamp, first_stamp),
         frame=path.frame,
         surfaces=model.labels,
         xy=path.xy,

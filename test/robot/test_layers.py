@@ -17,7 +17,7 @@ ORDER = {
         *("__init__", "gait", "ros"),
     ),
     TRAINING: (
-        *("messages", "parallel", "presets", "options", "classifying"),
+        *("messages", "runs", "parallel", "presets", "options", "classifying"),
         *("recordings", "dataset", "search", "fitting", "scoring", "labelling", "site", "report"),
         *("train", "cli", "api", "windows", "estimator", "__init__"),
     ),

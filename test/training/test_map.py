@@ -63,6 +63,13 @@ def test_ice_is_put_where_it_was_felt(map_of, tmp_path, shaking, backwards):
     assert "| ice " in output and limited(tmp_path, y=5.8) == {}
 
 
+def test_tables_whose_clocks_start_afresh_are_in_the_order_of_their_names(map_of, tmp_path, shipped, shaking):
+    for number, start in [(7, 0.02), (8, 0.01), (9, 0.03), (10, 0)]:
+        samples = shaking if number == 10 else vibration(shipped, "asphalt", len(TIMES), number)
+        write_csv(tmp_path / "drives" / f"pass{number}.csv", samples, start=start, x=TIMES, y=2.0)
+    assert map_of(tmp_path / "drives")[0] == 0 and limited(tmp_path) == {30: around(ICE_FROM, ICE_TO)}
+
+
 def test_the_parameters_join_the_mask_to_the_adapter(map_of, tmp_path, drive):
     map_of(drive)
     nodes = yaml.safe_load((tmp_path / "map" / "nav2_params.yaml").read_text())

@@ -132,6 +132,13 @@ def test_an_old_label_does_not_hide_new_ice():
     assert slow(mapped(lap(labels=[(0, 40, "asphalt")]), ICE)) == {"ice": (10, 14)}
 
 
+@pytest.mark.parametrize("mistake", ["snow", "unknown"])
+def test_a_label_goes_on_correcting_the_same_mistake_but_no_other(mistake):
+    corrected, again = lap((10, 20, mistake), labels=[(0, 40, "asphalt")]), lap((9.5, 20.5, mistake))
+    assert slow(mapped(corrected, again, again)) == {}
+    assert slow(mapped(corrected, again, lap((12, 18, "ice"), (30, 35, "snow")))) == {"ice": (12, 18), "snow": (30, 35)}
+
+
 def test_the_mask_widens_each_patch_by_its_margin_and_the_lowest_limit_holds():
     ground = mapped(lap((10, 14, "ice"), (14, 25, "snow")))
     # 0.6 m of width, 1 m of delay, and braking from 1 m/s to 0.3 at 0.25 m/s², or to 0.6 at 0.6.

@@ -131,7 +131,12 @@ def _series(file: Path) -> str | None:
 def _parts_in(folder: Path) -> list[Path]:
     """By number, so that run_10 follows run_9. A part that was still being compressed counts once."""
     parts = {_uncompressed(file): file for file in sorted(folder.iterdir(), reverse=True) if _is_part(file)}
-    return sorted(parts.values(), key=lambda file: re.sub(r"\d+", lambda digits: digits[0].zfill(12), file.name))
+    return sorted(parts.values(), key=lambda file: naturally(file.name))
+
+
+def naturally(name: str) -> str:
+    """A key by which run_2 sorts before run_10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), name)
 
 
 def _listed_in(metadata: Path) -> list[str]:
