@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from judged import SURFACES, UNSURE, assessed, evaluation_of, flawless, profiles_of, said, stand_in
 
 from terrain_classifier.gait.trained_speeds import speed_caps
-from terrain_training.dataset.examples import ROW
+from terrain_training.dataset.examples import FACTS
 from terrain_training.report.text import describe
 from terrain_training.scoring.assessment import assess
 from terrain_training.scoring.findings import Findings
@@ -116,10 +116,10 @@ def test_a_dangerous_moment_is_timed_from_the_start_of_its_file():
 )
 def test_only_a_long_firm_and_unusual_mistake_looks_mislabelled(windows, vote, drives, found):
     evaluation = evaluation_of(stand_in(), flawless())
-    owner, rows = np.repeat(np.arange(9), 50), np.zeros(450, dtype=ROW)
+    owner, rows = np.repeat(np.arange(9), 50), np.zeros(450, dtype=FACTS)
     rows["start"], rows["moving"] = np.arange(450) % 50 * 128, True
     rows["end"] = rows["start"] + 128
-    examples = replace(evaluation.examples, windows=rows, recording=owner, drive=owner, y=owner // 3)
+    examples = replace(evaluation.examples, facts=rows, recording=owner, drive=owner, y=owner // 3)
     votes = np.eye(3)[examples.y]
     for drive in range(drives):
         votes[50 * drive + 25 :][:windows] = [1 - vote, vote, 0]
