@@ -18,7 +18,7 @@ from ..recordings.collect import NO_LABEL, Survey, labelled_only, survey, unmatc
 from ..recordings.formats import holds_one_drive
 from ..recordings.health import health
 from ..report.model import describe_model, model_facts
-from ..report.table import table
+from ..report.table import stopwatch, table
 from .arguments import chosen
 
 _COLUMNS = {
@@ -154,19 +154,14 @@ def _health_table(entries: list[dict[str, Any]]) -> list[str]:
     if any(entry["label"] for entry in entries):
         header[1:1] = ["label", "from", "to"]
         for row, entry in zip(rows, entries, strict=True):
-            row[1:1] = [entry["label"], _stopwatch(entry["start"]), _stopwatch(entry["end"])]
+            row[1:1] = [entry["label"], stopwatch(entry["start"]), stopwatch(entry["end"])]
     warnings = [f"{entry['name']}: {warning}" for entry in entries for warning in entry["warnings"]]
     return [table(header, rows), *condensed(warnings)]
 
 
-def _stopwatch(seconds: float) -> str:
-    minutes, tenths = divmod(round(10 * abs(seconds)), 600)
-    return f"{'-' * (seconds < 0)}{minutes}:{tenths / 10:04.1f}"
-
-
 def _recording_text(facts: dict[str, Any]) -> str:
     lines = _health_table([facts])
-    if rows := [[each["label"], _stopwatch(each["start"]), _stopwatch(each["end"])] for each in facts["stretches"]]:
+    if rows := [[each["label"], stopwatch(each["start"]), stopwatch(each["end"])] for each in facts["stretches"]]:
         lines += ["", table(["label", "from", "to"], rows), ""]
     return "\n".join([*lines, *(f"labelled {label} for {seconds:.0f} s" for label, seconds in facts["labels"].items())])
 

@@ -2,7 +2,7 @@
 
 import base64
 import io
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from html import escape
 from typing import TYPE_CHECKING
 
@@ -35,6 +35,13 @@ td, th { padding: .4em .5em; border-bottom: 1px solid #dde; text-align: right }
 """
 # A table with more columns takes the page's whole width.
 NARROW_COLUMNS = 6
+
+
+def page(title: str, parts: Iterable[str], more_style: str = "") -> str:
+    """One that needs no other file."""
+    head = '<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
+    top = f"{tag('title', title)}<style>{STYLE}{more_style}</style>{tag('h1', title)}"
+    return "\n".join([head, top, *parts, "</html>\n"])
 
 
 def tag(name: str, text: str, style: str = "") -> str:
@@ -84,9 +91,17 @@ def chart(title: str, note: str, draw: Callable[["Axes"], None], key: Iterable[s
     figure, svg = Figure(figsize=(5.2, 3.3), layout="constrained"), io.BytesIO()
     draw(figure.subplots())
     figure.savefig(svg, format="svg")
-    image = f'<img alt="{escape(title)}" src="data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}">'
-    entries = "".join(f'<span><i style="background: {hex_colour(label)}"></i> {escape(label)}</span>' for label in key)
-    return section(title, note, f'<div class="key">{entries}</div>{image}', wide=False)
+    body = colour_key({label: hex_colour(label) for label in key}) + image(title, "svg+xml", svg.getvalue())
+    return section(title, note, body, wide=False)
+
+
+def image(title: str, kind: str, content: bytes) -> str:
+    return f'<img alt="{escape(title)}" src="data:image/{kind};base64,{base64.b64encode(content).decode()}">'
+
+
+def colour_key(colours: Mapping[str, str]) -> str:
+    entries = (f'<span><i style="background: {colour}"></i> {escape(name)}</span>' for name, colour in colours.items())
+    return f'<div class="key">{"".join(entries)}</div>'
 
 
 def _cells(content: Table) -> str:

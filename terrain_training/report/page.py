@@ -1,6 +1,6 @@
 """The report: one HTML page that needs no other file. The gain comes first, and the searches last."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from ..scoring import metrics
@@ -9,7 +9,7 @@ from ..scoring.findings import Findings
 from . import charts, tables
 from .behaviour import behaviour
 from .comparison import Named
-from .markup import STYLE, bullets, chapter, chart, matrix, plain_table, table, tag
+from .markup import bullets, chapter, chart, matrix, page, plain_table, table, tag
 from .opening import headline, opening, subject
 from .words import Section, marked
 
@@ -32,17 +32,12 @@ def render(assessment: Assessment, name: str, learning_curve: dict[float, float]
         window = f"A window is {evaluation.examples.cutter.window_seconds:.2f} s of samples, here judged by itself."
         parts.append(chapter("Single windows", f"{window} {headline(findings)}", _windows(findings)))
         parts.append(chapter("Inside the model", "You need none of this to deploy it.", _inside(findings)))
-    return _page(parts)
+    return page(TITLE, parts)
 
 
 def render_comparison(sections: Sequence[Section], models: Sequence[Named]) -> str:
     each_alone = (part for name, assessment in models for part in (tag("h2", name), *_opening(assessment, name)))
-    return _page([*map(_answer, sections), *each_alone])
-
-
-def _page(parts: Iterable[str]) -> str:
-    head = '<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
-    return "\n".join([head, f"{tag('title', TITLE)}<style>{STYLE}</style>{tag('h1', TITLE)}", *parts, "</html>\n"])
+    return page(TITLE, [*map(_answer, sections), *each_alone])
 
 
 def _opening(assessment: Assessment, name: str) -> list[str]:

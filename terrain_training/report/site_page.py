@@ -1,8 +1,6 @@
 """The page of `terrain map`, which needs no other file."""
 
-import base64
 from collections.abc import Sequence
-from html import escape
 
 import numpy as np
 from PIL import Image
@@ -13,16 +11,16 @@ from ..site.grid import Grid
 from ..site.ground import Ground
 from ..site.highlights import Highlight, disagreements, patches
 from ..site.nav2 import MASK_IMAGE
-from .markup import STYLE, bullets, chapter, section, table, tag
+from .markup import bullets, chapter, colour_key, image, page, section, table, tag
 from .site_pictures import Canvas, Picture, png
-from .table import Table
+from .table import Table, stopwatch
 
 TITLE = "Terrain site map"
 MOST_ROWS = 20
 _STYLE = """
-.plan { position: relative; margin: .4em 0 1.6em 2.8em; font-size: .75em; color: #4d5a66 }
-.plan img { display: block; outline: 1px solid #ccd } .plan span { position: absolute; white-space: nowrap }
-.plan .x { top: 100%; transform: translateX(-50%) } .plan .y { right: 100%; transform: translate(-.4em, 50%) }
+.drawing { position: relative; margin: .4em 0 1.6em 2.8em; font-size: .75em; color: #4d5a66 }
+.drawing img { display: block; outline: 1px solid #ccd } .drawing span { position: absolute; white-space: nowrap }
+.drawing .x { top: 100%; transform: translateX(-50%) } .drawing .y { right: 100%; transform: translate(-.4em, 50%) }
 .key i { outline: 1px solid #ccd }
 """
 
@@ -38,24 +36,25 @@ def render(ground: Ground, canvas: Canvas, mask: Image.Image, grid: Grid, model:
         f"percentage, or in black for no limit. Its pixels are {grid.resolution:g} m wide."
     )
     slowing = [
-        _plan("Surfaces", "What the passes show together.", canvas.surfaces(), view),
-        _plan("Speed limits", editing, canvas.limits(mask, grid), view),
+        _drawing("Surfaces", "What the passes show together.", canvas.surfaces(), view),
+        _drawing("Speed limits", editing, canvas.limits(mask, grid), view),
         table(limits(ground)),
         table(_patches(ground)),
     ]
     checking = [
-        _plan("Passes", "Ground that was never driven has no limit, whatever it is.", canvas.passes(disputed), view),
-        _plan("Roughness", "RMS acceleration along gravity, in m/s². It grows with speed.", canvas.roughness(), view),
+        _drawing("Passes", "Ground that was never driven has no limit, whatever it is.", canvas.passes(disputed), view),
+        _drawing(
+            "Roughness", "RMS acceleration along gravity, in m/s². It grows with speed.", canvas.roughness(), view
+        ),
         table(_disagreements(ground, disputed)),
     ]
     parts = [
-        '<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">',
-        f"{tag('title', TITLE)}<style>{STYLE}{_STYLE}</style>{tag('h1', TITLE)}{tag('p', subject, 'note')}",
+        tag("p", subject, "note"),
         f'<div class="verdict">{bullets(notes)}</div>' if notes else "",
         chapter("Where the robot slows", "The mask only slows it. The classifier still watches the ground.", slowing),
         chapter("How well the site is known", "Drive again where there is doubt, or give labels.", checking),
     ]
-    return "\n".join([*parts, "</html>\n"])
+    return page(TITLE, parts, _STYLE)
 
 
 def limits(ground: Ground) -> Table:
@@ -81,7 +80,7 @@ def _patches(ground: Ground) -> Table:
 def _disagreements(ground: Ground, stretches: Sequence[Highlight]) -> Table:
     rows = [
         [
-            *(each.recording, _stopwatch(each.start), _stopwatch(each.end)),
+            *(each.recording, stopwatch(each.start), stopwatch(each.end)),
             *(ground.surfaces[named[each.middle]] for named in (ground.felt, ground.surface)),
             *_where(ground, each),
         ]
@@ -92,21 +91,15 @@ def _disagreements(ground: Ground, stretches: Sequence[Highlight]) -> Table:
     return Table("Where a pass disagrees", header, rows, note)
 
 
-def _stopwatch(seconds: float) -> str:
-    minutes, seconds = divmod(round(seconds, 1), 60)
-    return f"{minutes:.0f}:{seconds:04.1f}"
-
-
 def _where(ground: Ground, stretch: Highlight) -> list[str]:
     return [f"{value:.1f}" for value in (*ground.xy[stretch.middle], stretch.metres)]
 
 
-def _plan(title: str, note: str, picture: Picture, view: Grid) -> str:
-    key = "".join(f'<span><i style="background: {c}"></i> {escape(name)}</span>' for name, c in picture.key.items())
-    image = f'<img alt="{title}" src="data:image/png;base64,{base64.b64encode(png(picture.image)).decode()}">'
+def _drawing(title: str, note: str, picture: Picture, view: Grid) -> str:
     # A tall site must not fill several screens.
     widest = f"max-width: {80 * view.size[0] / view.size[1]:.0f}vh"
-    body = f'<div class="key">{key}</div><div class="plan" style="{widest}">{image}{_ticks(view)}</div>'
+    drawing = image(title, "png", png(picture.image)) + _ticks(view)
+    body = f'{colour_key(picture.key)}<div class="drawing" style="{widest}">{drawing}</div>'
     return section(title, note, body, wide=view.size[0] > 0.8 * view.size[1])
 
 

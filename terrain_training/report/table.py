@@ -30,6 +30,12 @@ def percent(share: float | None) -> str:
     return "" if share is None else f"{share:.1%}"
 
 
+def stopwatch(seconds: float) -> str:
+    """As m:ss.s, which a table of labels accepts."""
+    minutes, tenths = divmod(round(10 * abs(seconds)), 600)
+    return f"{'-' * (seconds < 0)}{minutes}:{tenths / 10:04.1f}"
+
+
 def _padded(text: str, width: int) -> str:
     return text + " " * (width - _width(text))
 

@@ -64,7 +64,7 @@ def _dangerous(findings: Findings, ruling: Ruling) -> Iterator[Moment]:
         estimate = run.estimates[index]
         start, piece = next(each for each in reversed(run.pieces) if each[0] <= estimate.stamp)
         elapsed = estimate.stamp - start
-        speed = _speed(piece, sample := min(int(elapsed * piece.rate), len(piece.stamps) - 1), sample + 1)
+        speed = piece.mean_speed(sample := min(int(elapsed * piece.rate), len(piece.stamps) - 1), sample + 1)
         errors[_file_name(piece), piece.label].append(_Error(piece.seconds_in + elapsed, estimate.label, gait, speed))
 
     hop = findings.evaluation.examples.cutter.hop_seconds
@@ -110,7 +110,7 @@ def _mislabelled(evaluation: Evaluation) -> Iterator[Moment]:
             elsewhere = np.delete(said, stretch)[np.delete(truth, stretch) == truth[own[0]]]
             if (elsewhere == other).sum() <= SELDOM * len(elsewhere):
                 when = round(float(elapsed[0, begin]), 1), round(float(elapsed[1, end]), 1)
-                speed = _known(_speed(recording, windows["start"][begin], windows["end"][end]))
+                speed = _known(recording.mean_speed(windows["start"][begin], windows["end"][end]))
                 surfaces = recording.label, examples.classes[other]
                 yield Moment(MISLABELLED, _file_name(recording), *when, *surfaces, None, speed)
 
@@ -123,10 +123,6 @@ def _bouts(times: Array) -> list[Array]:
 def _file_name(recording: Recording) -> str:
     """The stretch monday#2 lies in monday."""
     return recording.name if recording.name.endswith(recording.path.name) else re.sub(r"#\d+$", "", recording.name)
-
-
-def _speed(recording: Recording, start: int, stop: int) -> float:
-    return np.nan if recording.speeds is None else float(recording.speeds[start:stop].mean())
 
 
 def _known(speed: float) -> float | None:
