@@ -19,7 +19,15 @@ def run(data: Path) -> None:
     ours, header = [evaluated(data, name) for name in NAMES], list(NAMES.values())
     rows = [["terrain_classifier", *(_figures(e.truth, e.predicted, e.examples.drive[e.rows]) for e in ours)]]
     rows += [[peer, *(_figures(*peers.held_out(data, name, peer)) for name in NAMES)] for peer in peers.PEERS]
-    show("Accuracy / macro-F1, with 95% intervals", ["method", *header], rows)
+    show("Accuracy / macro-F1 on the folds files, with 95% intervals", ["method", *header], rows)
+
+    shuffles = (0, *OTHER_ASSIGNMENTS)
+    each_of_ours = [evaluated(data, "borealtc", shuffle) for shuffle in shuffles]
+    rows = [["terrain_classifier", *_with_mean([(each.truth, each.predicted) for each in each_of_ours])]]
+    for peer in peers.PEERS:
+        rows.append([peer, *_with_mean([peers.held_out(data, "borealtc", peer, shuffle)[:2] for shuffle in shuffles])])
+    seeds = [f"seed {seed}" for seed in OTHER_ASSIGNMENTS]
+    show("BorealTC under three assignments of folds", ["method", "the folds file", *seeds, "mean"], rows)
 
     def member(each: Evaluation, name: str) -> str:
         return f"{each.summary['members'][name]['macro_f1']:.3f} ({each.weights[name]:.2f})"
@@ -28,20 +36,21 @@ def run(data: Path) -> None:
     rows.append(["vote", *(f"{each.summary['macro_f1']:.3f}" for each in ours)])
     show("Macro-F1 (mean weight) of each member", ["member", *header], rows)
 
-    rows = [["the folds files", *map(_lead, ours)]]
-    rows += [[f"seed {seed}", *(_lead(evaluated(data, name, seed)) for name in NAMES)] for seed in OTHER_ASSIGNMENTS]
-    show("Accuracy / macro-F1 (the vote's lead over its best member)", ["folds", *header], rows)
-
 
 def _figures(truth: Array, predicted: Array, drives: Array) -> str:
-    classes, numbers = np.unique([truth, predicted], return_inverse=True)
-    truth, predicted = numbers.reshape(2, -1)
-    scores = metrics.scores(truth, predicted, classes.tolist())
+    truth, predicted, classes = _numbered(truth, predicted)
+    scores = metrics.scores(truth, predicted, classes)
     intervals = metrics.bootstrap(truth, predicted, drives, len(classes))
     return " / ".join(f"{scores[key]:.3f} ({low:.2f}–{high:.2f})" for key, (low, high) in intervals.items())
 
 
-def _lead(evaluation: Evaluation) -> str:
-    summary = evaluation.summary
-    lead = summary["macro_f1"] - max(member["macro_f1"] for member in summary["members"].values())
-    return f"{summary['accuracy']:.3f} / {summary['macro_f1']:.3f} ({lead:+.3f})"
+def _with_mean(results: list[tuple[Array, Array]]) -> list[str]:
+    scores = [metrics.scores(*_numbered(truth, predicted)) for truth, predicted in results]
+    pairs = [(each["accuracy"], each["macro_f1"]) for each in scores]
+    return [f"{accuracy:.3f} / {macro_f1:.3f}" for accuracy, macro_f1 in (*pairs, np.mean(pairs, axis=0))]
+
+
+def _numbered(truth: Array, predicted: Array) -> tuple[Array, Array, list[str]]:
+    classes, numbers = np.unique([truth, predicted], return_inverse=True)
+    truth, predicted = numbers.reshape(2, -1)
+    return truth, predicted, classes.tolist()

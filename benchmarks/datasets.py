@@ -1,4 +1,4 @@
-"""The three public data sets, and their nested evaluations."""
+"""The four public data sets, and their nested evaluations."""
 
 from dataclasses import replace
 from functools import cache
@@ -16,12 +16,13 @@ from terrain_training.options import TrainOptions
 from terrain_training.recordings import ReadOptions, Recording
 from terrain_training.recordings.collect import collect
 from terrain_training.recordings.consistency import screened
+from terrain_training.recordings.fold_table import read_folds
 from terrain_training.scoring.evaluation import Evaluation
 from terrain_training.train import cross_validate
 
 from .common import cached
 
-NAMES = {"borealtc": "BorealTC", "dogsurf": "DogSurf", "shinwalk": "shinwalk"}
+NAMES = {"borealtc": "BorealTC", "dogsurf": "DogSurf", "shinwalk": "shinwalk", "lodz": "lodz"}
 DEFAULTS = TrainOptions()
 
 Routes = list[tuple[Model, Route]]
@@ -44,6 +45,13 @@ def evaluated(data: Path, name: str, shuffle: int = 0, **options: Any) -> Evalua
     chosen = replace(DEFAULTS, **options)
     key = f"{name}-{shuffle}-{chosen.preset}-{chosen.split}-{chosen.search}-{chosen.discretize}"
     return cached(key, data, lambda: evaluate(data, name, chosen, shuffle))
+
+
+def fold_of_each(data: Path, name: str, shuffle: int) -> dict[Recording, int]:
+    """The folds that `evaluate` uses."""
+    examples = training_examples(recordings(data, name), DEFAULTS, with_features=False)
+    folds = random_folds(examples, shuffle) if shuffle else read_folds(data / f"{name}-folds.csv", examples.recordings)
+    return dict(zip(examples.recordings, folds.tolist(), strict=True))
 
 
 def random_folds(examples: Examples, seed: int) -> Array:

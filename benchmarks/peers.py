@@ -1,11 +1,10 @@
 """Other time-series classifiers, given what ours gets: standardised channels and overlapping training windows."""
 
-import csv
 import hashlib
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
@@ -16,10 +15,9 @@ import numpy as np
 from terrain_classifier.imu import Array
 from terrain_classifier.stillness import Motion, motion_states
 from terrain_classifier.stream import Stream
-from terrain_training.recordings import ReadOptions, Recording
-from terrain_training.recordings.collect import collect
-from terrain_training.recordings.consistency import screened
+from terrain_training.recordings import Recording
 
+from . import datasets
 from .common import kept_at
 
 WINDOW, HOP = 128, 32
@@ -36,6 +34,8 @@ class Peer(NamedTuple):
     settings: dict[str, Any]
     most_windows: int | None = None
     """The commonest surfaces are thinned until this many training windows remain, to bound the running time."""
+    sees_gravity: bool = True
+    """Otherwise each window comes less its mean, as it does to our features."""
 
 
 PEERS = {
@@ -47,6 +47,7 @@ PEERS = {
         "benchmarks.peers_cnn", "Network", "torch", {"widths": (32, 64, 64, 64), "steps": 2500, "crop": 96}
     ),
 }
+PEERS["the same, without gravity"] = PEERS["a small CNN"]._replace(sees_gravity=False)
 
 
 @dataclass(frozen=True)
@@ -72,17 +73,16 @@ def fitted(peer: str, windows: Array, y: Array) -> Fitted:
     return model
 
 
-def held_out(data: Path, name: str, peer: str) -> tuple[Array, Array, Array]:
-    """The true label, the predicted label and the source file of each scored window, by the set's folds file."""
-    recordings = _recordings(data / name)
+def held_out(data: Path, name: str, peer: str, shuffle: int = 0) -> tuple[Array, Array, Array]:
+    """The true label, the predicted label and the source file of each scored window, on our own folds."""
+    fold_of = datasets.fold_of_each(data, name, shuffle)
+    recordings = list(fold_of)
     rate = round(float(np.median([recording.rate for recording in recordings])))
-    with (data / f"{name}-folds.csv").open(newline="", encoding="utf-8") as stream:
-        fold_of = {row["recording"]: row["fold"] for row in csv.DictReader(stream)}
     results = []
-    for fold in sorted({fold_of[_file(recording)] for recording in recordings}):
-        train = [recording for recording in recordings if fold_of[_file(recording)] != fold]
-        test = [recording for recording in recordings if fold_of[_file(recording)] == fold]
-        windows, truth, files = _windows(test, rate, SCORED_HOPS)
+    for fold in sorted({fold_of[recording] for recording in recordings}):
+        train = [recording for recording in recordings if fold_of[recording] != fold]
+        test = [recording for recording in recordings if fold_of[recording] == fold]
+        windows, truth, files = _windows(peer, test, rate, SCORED_HOPS)
         recipe = [PEERS[peer], version(PEERS[peer].library), WINDOW, HOP * TRAINING_HOPS, rate]
         recipe += [(recording.label, _summary(recording.samples)) for recording in train]
         model = _cached(f"{name}-{fold}-model", recipe, partial(_trained, peer, train, rate))
@@ -92,17 +92,12 @@ def held_out(data: Path, name: str, peer: str) -> tuple[Array, Array, Array]:
     return truth, predicted, files
 
 
-@cache
-def _recordings(folder: Path) -> list[Recording]:
-    return screened(collect([folder], ReadOptions())).recordings
-
-
 def _file(recording: Recording) -> str:
     return recording.name.partition("#")[0]
 
 
 def _trained(peer: str, recordings: Sequence[Recording], rate: float) -> Fitted:
-    windows, y, _ = _windows(recordings, rate, TRAINING_HOPS)
+    windows, y, _ = _windows(peer, recordings, rate, TRAINING_HOPS)
     rows = np.flatnonzero(motion_states(windows) == Motion.MOVING)
     rows = rows[_capped(y[rows], PEERS[peer].most_windows or len(rows))]
     return fitted(peer, windows[rows], y[rows])
@@ -116,7 +111,7 @@ def _capped(y: Array, most: int) -> Array:
     return np.sort(np.concatenate(kept))
 
 
-def _windows(recordings: Sequence[Recording], rate: float, hops: int) -> tuple[Array, Array, Array]:
+def _windows(peer: str, recordings: Sequence[Recording], rate: float, hops: int) -> tuple[Array, Array, Array]:
     """The stream's windows, `hops` apart from the start of each stretch, with their labels and files."""
     rows = []
     for recording in recordings:
@@ -126,7 +121,7 @@ def _windows(recordings: Sequence[Recording], rate: float, hops: int) -> tuple[A
                 rows.append((cut.samples.copy(), recording.label, _file(recording)))
                 due = index + hops
     windows, labels, files = map(np.array, zip(*rows, strict=True))
-    return windows, labels, files
+    return windows if PEERS[peer].sees_gravity else windows - windows.mean(axis=1, keepdims=True), labels, files
 
 
 def _summary(samples: Array) -> tuple[int, list[str]]:

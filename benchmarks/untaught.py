@@ -1,55 +1,117 @@
-"""Each surface left out of training in turn: how sure is the model of a name that must be wrong?"""
+"""Models that lack some surfaces: how sure are they of a name that must be wrong, and still of the right ones?"""
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
+from terrain_classifier.imu import Array
 from terrain_classifier.model import Model
-from terrain_training.dataset.splicing import spliced_drives
+from terrain_training.dataset import folds
+from terrain_training.dataset.examples import Examples
+from terrain_training.dataset.holdout import Blueprint
+from terrain_training.dataset.splicing import joined, spliced_drives
+from terrain_training.fitting.models import fit_models
 from terrain_training.scoring.driving import Driven, sureness
 from terrain_training.scoring.evaluation import Evaluation
-from terrain_training.scoring.untaught import drive_untaught, leave_each_out, trained_on
+from terrain_training.scoring.untaught import trained_on
 
 from .common import cached, percent, show
-from .datasets import DEFAULTS, NAMES, evaluated
-from .trust import driven, gait_forecast
+from .datasets import DEFAULTS, NAMES, evaluated, whole_routes
+from .trust import blames_hardware, driven, gait_forecast
 
-FEW_SURFACES = (("asphalt", "snow"), ("flooring", "ice"), ("ice", "sandy_loam"), ("asphalt", "flooring", "snow"))
+DRAWS = 6
+# Windows; a drive of the small draws has at least 25 s of them.
+LEAST_WINDOWS = 80
+
+
+class Tried(NamedTuple):
+    sure: list[float]
+    """On each untaught surface."""
+    sure_and_right: float
+    """On the drives of taught surfaces that were not trained on; NaN if there are none."""
+    blaming: float
+    """The share of estimates on untaught ground that blame the hardware."""
 
 
 def run(data: Path) -> None:
-    rows, evaluations = [], {name: evaluated(data, name) for name in NAMES}
-    models = {name: cached(f"{name}-left-out", data, partial(left_out, each)) for name, each in evaluations.items()}
-    for name, evaluation in evaluations.items():
-        rows.append([f"{NAMES[name]}, all but one", *_cells(drive_untaught(evaluation.examples, models[name], -1))])
-    borealtc = evaluations["borealtc"]
-    assert borealtc.holdout
-    for taught in FEW_SURFACES:
-        model = cached(
-            "-".join(taught), data, partial(trained_on, taught, borealtc.examples, borealtc.holdout, DEFAULTS)
-        )
-        others = dict.fromkeys((label for label in borealtc.examples.classes if label not in taught), model)
-        rows.append([f"BorealTC, {' + '.join(taught)}", *_cells(drive_untaught(borealtc.examples, others, -1))])
-    show("Untaught surfaces", ["trained on", "sure, mean", "sure, worst", "the worst", "`unknown`, mean"], rows)
+    evaluations = {name: evaluated(data, name) for name in NAMES}
+    borealtc, rows, without = evaluations["borealtc"].examples, [], {}
+    for name in ("borealtc", "dogsurf", "shinwalk"):
+        examples = evaluations[name].examples
+        without[name] = cached(f"{name}-left-out", data, partial(_all_but_one, evaluations[name]))
+        taught = sureness(driven(whole_routes(evaluations[name])))["sure_and_right"]
+        results = [tried(model, examples, examples.everything) for model in without[name].values()]
+        rows.append(_row(f"{NAMES[name]}, all but one", [each._replace(sure_and_right=taught) for each in results]))
+    draws = {
+        "BorealTC, three surfaces of three drives": (borealtc, three_drives_of_three),
+        "lodz, four floors of ten": (evaluations["lodz"].examples, partial(four_floors, evaluations["lodz"])),
+    }
+    for title, (examples, draw) in draws.items():
+        masks = [draw(examples, seed) for seed in range(DRAWS)]
+        models = [cached(f"{title}-{i}", data, partial(model_of, examples, mask)) for i, mask in enumerate(masks)]
+        rows.append(_row(title, [tried(model, examples, mask) for model, mask in zip(models, masks, strict=True)]))
+    pair = np.isin(borealtc.y, [borealtc.classes.index(label) for label in ("asphalt", "snow")])
+    model = cached("asphalt-snow", data, partial(model_of, borealtc, pair))
+    rows.append(_row("BorealTC, asphalt and snow", [tried(model, borealtc, pair)]))
+    header = ["sure, mean", "sure, worst", "each model's worst, mean", "blames the hardware", "taught: sure and right"]
+    show("Untaught surfaces", ["trained on", *header], rows)
 
     rows = []
-    for surface, model in models["borealtc"].items():
+    for surface, model in without["borealtc"].items():
         # The other surfaces were trained on, so the robot arrives as fast as it ever would.
-        routes = [(model, route) for route in spliced_drives(borealtc.examples, borealtc.examples.everything, 0)]
+        routes = [(model, route) for route in spliced_drives(borealtc, borealtc.everything, 0)]
         there = gait_forecast(driven(routes))["surfaces"][surface]
         rows.append([surface, percent(1 - there["gaits"].get("cautious", 0)), percent(there["looser_settled"])])
     header = ["untaught surface", "not in the cautious gait", "looser than its own profile, from 5 s after a change"]
     show("The gait adapter on untaught ground", header, rows)
 
 
-def left_out(evaluation: Evaluation) -> dict[str, Model]:
+def three_drives_of_three(examples: Examples, seed: int) -> Array:
+    """A mask of the rows to train on, as is `four_floors`."""
+    random, long_enough = np.random.default_rng(seed), np.bincount(examples.drive)[examples.drive] >= LEAST_WINDOWS
+    surfaces = random.choice(len(examples.classes), 3, replace=False)
+    drives = [np.unique(examples.drive[long_enough & (examples.y == label)]) for label in surfaces]
+    return np.isin(examples.drive, [random.choice(own, 3, replace=False) for own in drives])
+
+
+def four_floors(evaluation: Evaluation, examples: Examples, seed: int) -> Array:
+    """One of the folds is kept back, to score the taught floors."""
     assert evaluation.holdout
-    return leave_each_out(evaluation.examples, evaluation.holdout, DEFAULTS)
+    blueprints = evaluation.holdout.blueprints
+    floors = np.random.default_rng(seed).choice(len(examples.classes), 4, replace=False)
+    return blueprints[seed % len(blueprints)].split.train & np.isin(examples.y, floors)
 
 
-def _cells(runs: dict[str, list[Driven]]) -> list[str]:
-    shares = {surface: sureness(own) for surface, own in runs.items()}
-    sure = {surface: each["sure_and_wrong"] for surface, each in shares.items()}
-    worst, unknown = max(sure, key=sure.__getitem__), np.mean([each["unknown_share"] for each in shares.values()])
-    return [percent(float(np.mean(list(sure.values())))), percent(sure[worst]), worst, percent(float(unknown))]
+def model_of(examples: Examples, mask: Array) -> Model:
+    some = examples.numbered_by([examples.classes[label] for label in np.unique(examples.y[mask])])
+    return fit_models(some, [Blueprint(folds.Split(mask, ~mask), folds.by_drive(some, mask, folds.FOLDS))], DEFAULTS)[0]
+
+
+def tried(model: Model, examples: Examples, trained: Array) -> Tried:
+    def runs_on(surfaces: Sequence[str], rows: Array) -> list[Driven]:
+        own = [examples.recordings[index] for index in np.unique(examples.recording[rows])]
+        return driven([(model, joined([recording])) for recording in own if recording.label in surfaces])
+
+    untaught = [runs_on([label], examples.everything) for label in examples.classes if label not in model.labels]
+    taught = runs_on(model.labels, ~trained)
+    return Tried(
+        [sureness(runs)["sure_and_wrong"] for runs in untaught],
+        sureness(taught)["sure_and_right"] if taught else np.nan,
+        float(np.mean([blames_hardware(each) for runs in untaught for run in runs for each in run.estimates])),
+    )
+
+
+def _all_but_one(evaluation: Evaluation) -> dict[str, Model]:
+    examples, holdout = evaluation.examples, evaluation.holdout
+    assert holdout
+    others = {surface: [label for label in examples.classes if label != surface] for surface in examples.classes}
+    return {surface: trained_on(classes, examples, holdout, DEFAULTS) for surface, classes in others.items()}
+
+
+def _row(title: str, results: Sequence[Tried]) -> list[str]:
+    sure, taught, blaming = zip(*results, strict=True)
+    shares = (np.mean(sure), np.max(sure), np.max(sure, axis=1).mean(), np.mean(blaming), np.mean(taught))
+    return [title, *("" if np.isnan(share) else percent(share) for share in shares)]

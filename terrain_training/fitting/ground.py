@@ -17,25 +17,29 @@ from .held_out import HeldOut
 
 # Likeness weighs the vote and the distance so. On four robots, that best told left-out surfaces from taught ones.
 LIKENESS_WEIGHTS = np.array([1.0, -1.2])
-# The chance of taught ground is SURE at the cut, and gains this much in log odds for each unit of likeness.
-SLOPE = 0.9
+# The chance of taught ground is SURE at a class's cut, and gains this much in log odds for each unit of likeness.
+SLOPE = 0.8
 STEP = 0.1
 
-# The cut is the highest of three. First: the surfaces that were left out may be sure this often on average.
-MOST_SURE_WHEN_LEFT_OUT = 0.2
-# Second: a few surfaces may all differ, while the next is the twin of one. So this share of taught ground is doubted,
+# A few surfaces may all differ, while the next is the twin of one. So the first cut doubts this share of taught ground,
 # though no further than this above the usual share: a wider range comes from unlike drives, not from the ground.
-DOUBTED_BY_SURFACES, USUALLY_DOUBTED, MOST_EXTRA_DOUBT = {2: 0.56, 3: 0.46, 4: 0.19}, 0.16, 2.0
-# Third: with few drives, new ones lie far from training on any ground, and a share of them would set no cut at all.
-LEAST_CUT = 1.0
+DOUBTED_AMONG_FEW, USUALLY_DOUBTED, MOST_EXTRA_DOUBT = 0.42, 0.15, 1.5
+# With few drives, new ones lie far from training on any ground, and a share of them would set no cut at all.
+LEAST_CUT = 0.3
 # So few surfaces, with fewer drives than this for each, have earned no certainty of the ground.
 FEW_SURFACES, LEAST_DRIVES_EACH = 3, 3
+
+# A class's cut rises by up to this as up to this share of its sure claims are wrong, counting so many unseen ones.
+DISTRUST, DISTRUSTED_SHARE, UNSEEN_MISTAKES = 0.8, 0.015, 4
+# Inner models have less data, count here from their first window, and one drive can swing a surface's share.
+# Beyond this many times the verdict's limits, a cut rises for as long as it takes.
+INNER_EXCESS = 2.4
+# The surfaces that were left out may be sure this often on average.
+MOST_SURE_WHEN_LEFT_OUT = 0.2
 
 # Ground is strange if it lies as far below this quantile of taught ground as this share of the way to the median.
 STRANGE_QUANTILE, STRANGE_REACH = 0.21, 1.2
 LEAST_SPREAD = 0.5
-# Inner models have less data, and count here from their first window. They err this much more than is then scored.
-INNER_EXCESS = 1.7
 
 
 class Trace(NamedTuple):
@@ -47,8 +51,12 @@ class Trace(NamedTuple):
     """The chance that the leader is the best of the taught classes."""
     likeness: Array
 
-    def is_sure(self, cuts: Array | float) -> Array:
-        return self.right * _chance(self.likeness, cuts) >= SURE
+    def is_sure(self, cuts: Array) -> Array:
+        """Under a cut for each class."""
+        return self.right * _chance(self.likeness, cuts[self.leader]) >= SURE
+
+    def is_sure_and_wrong(self, cuts: Array) -> Array:
+        return self.is_sure(cuts) & (self.leader != self.truth)
 
 
 def ground_limits(
@@ -59,49 +67,64 @@ def ground_limits(
     untaught = {surface: _trace(each, calibration) for surface, each in left_out.items()}
     surfaces = len(untaught) or 2
 
-    usual, wary = np.quantile(taught.likeness, [USUALLY_DOUBTED, DOUBTED_BY_SURFACES.get(surfaces, USUALLY_DOUBTED)])
-    cut = max(LEAST_CUT, min(wary, usual + MOST_EXTRA_DOUBT))
-    while untaught and np.mean(list(_sure_shares(untaught, cut).values())) > MOST_SURE_WHEN_LEFT_OUT:
-        cut += STEP
+    first_cut = _first_cut(taught, surfaces)
+    cuts = np.full(len(held_out.leaky), first_cut)
+    while untaught and np.mean(list(_sure_shares(untaught, cuts).values())) > MOST_SURE_WHEN_LEFT_OUT:
+        cuts += STEP
+    cuts += _distrust(taught, cuts)
+    while (claimed := _claimed_too_often(taught, cuts)) is not None:
+        cuts[claimed] += STEP
+
     earned = surfaces > FEW_SURFACES or drives >= LEAST_DRIVES_EACH * surfaces
-
     arrays = {
-        "coefficients": np.append(SLOPE * LIKENESS_WEIGHTS, logit(SURE) - SLOPE * cut),
-        "shifts": SLOPE * (cut - _raised_until_safe(taught, cut, len(held_out.leaky))),
+        "coefficients": np.append(SLOPE * LIKENESS_WEIGHTS, logit(SURE) - SLOPE * first_cut),
+        "shifts": SLOPE * (first_cut - cuts),
         "ceiling": np.array(1.0 if earned else MODEST_CEILING),
-        "strange_below": _chance(_strange_likeness(taught, held_out.slack), cut),
+        "strange_below": _chance(_strange_likeness(taught, held_out.slack), first_cut),
     }
-    return arrays, {surface: earned * share for surface, share in _sure_shares(untaught, cut).items()}
+    return arrays, {surface: earned * share for surface, share in _sure_shares(untaught, cuts).items()}
 
 
-def _sure_shares(untaught: Mapping[str, Trace], cut: float) -> dict[str, float]:
+def _first_cut(taught: Trace, surfaces: int) -> float:
+    usual, wary = np.quantile(taught.likeness, [USUALLY_DOUBTED, DOUBTED_AMONG_FEW]).tolist()
+    return max(LEAST_CUT, min(wary, usual + MOST_EXTRA_DOUBT) if surfaces <= FEW_SURFACES else usual)
+
+
+def _distrust(taught: Trace, cuts: Array) -> Array:
+    """A class that other taught ground passes for is the one that untaught ground will pass for too."""
+    claims, mistakes = (
+        np.bincount(taught.leader[mask], minlength=len(cuts))
+        for mask in (taught.is_sure(cuts), taught.is_sure_and_wrong(cuts))
+    )
+    return DISTRUST * np.minimum((mistakes + UNSEEN_MISTAKES) / (DISTRUSTED_SHARE * claims.clip(1)), 1)
+
+
+def _sure_shares(untaught: Mapping[str, Trace], cuts: Array) -> dict[str, float]:
     """Each was shown to a model with one rival fewer, which adds to the odds of every vote."""
-    head_start = np.log((len(untaught) - 1) / (len(untaught) - 2)) if untaught else 0.0
-    return {surface: float(each.is_sure(cut + head_start).mean()) for surface, each in untaught.items()}
+    rivals = len(untaught) - 1
+    return {name: float(each.is_sure(cuts + np.log(rivals / (rivals - 1))).mean()) for name, each in untaught.items()}
 
 
-def _raised_until_safe(taught: Trace, cut: float, classes: int) -> Array:
-    """Each class's cut. The class that is claimed wrongly most often, where that is too often, must be more alike."""
-    cuts, time_on = np.full(classes, cut, dtype=float), np.bincount(taught.truth, minlength=classes).clip(1)
-    while True:
-        wrong = taught.is_sure(cuts[taught.leader]) & (taught.leader != taught.truth)
-        shares = np.bincount(taught.truth[wrong], minlength=classes) / time_on
-        if shares.max() > INNER_EXCESS * MOST_WRONG_ON_ONE:
-            wrong &= taught.truth == shares.argmax()
-        elif wrong.mean() <= INNER_EXCESS * MOST_WRONG:
-            return cuts
-        cuts[np.bincount(taught.leader[wrong]).argmax()] += STEP
+def _claimed_too_often(taught: Trace, cuts: Array) -> int | None:
+    """The class behind most of the sure mistakes that would make the verdict `unsafe`."""
+    wrong = taught.is_sure_and_wrong(cuts)
+    shares = np.bincount(taught.truth, wrong) / np.bincount(taught.truth).clip(1)
+    if shares.max() > INNER_EXCESS * MOST_WRONG_ON_ONE:
+        wrong &= taught.truth == shares.argmax()
+    elif wrong.mean() <= INNER_EXCESS * MOST_WRONG:
+        return None
+    return int(np.bincount(taught.leader[wrong]).argmax())
 
 
 def _strange_likeness(taught: Trace, slack: float) -> float:
-    low, median = np.quantile(taught.likeness, [STRANGE_QUANTILE, 0.5])
+    low, median = np.quantile(taught.likeness, [STRANGE_QUANTILE, 0.5]).tolist()
     # A distance that grows by the slack costs this much likeness.
     allowance = -LIKENESS_WEIGHTS[1] * np.log(slack**2)
     return float(median - (1 + STRANGE_REACH) * slack * max(median - low, LEAST_SPREAD) - allowance)
 
 
 def _chance(likeness: Array | float, cuts: Array | float) -> Array:
-    return expit(logit(SURE) + SLOPE * (likeness - cuts))
+    return expit(logit(SURE) + SLOPE * np.subtract(likeness, cuts))
 
 
 def _trace(held_out: HeldOut, calibration: Calibration) -> Trace:
