@@ -58,7 +58,10 @@ class Arrays:
 
 
 def rowwise(rows: Array, matrix: Array) -> Array:
-    """`rows @ matrix`, rounded alike however many rows there are, so that a batch gives the live node's estimates."""
+    """`rows @ matrix`, rounded alike however many rows there are, at twice the cost.
+
+    For what feeds a threshold or a choice of neighbours, where a last digit could change a vote by a hundredth.
+    """
     return (rows[:, None] @ matrix)[:, 0]
 
 

@@ -57,6 +57,8 @@ class Classifier:
         mounting_rpy: Sequence[float] = (0.0, 0.0, 0.0),
     ) -> None:
         """`hop` is in samples at the model's rate, `smoothing` in seconds, `mounting_rpy` in degrees."""
+        if not isinstance(model, Model):
+            raise InputError(f"expected a Model, not a {type(model).__name__}: open a file with Model.load(path)")
         if not (isinstance(hop, int | np.integer) and 1 <= hop <= model.window):
             raise InputError(f"hop must be 1 to {model.window} samples, the model's window, not {hop}")
         if not 0 <= smoothing < math.inf:

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import time
 
+import pytest
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from rcl_interfaces.srv import SetParameters
@@ -56,11 +57,12 @@ def seconds_of(message):
 def named(messages):
     """(stamp, label, confidence) of what is not `no_data`, as `estimated` gives them."""
     rows = [(seconds_of(message), label_of(message), message.results[0].score) for message in list(messages)]
-    return [(round(stamp, 4), label, round(score, 4)) for stamp, label, score in rows if label != "no_data"]
+    return [(round(stamp, 4), label, score) for stamp, label, score in rows if label != "no_data"]
 
 
 def estimated(estimates):
-    return [(round(e.stamp, 4), e.label, round(e.confidence, 4)) for e in estimates if e.label != "no_data"]
+    kept = [each for each in estimates if each.label != "no_data"]
+    return [(round(each.stamp, 4), each.label, pytest.approx(each.confidence, abs=1e-4)) for each in kept]
 
 
 class Graph(contextlib.ExitStack):

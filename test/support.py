@@ -3,6 +3,7 @@
 import itertools
 import os
 import sys
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -49,6 +50,15 @@ def classify_in_pieces(model, samples, piece=16):
     classifier, stamps = Classifier(model), 1000 + np.arange(len(samples)) / 100
     pieces = [slice(start, start + piece) for start in range(0, len(samples), piece)]
     return [estimate for rows in pieces for estimate in classifier.push(stamps[rows], samples[rows])]
+
+
+def to_rounding(estimates):
+    """What other estimates equal if they differ only as a batch may from the live node."""
+
+    def near(value):
+        return pytest.approx(value, abs=1e-4)
+
+    return [replace(e, confidence=near(e.confidence), probabilities=near(e.probabilities)) for e in estimates]
 
 
 def labels(estimates):

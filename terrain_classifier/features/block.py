@@ -19,10 +19,21 @@ class Signals:
         self.windows = windows
         mean = averager(windows.shape[1])
         self.means = mean @ windows
-        self.centred = np.ascontiguousarray((windows - self.means[:, None]).transpose(0, 2, 1))
+        self.centred = np.subtract(windows.swapaxes(1, 2), self.means[..., None], order="C")
         """(n, 6, window), as is `standard`."""
         self.rms = np.sqrt((self.centred * self.centred) @ mean + FLOOR)
         self.standard = self.centred / self.rms[..., None]
+        self.differences = _differences(self.centred)
+        """float32 (n, 3, 6, window): the centred values, their slopes and their bends, padded with infinity."""
+
+
+def _differences(values: Array) -> Array:
+    count, channels, length = values.shape
+    orders = np.empty((count, 3, channels, length), dtype=np.float32)
+    orders[:, 0], orders[:, 1:, :, -2:] = values, np.inf
+    np.subtract(orders[:, 0, :, 1:], orders[:, 0, :, :-1], out=orders[:, 1, :, :-1])
+    np.subtract(orders[:, 1, :, 1:-1], orders[:, 1, :, :-2], out=orders[:, 2, :, :-2])
+    return orders
 
 
 @dataclass(frozen=True)
@@ -34,7 +45,8 @@ class Block:
 
     def __call__(self, signals: Signals) -> Array:
         """float32 (n, width)."""
-        flat = [part.reshape(len(part), -1) for part in self.parts(signals).values()]
+        count = len(signals.windows)
+        flat = [part.reshape(count, -1) for part in self.parts(signals).values()]
         return np.concatenate(flat, axis=1, dtype=np.float32)
 
     @cached_property
@@ -76,9 +88,9 @@ class Block:
 
 
 @cache
-def averager(length: int) -> Array:
+def averager(length: int, dtype: type = float) -> Array:
     """A product with this costs a fifth of `mean` on arrays this small."""
-    return np.full(length, 1 / length)
+    return np.full(length, 1 / length, dtype)
 
 
 @cache

@@ -18,7 +18,7 @@ def _parts(signals: Signals) -> dict[str, Array]:
     standard = signals.standard.astype(np.float32)
     length = standard.shape[2] - TAPS + 1
     delayed = np.concatenate([standard[..., tap : tap + length] for tap in range(TAPS)], axis=1)
-    mean = averager(length).astype(np.float32)
+    mean = averager(length, np.float32)
     sizes, positive = np.empty((2, len(standard), COUNT), dtype=np.float32)
     for some in (slice(start, start + AT_ONCE) for start in range(0, len(standard), AT_ONCE)):
         responses = _bank() @ delayed[some]

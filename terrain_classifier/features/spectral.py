@@ -14,23 +14,27 @@ BINS = 15
 BAND_STARTS = np.array([0, 2, 4, 6, 8, 10, 12])
 LAG = 2
 
+# (bands, bins): a product with this sums each band.
+_BANDS = np.add.reduceat(np.eye(BINS), BAND_STARTS)
 _UPPER = np.triu(np.ones((len(CHANNELS), len(CHANNELS)), dtype=bool))
 # A Hermitian matrix as reals: real parts on and above the diagonal, imaginary parts below.
-_HERMITIAN = 2 * np.arange(_UPPER.size) + ~_UPPER.ravel()
+_REALS = (2 * np.arange(_UPPER.size) + ~_UPPER.ravel()).reshape(len(CHANNELS), 1, -1)
+# (6, bands, 6): where they lie among the reals of all the bands' matrices.
+_HERMITIAN = _REALS + 2 * _UPPER.size * np.arange(len(BAND_STARTS))[:, None]
 _YAW = CHANNELS.index("gyro z")
 
 
 def _parts(signals: Signals) -> dict[str, Array]:
-    spectra = short_time_spectra(signals.centred, STEP)[..., :BINS].transpose(0, 3, 1, 2).copy()
-    cross = spectra @ spectra.conj().swapaxes(2, 3) / spectra.shape[3]
+    cross = _cross_spectra(signals.centred)
     psd = cross.diagonal(axis1=2, axis2=3).real + FLOOR
-    power = np.add.reduceat(psd, BAND_STARTS, axis=1)
+    power = _BANDS @ psd
     log_power = np.log(power).swapaxes(1, 2)
+    by_band = (_BANDS @ cross.reshape(len(cross), BINS, -1).view(float)).view(complex)
     return {
         "rms": np.log(signals.rms),
         "psd": np.log(psd).swapaxes(1, 2),
-        "coherence": _log_coherence(np.add.reduceat(cross, BAND_STARTS, axis=1), power),
-        "share_of_channel": log_power - np.log(power.sum(axis=1))[..., None],
+        "coherence": _log_coherence(by_band.reshape(*power.shape, -1), power),
+        "share_of_channel": log_power - np.log(np.add.reduce(power, axis=1))[..., None],
         "against_other_channels": log_power - (averager(len(CHANNELS)) @ log_power)[:, None],
         "flatness": _flatness(signals.centred),
         **_impacts(signals.standard),
@@ -38,13 +42,18 @@ def _parts(signals: Signals) -> dict[str, Array]:
     }
 
 
+def _cross_spectra(signals: Array) -> Array:
+    """(n, 6, window) -> complex (n, bins, 6, 6)."""
+    spectra = short_time_spectra(signals, STEP, BINS).transpose(0, 3, 1, 2).copy()
+    return spectra @ spectra.conj().swapaxes(2, 3)
+
+
 def _log_coherence(cross: Array, power: Array) -> Array:
     """The matrix logarithm of each band's coherence, which makes distances between them meaningful."""
     scale = power**-0.5
     values, vectors = np.linalg.eigh(cross * (scale[..., None] * scale[..., None, :]))
     logarithm = (vectors * np.log(values + 0.01)[..., None, :]) @ vectors.conj().swapaxes(2, 3)
-    reals = logarithm.reshape(*power.shape[:2], -1).view(float).take(_HERMITIAN, axis=2)
-    return reals.reshape(cross.shape).swapaxes(1, 2)
+    return logarithm.reshape(len(cross), -1).view(float).take(_HERMITIAN, axis=1)
 
 
 def _flatness(signals: Array) -> Array:
@@ -59,16 +68,15 @@ def _impacts(standard: Array) -> dict[str, Array]:
     now = standard[..., LAG:-LAG]
     slope = now - standard[..., LAG - 1 : -LAG - 1]
     mean = averager(now.shape[2])
-    slope /= np.sqrt((slope * slope) @ mean + FLOOR)[..., None]
+    slope *= ((slope * slope) @ mean + FLOOR)[..., None] ** -0.5
     both = np.concatenate([now, slope], axis=2).reshape(len(now), 2 * len(CHANNELS), -1)
     square = both * both
-    weighted = square * mean
     shifted = np.concatenate([standard[..., : -2 * LAG], standard[..., 2 * LAG :]], axis=1)
     return {
-        "kurtosis": np.log(np.einsum("nct,nct->nc", square, weighted) + 1e-3),
+        "kurtosis": np.log((square * square) @ mean + 1e-3),
         "mean_size": np.abs(both) @ mean,
-        "coskew": np.arcsinh(weighted @ both.swapaxes(1, 2)),
-        "lagged_coskew": np.arcsinh(weighted[:, ::2] @ shifted.swapaxes(1, 2)),
+        "coskew": np.arcsinh(square @ both.swapaxes(1, 2) / len(mean)),
+        "lagged_coskew": np.arcsinh(square[:, ::2] @ shifted.swapaxes(1, 2) / len(mean)),
     }
 
 

@@ -42,7 +42,7 @@ class Voter:
     def raw(self, table: Array) -> Array:
         """(n, width) -> (n, members, classes), for the ballot."""
         table = self._discretised(table)
-        return np.stack([member(table) for member in self.members.values()], axis=1)
+        return np.array([member(table) for member in self.members.values()]).swapaxes(0, 1)
 
     def __call__(self, table: Array) -> Array:
         """(n, width) -> (n, classes)."""

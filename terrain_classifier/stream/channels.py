@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..extremes import largest, least
 from ..imu import CHANNELS, Array
 from ..reasons import Fault, Reason
 
@@ -11,13 +12,13 @@ LARGEST_VALUE = 1e5
 
 def broken_channel(samples: Array) -> Fault | None:
     """Why (n, 6) samples cannot be trusted, if they cannot."""
-    if not np.abs(samples).max() < LARGEST_VALUE:
+    if not -LARGEST_VALUE < least(samples) <= largest(samples) < LARGEST_VALUE:
         sound = (np.abs(samples) < LARGEST_VALUE).all(axis=0)
         return Reason.CHANNEL_INVALID.fault(channel=CHANNELS[int(sound.argmin())])
     quarter = len(samples) // 4
     quarters = samples[-4 * quarter :].reshape(4, quarter, len(CHANNELS))
     # Most windows are cleared by two samples of each quarter.
-    if not (quarters[:, 0] == quarters[:, -1]).any():
+    if not np.count_nonzero(quarters[:, 0] == quarters[:, -1]):
         return None
     held = (quarters == quarters[:, :1]).all(axis=1)
     # One coarse channel may rest for a while; all six at once never do.

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..extremes import largest, least
 from ..imu import Array
 
 RATE_TOLERANCE = 0.05
@@ -35,11 +36,11 @@ def measure(stamps: Array) -> Timing:
     """The timing of (n,) stamps that span some time and hold no jump."""
     intervals = stamps[1:] - stamps[:-1]
     mean = (stamps[-1] - stamps[0]) / len(intervals)
-    if intervals.min() <= 0.5 * mean:
+    if least(intervals) <= 0.5 * mean:
         return _by_pace(stamps - stamps[0])
     # A long last interval may be a stall whose burst is still to come; the next window will tell.
     settled = intervals[:-1] if len(intervals) > 1 else intervals
-    longest = settled.max()
+    longest = largest(settled)
     # Just under 1 kHz, stamps in whole milliseconds often step by two.
     rounded = longest < 2 * ROUNDING and mean > ROUNDING
     if longest < 1.5 * mean or rounded:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..extremes import largest, least
 from ..imu import Array
 from ..reasons import Fault, Reason
 from . import clock
@@ -96,6 +97,7 @@ class Timeline:
 
 def _rise_smoothly(stamps: Array) -> bool:
     """The cheap test that clean streams pass: nothing to drop, sort or restart."""
-    if not (len(stamps) > 1 and stamps[0] > -LARGEST_STAMP and stamps[-1] < LARGEST_STAMP):
+    if not (len(stamps) > 1 and least(stamps) > -LARGEST_STAMP and largest(stamps) < LARGEST_STAMP):
         return False
-    return bool((stamps[1:] > stamps[:-1]).all() and (stamps[1:] - stamps[:-1]).max() <= clock.FORWARD_JUMP)
+    intervals = stamps[1:] - stamps[:-1]
+    return least(intervals) > 0 and largest(intervals) <= clock.FORWARD_JUMP

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..extremes import least
 from ..imu import Array
 from ..reasons import Fault, Reason
 from . import clock
@@ -105,7 +106,7 @@ class Stream:
         outcome = self._samples_or_fault(stamps, buffer.samples[:stop]) if settled else self._filling
         samples, fault = (None, outcome) if isinstance(outcome, Fault) else (outcome, None)
         indices = buffer.indices[:stop][-raw_length(self._window, self._rate.ratio) :]
-        window = Window(float(stamps[-1]), samples, fault, int(indices.min()), buffer.pushed, int(indices[-1]), False)
+        window = Window(float(stamps[-1]), samples, fault, int(least(indices)), buffer.pushed, int(indices[-1]), False)
 
         this_cut, self._next_cut = self._next_cut, self._cut_after(self._next_cut)
         if settled:

@@ -185,7 +185,7 @@ def test_the_model_and_the_smoothing_change_at_run_time(ros, shipped, drive, tmp
     ros.imu()(drive)
     expected = estimated(classify(Model.load(path), drive, smoothing=0))
     until(lambda: named(heard) == expected)
-    assert expected[-1][1] == "new_ice" and expected != estimated(classify(Model.load(path), drive))
+    assert expected[-1][1] == "new_ice" and named(heard) != estimated(classify(Model.load(path), drive))
 
 
 @pytest.mark.parametrize("receive", ["drain", "subscription"])

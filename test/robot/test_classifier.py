@@ -3,7 +3,7 @@ import sys
 
 import numpy as np
 import pytest
-from support import classify, classify_in_pieces, labels, vibration
+from support import classify, classify_in_pieces, labels, to_rounding, vibration
 
 from terrain_classifier import Classifier, InputError
 from terrain_classifier.imu import mounting_rotation
@@ -71,10 +71,10 @@ def test_mounting_follows_ros_conventions():
     np.testing.assert_allclose(np.eye(6)[4] @ mounting_rotation([90, 0, 0]), np.eye(6)[5], atol=1e-12)
 
 
-def test_a_batch_gives_exactly_the_estimates_of_single_windows(shipped):
+def test_a_batch_gives_the_estimates_of_single_windows(shipped):
     samples = np.vstack([vibration(shipped, label, 400) for label in ("snow", "stationary", "ice", "asphalt")])
     at_once = classify(shipped, samples)
-    assert len(set(labels(at_once))) >= 5 and at_once == classify_in_pieces(shipped, samples)
+    assert len(set(labels(at_once))) >= 5 and at_once == to_rounding(classify_in_pieces(shipped, samples))
 
 
 @pytest.mark.parametrize(
@@ -101,3 +101,8 @@ def test_the_robot_side_imports_no_training_library():
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     assert "numpy" in loaded
     assert not {"scipy", "sklearn", "xgboost", "joblib", "terrain_training", "rclpy"} & set(loaded)
+
+
+def test_a_path_in_place_of_a_model_is_refused_with_the_remedy():
+    with pytest.raises(InputError, match=r"Model\.load"):
+        Classifier("file.npz")

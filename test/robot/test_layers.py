@@ -11,13 +11,13 @@ ROBOT, TRAINING = "terrain_classifier", "terrain_training"
 # Each part may import those before it. docs/contributing.md shows the same order.
 ORDER = {
     ROBOT: (
-        *("errors", "batches", "files", "imu", "arrays", "probability"),
+        *("errors", "batches", "files", "imu", "arrays", "extremes", "probability"),
         *("labels", "colours", "reasons", "units", "stillness", "roughness", "jolts"),
         *("stream", "features", "certainty", "model", "reading", "classifier", "synthetic"),
         *("__init__", "gait", "ros"),
     ),
     TRAINING: (
-        *("messages", "runs", "parallel", "presets", "options", "classifying"),
+        *("messages", "runs", "parallel", "threads", "presets", "options", "classifying"),
         *("recordings", "dataset", "search", "fitting", "scoring", "labelling", "site", "report"),
         *("train", "cli", "api", "windows", "estimator", "__init__"),
     ),

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from streams import reasons, windows
-from support import classify, labels, vibration
+from support import classify, labels, to_rounding, vibration
 
 from terrain_classifier import Classifier, InputError
 from terrain_classifier.reasons import Reason
@@ -107,7 +107,7 @@ def test_a_jump_either_way_starts_afresh(shipped, snow, jump):
     first, second = vibration(shipped, "ice", 1003), EVEN + 10 + jump
     joined = classify(shipped, np.vstack([first, snow]), np.r_[EVEN[:1003], second])
     fresh = [estimate for estimate in classify(shipped, snow, second) if estimate.label != "no_data"]
-    assert joined[-len(fresh) :] == fresh
+    assert joined[-len(fresh) :] == to_rounding(fresh)
     assert "jumped" in joined[-len(fresh) - 1].reason
 
 
@@ -168,7 +168,7 @@ def test_any_stream_in_any_chunks_gives_the_same_sound_estimates(shipped, snow, 
     chunked = Classifier(shipped)
     chunks = zip(np.split(stamps, cuts), np.split(samples, cuts), strict=True)
     estimates = [estimate for chunk in chunks for estimate in chunked.push(*chunk)]
-    assert estimates == classify(shipped, samples, stamps)
+    assert estimates == to_rounding(classify(shipped, samples, stamps))
     assert all(
         0 <= e.confidence <= 1 and np.isfinite(e.stamp) and bool(e.reason) != bool(e.confidence) for e in estimates
     )

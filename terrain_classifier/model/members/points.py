@@ -1,8 +1,10 @@
 """Distances to stored points, which the SVM and KNN share."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from ...arrays import Arrays, rowwise
+from ...arrays import Arrays
 from ...imu import Array
 
 
@@ -15,10 +17,10 @@ class Points:
         self._squares = (points.astype(float) ** 2).sum(axis=1).astype(np.float32)
         self.count = len(points)
 
-    def squared_distances(self, view: Array) -> Array:
+    def squared_distances(self, view: Array, product: Callable[[Array, Array], Array] = np.matmul) -> Array:
         """(n, width) -> float32 (n, points)."""
         queries = view.take(self._columns, axis=1) * self._gains
-        distances = rowwise(queries, self._doubled)
+        distances = product(queries, self._doubled)
         np.subtract(self._squares, distances, out=distances)
         distances += (queries * queries).sum(axis=1, keepdims=True)
         return distances

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from ...arrays import Arrays, rowwise
+from ...arrays import Arrays
 from ...imu import Array
 from ...probability import softmax
 from .points import Points
@@ -27,15 +27,17 @@ class SupportVectorMachine:
         kernel = np.abs(self._vectors.squared_distances(view), dtype=float)
         kernel *= -self._gamma
         np.exp(kernel, out=kernel)
-        return couple(rowwise(kernel, self._coefficients) + self._intercepts, self._classes)
+        return couple(kernel.dot(self._coefficients) + self._intercepts, self._classes)
 
 
 def couple(margins: Array, classes: int) -> Array:
     """(n, pairs) margins, positive for a pair's first class -> each class's chance of winning all its pairs."""
-    against = np.concatenate([-margins, margins], axis=1)
-    return softmax(rowwise(-np.logaddexp(0, MARGIN_SLOPE * against), _contestants(classes)))
+    slopes, contestants = _contests(classes)
+    return softmax(np.logaddexp(0, margins.dot(slopes)).dot(contestants))
 
 
 @cache
-def _contestants(classes: int) -> Array:
-    return np.eye(classes)[np.concatenate(np.triu_indices(classes, 1))]
+def _contests(classes: int) -> tuple[Array, Array]:
+    """Matrices from margins to the log odds against either side of each pair, and from its losses to its class."""
+    sides = np.concatenate(np.triu_indices(classes, 1))
+    return np.kron([-MARGIN_SLOPE, MARGIN_SLOPE], np.eye(len(sides) // 2)), -np.eye(classes)[sides]

@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from ...arrays import Arrays, rowwise
+from ...arrays import Arrays
 from ...imu import Array
 from ...probability import softmax
 
 MAX_DEPTH = 128
 MAX_TREES = 20_000
+FEW_NODES = 12_000
 
 
 class Trees:
@@ -34,13 +35,24 @@ class Trees:
 
     def leaves(self, view: Array) -> Array:
         """(n, width) -> (n, trees): the number of the leaf that each row reaches in each tree."""
-        values, batch = view.ravel(), len(view) > 1
-        nodes = np.tile(self.roots, len(view)) if batch else self.roots
-        row_starts = np.repeat(np.arange(0, view.size, view.shape[1]), len(self.roots)) if batch else 0
+        is_little = len(view) == 1 and len(self._left) <= FEW_NODES
+        return self._leaf_numbers[self._by_table(view) if is_little else self._by_descent(view)]
+
+    def _by_table(self, view: Array) -> Array:
+        """For one row, asking every node at once takes fewer calls than asking only those that it passes."""
+        onward, nodes = self._left + (view[0].take(self._columns) > self._thresholds), self.roots
         for _ in range(self._depth):
-            at = self._columns[nodes] + row_starts if batch else self._columns[nodes]
-            nodes = self._left[nodes] + (values[at] > self._thresholds[nodes])
-        return self._leaf_numbers[nodes].reshape(len(view), -1)
+            nodes = onward[nodes]
+        return nodes[None]
+
+    def _by_descent(self, view: Array) -> Array:
+        nodes = np.tile(self.roots, (len(view), 1))
+        row_starts = np.arange(0, view.size, view.shape[1])[:, None]
+        # Every index was checked at load, and "clip" spares checking it again.
+        for _ in range(self._depth):
+            values = view.take(self._columns.take(nodes, mode="clip") + row_starts, mode="clip")
+            nodes = self._left.take(nodes, mode="clip") + (values > self._thresholds.take(nodes, mode="clip"))
+        return nodes
 
 
 class Forest:
@@ -66,4 +78,4 @@ class BoostedTrees:
         self._serves = np.eye(classes)[arrays.indices("classes", len(self._trees.roots), below=classes)]
 
     def __call__(self, view: Array) -> Array:
-        return softmax(rowwise(self._values[self._trees.leaves(view)], self._serves))
+        return softmax(self._values[self._trees.leaves(view)].dot(self._serves))
