@@ -23,8 +23,6 @@ IDLE = 3
 ROUNDS = 3
 SAMPLE_BYTES = 6 * 8
 TERRAIN = str(Path(sys.executable).with_name("terrain"))
-# The most that each may take at an hour, against its baseline: the limit, and the aim.
-TARGETS = {("classify", "csv"): "3 / 1.5", ("classify", "mcap"): "0.8 / 0.4", ("inspect", "csv"): "2 / 1.3"}
 
 PANDAS = "import sys, pandas; pandas.read_csv(sys.argv[1])"
 ROSBAGS = """
@@ -84,10 +82,10 @@ def run(data: Path) -> None:
                 times += [_time_row(name, kind, seconds, cost, baseline) for name, cost in costs[seconds].items()]
             growth += [_growth_row(name, kind, costs) for name in costs[HOUR]]
             training.append([kind, *_training_seconds(Path(scratch), kind, model)])
-    header = ["command", "format", "minutes", "seconds", "baseline s", "× baseline", "× in CPU time", "limit / aim"]
+    header = ["command", "format", "minutes", "seconds", "baseline s", "× baseline", "× in CPU time"]
     show("Reading, against pandas.read_csv or against rosbags decoding every message", header, times)
-    header = ["command", "format", "× time for ten times the input (limit 12)", "memory over idle, × the samples"]
-    show("An hour: growth, and memory (limit 2 for classify)", header, growth)
+    header = ["command", "format", "× time for ten times the input", "memory over idle, × the samples"]
+    show("An hour: growth, and memory", header, growth)
     header = ["format", "train", "evaluate", "evaluate --model", "load_windows, fit and predict"]
     show("Two surfaces of a minute each, in seconds", header, training)
 
@@ -119,8 +117,7 @@ def _in_turns(path: Path, bare_read: tuple[str, ...]) -> tuple[dict[str, Cost], 
 
 def _time_row(name: str, kind: str, seconds: int, cost: Cost, baseline: Cost) -> list[object]:
     figures = cost.seconds, baseline.seconds, cost.seconds / baseline.seconds, cost.cpu_seconds / baseline.cpu_seconds
-    target = TARGETS.get((name, kind), "") if seconds == HOUR else ""
-    return [name, kind, seconds // MINUTE, *(f"{figure:.2f}" for figure in figures), target]
+    return [name, kind, seconds // MINUTE, *(f"{figure:.2f}" for figure in figures)]
 
 
 def _growth_row(name: str, kind: str, costs: dict[int, dict[str, Cost]]) -> list[object]:

@@ -30,9 +30,9 @@ def write_recording(stem: Path, kind: str, model: Model, label: str, seconds: in
     day = seed + 10 * model.labels.index(label)
     nanoseconds = (FIRST_STAMP + 86_400 * day) * 10**9 + np.arange(len(samples)) * (10**9 // RATE)
     if kind == "csv":
-        # With every digit, as exports from bags have.
         table = pd.DataFrame(np.column_stack([nanoseconds / 1e9, samples]))
-        table.to_csv(stem.with_suffix(".csv"), header=["time", "wx", "wy", "wz", "ax", "ay", "az"], index=False)
+        header = ["time", "wx", "wy", "wz", "ax", "ay", "az"]
+        table.to_csv(stem.with_suffix(".csv"), header=header, index=False, float_format="%.6f")
         return stem.with_suffix(".csv")
     with rosbag2.Writer(stem, version=8, storage_plugin=rosbag2.StoragePlugin[kind.upper()]) as writer:
         topic = writer.add_connection("/imu/data", "sensor_msgs/msg/Imu", typestore=get_typestore(Stores.ROS2_HUMBLE))

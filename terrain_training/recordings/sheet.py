@@ -1,12 +1,14 @@
 """Finds the header of a text table, whatever stands above it, and has pandas read the rows below."""
 
 import csv
+import io
 import itertools
 import re
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, TextIO, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -16,13 +18,16 @@ from terrain_classifier.imu import Array
 from terrain_classifier.labels import words_only
 
 from ..messages import progress
+from ..threads import THREADS, map_ahead
 from .recording import refuse_stand_in
 
 MAX_BYTES = 2 * 2**30
 HEADER_WITHIN = 100
 LONGEST_LINE = 1 << 16
 SEPARATORS = (",", ";", "\t", "|", " ")
-CELLS_AT_ONCE = 200_000
+# Characters that are parsed at once.
+BLOCK_LENGTH = 2_000_000
+MOST_LINES_IN_A_CELL = 1000
 # Before pandas 3.1, the exact parser takes three times as long, and the quick one can miss a number's 17th digit.
 EXACT_UP_TO_BYTES = 32 * 2**20
 _ALWAYS_EXACT = tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1)
@@ -44,7 +49,7 @@ def first_lines(path: Path) -> list[str]:
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"it is over {MAX_BYTES >> 30} GiB, the limit for a table: split it")
     refuse_stand_in(path)
-    with path.open(encoding="utf-8-sig", errors="replace") as stream:
+    with _opened(path) as stream:
         lines = [stream.readline(LONGEST_LINE) for _ in range(HEADER_WITHIN)]
     if "\0" in "".join(lines).rstrip("\0"):
         raise InputError("it is not UTF-8 text, but binary or UTF-16: save it as a UTF-8 CSV")
@@ -87,33 +92,60 @@ def frames(path: Path, head: Head, types: Mapping[int, str] | str | None = None)
     # The spare columns take a separator at the end of a row, and show values that have no heading.
     width = max([len(head.cells), *(len(cells_of(line, head.separator)) for line in below)]) + 1
     exact = {} if _ALWAYS_EXACT or size > EXACT_UP_TO_BYTES else {"float_precision": "round_trip"}
-    with path.open("rb") as stream, progress(f"reading {path.name}", size) as advance, warnings.catch_warnings():
+    parse = partial(
+        pd.read_csv,
+        sep=head.separator,
+        decimal="," if head.separator != "," and re.search(r"\d,\d", "".join(below)) else ".",
+        names=range(width),
+        index_col=False,
+        dtype=types,
+        na_values=_MISSING,
+        keep_default_na=False,
+        skipinitialspace=True,
+        skip_blank_lines=False,
+        low_memory=False,
+        **exact,
+    )
+    with progress(f"reading {path.name}", size) as advance, warnings.catch_warnings():
         warnings.simplefilter("ignore", pd.errors.ParserWarning)
-        done = 0
+        line = head.line + 1
         try:
-            for frame in pd.read_csv(
-                stream,
-                sep=head.separator,
-                decimal="," if head.separator != "," and re.search(r"\d,\d", "".join(below)) else ".",
-                skiprows=head.line,
-                names=range(width),
-                index_col=False,
-                dtype=types,
-                na_values=_MISSING,
-                keep_default_na=False,
-                skipinitialspace=True,
-                skip_blank_lines=False,
-                encoding_errors="replace",
-                chunksize=max(1, CELLS_AT_ONCE // width),
-                low_memory=False,
-                **exact,
-            ):
-                frame.index += head.line + 1
+            # The exact parser needs the interpreter for each number, so two threads would only hinder each other.
+            for frame in map_ahead(parse, _blocks(path, head.line), 1 if exact else THREADS):
+                frame.index += line
+                line += len(frame)
                 yield _checked(frame, len(head.cells))
-                advance(stream.tell() - done)
-                done = stream.tell()
+                advance(BLOCK_LENGTH)
         except pd.errors.ParserError as error:
-            raise InputError(f"its rows cannot be told apart ({str(error).strip()}): check its quotes") from error
+            problem = f"its rows from line {line} on cannot be told apart ({str(error).strip()})"
+            raise InputError(f"{problem}: check its quotes") from error
+
+
+def _blocks(path: Path, skipped_lines: int) -> Iterator[io.BytesIO]:
+    """Whole rows, in one block at least."""
+    with _opened(path) as stream:
+        for _ in range(skipped_lines):
+            stream.readline()
+        while True:
+            block = stream.read(BLOCK_LENGTH) + stream.readline()
+            if '"' in block and block.count('"') % 2:
+                block += _rest_of_quoted_cell(stream)
+            yield io.BytesIO(block.encode())
+            if len(block) < BLOCK_LENGTH:
+                return
+
+
+def _rest_of_quoted_cell(stream: TextIO) -> str:
+    lines = []
+    for line in itertools.islice(stream, MOST_LINES_IN_A_CELL):
+        lines.append(line)
+        if line.count('"') % 2:
+            break
+    return "".join(lines)
+
+
+def _opened(path: Path) -> TextIO:
+    return path.open(encoding="utf-8-sig", errors="replace")
 
 
 def _checked(frame: pd.DataFrame, width: int) -> pd.DataFrame:

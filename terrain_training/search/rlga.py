@@ -39,7 +39,6 @@ class RLGA:
             raise ValueError("every feature is constant, so there is nothing to cut")
         self._groups = np.unique(table.features if groups is None else groups[table.features], return_inverse=True)[1]
         self._known: dict[bytes, int] = {}
-        self.evaluations_ = 0
         # Keeping every cut is always feasible, and worth nothing.
         self._global = np.ones(len(table.cuts), dtype=bool)
         self._scheme = entropy_scheme(table) if self.reinforced else self._global
@@ -70,7 +69,6 @@ class RLGA:
         return self
 
     def _kept(self, chromosome: Array) -> int:
-        self.evaluations_ += 1
         key = np.packbits(chromosome).tobytes()
         if key not in self._known:
             self._known[key] = self._table.kept_approximations(chromosome)

@@ -119,14 +119,15 @@ SAME = {
     "whole seconds beside a finer clock": table("time,millis" + HEADER[4:], lambda t: f"{int(t)},{1e3 * t:.0f}"),
     "every row forty times": re.sub(r"(?m)^\d.*\n", lambda row: 40 * row[0], table(time=lambda t: f"{1e3 * t:.0f}")),
     "cut off in a number, then zeros": table() + "2.00,1,2,3,4,5,-" + "\0" * 99,
+    "a note of several lines in each row": re.sub(r"(?m)^(\d.*)$", r'\1,"a\nb\nc"', table(HEADER + ",note")),
     "comments between the rows": table().replace("\n0.50", "\n# paused, 3 s\n0.50"),
 }
 
 
-@pytest.mark.parametrize("cells_at_once", [sheet.CELLS_AT_ONCE, 700])
+@pytest.mark.parametrize("block_length", [sheet.BLOCK_LENGTH, 7000])
 @pytest.mark.parametrize("form", SAME)
-def test_every_form_gives_the_same_recording(tmp_path, monkeypatch, form, cells_at_once):
-    monkeypatch.setattr(sheet, "CELLS_AT_ONCE", cells_at_once)
+def test_every_form_gives_the_same_recording(tmp_path, monkeypatch, form, block_length):
+    monkeypatch.setattr(sheet, "BLOCK_LENGTH", block_length)
     recording = read(tmp_path, SAME[form])
     np.testing.assert_allclose(recording.samples, SAMPLES, atol=1e-9)
     np.testing.assert_allclose(recording.stamps - recording.stamps[0], TIMES, atol=1e-6)
