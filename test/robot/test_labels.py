@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from terrain_classifier.labels import normalise
+from terrain_classifier.labels import normalise, words_only
 
 NAMES = {
     "Wet Floor": "wet_floor",
@@ -25,6 +25,12 @@ NAMES = {
 @pytest.mark.parametrize("name", NAMES)
 def test_names_stay_whole(name):
     assert normalise(name) == NAMES[name]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_label_of_a_format_1_model_can_be_written_as_it_is(name):
+    label = words_only(name)
+    assert normalise(label) == label
 
 
 @given(st.text() | st.text("aİ5 -+<=>_.\u0301\u0e33"))
