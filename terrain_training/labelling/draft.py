@@ -26,6 +26,8 @@ COLUMNS = ("recording", "start", "end", "label", "suggested", "group")
 SHORTEST_RECORDING = 2.0
 # Seconds. A change that was found this near to the end of a label is that same change.
 SAME_CHANGE = 2.0
+# Seconds. A slow robot takes up to this long over what is left empty around a border.
+LONGEST_BORDER = 8.0
 
 
 class Row(NamedTuple):
@@ -91,7 +93,7 @@ def draft(
     labels = labelled_by_place(drives) if by_place else [recording.spans for recording in recordings]
     drafts = []
     for drive, found, spans in zip(drives, find_stretches(drives), labels, strict=True):
-        stretches = _with_labels(found, spans, SAME_CHANGE * drive.recording.rate)
+        stretches = _with_labels(found, spans, drive.recording.rate)
         estimates = estimate(drive.recording) if estimate else []
         opinions = opinions_on(drive, stretches, estimates) if estimates else [Opinion()] * len(stretches)
         times = drive.time_of(np.array([0, *(stretch.stop for stretch in stretches)])).round(3).tolist()
@@ -100,8 +102,9 @@ def draft(
     return drafts
 
 
-def _with_labels(found: list[Stretch], spans: Sequence[Span], near: float) -> list[Stretch]:
-    """Cut again where labels start and end. Those cuts are a person's, and win over ours within `near` samples."""
+def _with_labels(found: list[Stretch], spans: Sequence[Span], rate: float) -> list[Stretch]:
+    """Cut again where labels start and end. Those cuts are a person's, and win over ours nearby."""
+    near = SAME_CHANGE * rate
     theirs = sorted({edge for span in spans for edge in (span.start, span.stop)})
     ours, starts = [stretch.start for stretch in found], [span.start for span in spans]
     apart = (cut for cut in ours if bisect_left(theirs, cut - near) == bisect_right(theirs, cut + near))
@@ -110,8 +113,16 @@ def _with_labels(found: list[Stretch], spans: Sequence[Span], near: float) -> li
         stretch = replace(found[bisect_right(ours, (start + stop) // 2) - 1], start=start, stop=stop)
         if (before := bisect_right(starts, start)) and start < spans[before - 1].stop:
             stretch = replace(stretch, label=spans[before - 1].label)
-        elif spans and stop - start <= near:
+        elif (spans and stop - start <= near) or _is_border(spans, before, rate):
             # What was left empty around a border must not take a group's name.
             stretch = replace(stretch, group=None)
         stretches.append(stretch)
     return stretches
+
+
+def _is_border(spans: Sequence[Span], gap: int, rate: float) -> bool:
+    """Whether the time before the span numbered `gap` is short, and lies between two surfaces."""
+    if not 0 < gap < len(spans):
+        return False
+    before, after = spans[gap - 1], spans[gap]
+    return before.label != after.label and after.start - before.stop <= LONGEST_BORDER * rate

@@ -17,6 +17,8 @@ from .ticks import Ticks
 # Metres. A labelled pass speaks for the ground within `REACH`, unless another label is within `CLEAR`, or is less
 # than `LEAD` farther away.
 REACH, CLEAR, LEAD = 0.7, 0.5, 0.3
+# Metres at each end of a labelled stretch, which speak neither for a label nor against one.
+FRINGE = 0.15
 # Seconds. A label that holds for less is more likely a jump of the localisation than ground.
 SHORTEST = 1.0
 # Metres between the points of a path, at least.
@@ -48,23 +50,33 @@ def labelled_by_place(drives: Sequence[Ticks]) -> list[list[Span]]:
     return list(spans.values())
 
 
+class _Surface:
+    """The points that have one label."""
+
+    def __init__(self, xy: Array, is_end: Array) -> None:
+        self.all = KDTree(xy)
+        self.is_inner = np.isinf(KDTree(xy[is_end]).query(xy, distance_upper_bound=FRINGE)[0])
+        self.inner = KDTree(xy[self.is_inner])
+
+
 class _Ground:
     def __init__(self, paths: Sequence[_Path], surfaces: Sequence[int]) -> None:
         xy, labels = np.vstack([path.xy for path in paths]), np.concatenate([path.labels for path in paths])
-        inside = np.concatenate([_is_inside(path.labels) for path in paths])
-        self._surfaces = {label: (KDTree(xy[labels == label]), inside[labels == label]) for label in surfaces}
+        is_end = np.concatenate([_is_end(path.labels) for path in paths])
+        self._surfaces = {label: _Surface(xy[labels == label], is_end[labels == label]) for label in surfaces}
 
     def at(self, xy: Array) -> Array:
         """The label at each point, or `_NONE`."""
-        found = np.full(len(xy), _NONE)
-        nearest, second = np.full((2, len(xy)), np.inf)
-        for label, (tree, inside) in self._surfaces.items():
-            distances, points = tree.query(xy, distance_upper_bound=REACH + LEAD)
-            second = np.minimum(second, np.maximum(nearest, distances))
+        found, nearest = np.full(len(xy), _NONE), np.full(len(xy), np.inf)
+        for label, surface in self._surfaces.items():
+            distances, points = surface.all.query(xy, distance_upper_bound=REACH)
             nearer = distances < nearest
             # Beyond the end of a labelled stretch, nobody has said what the ground is.
-            found[nearer], nearest[nearer] = np.where(inside[points[nearer]], label, _NONE), distances[nearer]
-        return np.where((nearest <= REACH) & (second > np.maximum(CLEAR, nearest + LEAD)), found, _NONE)
+            found[nearer], nearest[nearer] = np.where(surface.is_inner[points[nearer]], label, _NONE), distances[nearer]
+        for label, surface in self._surfaces.items():
+            distances, _ = surface.inner.query(xy, distance_upper_bound=REACH + LEAD)
+            found[(found != label) & (distances <= np.maximum(CLEAR, nearest + LEAD))] = _NONE
+        return found
 
 
 def _path(drive: Ticks, names: list[str]) -> _Path:
@@ -87,10 +99,9 @@ def _filled(drive: Ticks, points: Array, labels: Array, names: list[str]) -> lis
     return sorted(recording.spans + new, key=lambda span: span.start)
 
 
-def _is_inside(labels: Array) -> Array:
-    """Which points have the same label before and after them."""
+def _is_end(labels: Array) -> Array:
     padded = np.pad(labels, 1, constant_values=_NONE)
-    return (padded[:-2] == labels) & (padded[2:] == labels)
+    return (padded[:-2] != labels) | (padded[2:] != labels)
 
 
 def _is_moving(drive: Ticks) -> Array:

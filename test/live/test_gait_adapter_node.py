@@ -124,8 +124,8 @@ def test_a_classifier_that_has_yet_to_announce_is_not_taken_for_one_that_never_w
 def test_an_unsafe_model_raises_no_limit_unless_that_is_allowed(ros):
     robot = Robot(ros, relax_after=0, cap_to_trained_speeds="false", **PATIENT)
     robot.announce({}, verdict="unsafe", id="12ab34cd")
-    robot.drive(robot.says("model 12ab34cd is unsafe: train a better one, or set allow_unsafe_model"), asphalt=0.99)
-    robot.drive(0.5, twist(1.0), asphalt=0.99)
+    robot.drive(robot.says("model 12ab34cd is unsafe: train a better one, or set allow_unsafe_model"))
+    robot.drive(lambda: len(robot.sent) > 30, twist(1.0), asphalt=0.99)
     assert robot.status["level"] == DiagnosticStatus.WARN and len(robot.gaits) == 1
     assert max(message.linear.x for message in robot.sent) <= 0.25
     assert ros.set("gait_adapter", allow_unsafe_model=True) == ""

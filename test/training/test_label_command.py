@@ -191,11 +191,17 @@ def by_place(*lanes):
 
 def test_by_place_leaves_borders_disagreements_and_other_places_empty():
     taught = lane(0, [("grass", 2, 10), ("sand", 10, 25)])
-    assert by_place(taught, lane(0.1)) == [("grass", 2, 9.6), ("sand", 10.5, 25)]
-    assert by_place(taught, lane(0.2, [("mud", 15, 20)]), lane(0))[1:] == [("sand", 10.5, 14.6), ("sand", 20.5, 25)]
+    assert by_place(taught, lane(0.1)) == [("grass", 2.2, 9.8), ("sand", 10.3, 24.8)]
+    assert by_place(taught, lane(0.2, [("mud", 15, 20)]), lane(0))[1:] == [("sand", 10.3, 14.7), ("sand", 20.3, 24.8)]
     assert by_place(taught, lane(0, [("mud", 0, 30)])) == [("mud", 0, 30)]
     assert by_place(taught, lane(0.8)) == by_place(taught, lane(0, frame="other_map")) == []
     assert by_place(lane(0, [("grass", 0, 30)], "odom"), lane(0, frame="odom")) == []
+
+
+def test_the_ground_around_a_border_takes_no_groups_name():
+    [drafted] = draft([lane(0, [("grass", 0, 5), ("sand", 10, 15), ("sand", 20, 30)])])
+    unnamed = {round(row.start): row.stretch.group for row in drafted.rows if not row.stretch.label}
+    assert unnamed[5] is None and unnamed[15] is not None
 
 
 def test_by_place_labels_the_next_day_and_says_what_odom_lacks(label, terrain, tmp_path):
