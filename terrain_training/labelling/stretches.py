@@ -15,8 +15,10 @@ from .ticks import Ticks
 
 # What a person can look through: an hour in five minutes.
 STRETCHES_A_MINUTE, MOST_GROUPS = 3.4, 40
-# A short drive gets more, and so does one with many clear changes, since faint ones lie among them.
-FEW_STRETCHES, STRETCHES_A_CLEAR_CHANGE, MOST_A_MINUTE = 24, 1.25, 5.5
+# A short drive gets more, up to this many a minute ...
+FEW_STRETCHES, MOST_A_MINUTE = 24, 5.5
+# ... and so does one with more clear changes a minute than this, since a faint one lies beside each of the excess.
+BUSY = 3.0
 # Less data gets fewer groups, by the root of its length.
 GROUPS_IN_A_MINUTE, FEWEST_ALLOWED = 5.7, 8
 # Groups this close are one, however few there are. Opposite directions are 2 apart.
@@ -63,7 +65,7 @@ def find_stretches(drives: Sequence[Ticks]) -> list[list[Stretch]]:
 
 def _kept(points: Array, cuts: list[int], ends: set[int], minutes: float) -> Array:
     clear = len(changes.clearest(points, cuts, ends, wanted=0)) - len(ends)
-    wanted = max(STRETCHES_A_MINUTE * minutes, STRETCHES_A_CLEAR_CHANGE * clear, FEW_STRETCHES)
+    wanted = max(STRETCHES_A_MINUTE * minutes + 2 * max(0, clear - BUSY * minutes), FEW_STRETCHES)
     return np.array(changes.clearest(points, cuts, ends, min(wanted, MOST_A_MINUTE * minutes)))
 
 

@@ -227,7 +227,13 @@ def test_by_place_labels_the_next_day_and_says_what_odom_lacks(label, terrain, t
 def test_real_floors_come_apart_into_few_pure_stretches_and_groups(data):
     drive = benchmark.joined_from_pieces(read_whole([data / "lodz"], ReadOptions()), seed=0)
     pure, a_minute, groups, right = benchmark.purity([drive])
-    assert pure > 0.985 and a_minute < 4 and groups <= 40 and right > 0.95
+    assert pure > 0.985 and a_minute < 3.5 and groups <= 40 and right > 0.95
+
+
+def test_a_few_minutes_of_real_floors_get_more_stretches(data):
+    drive = benchmark.joined_from_pieces(read_whole([data / "lodz"], ReadOptions())[::8], seed=0)
+    pure, a_minute, _, _ = benchmark.purity([drive])
+    assert pure > 0.96 and 3.5 < a_minute < 6
 
 
 def test_real_changes_are_found(data):
