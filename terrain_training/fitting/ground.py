@@ -66,15 +66,8 @@ def ground_limits(
     taught = _trace(held_out, calibration)
     untaught = {surface: _trace(each, calibration) for surface, each in left_out.items()}
     surfaces = len(untaught) or 2
-
     first_cut = _first_cut(taught, surfaces)
-    cuts = np.full(len(held_out.leaky), first_cut)
-    while untaught and np.mean(list(_sure_shares(untaught, cuts).values())) > MOST_SURE_WHEN_LEFT_OUT:
-        cuts += STEP
-    cuts += _distrust(taught, cuts)
-    while (claimed := _claimed_too_often(taught, cuts)) is not None:
-        cuts[claimed] += STEP
-
+    cuts = raised_cuts(np.full(len(held_out.leaky), first_cut), taught, untaught)
     earned = surfaces > FEW_SURFACES or drives >= LEAST_DRIVES_EACH * surfaces
     arrays = {
         "coefficients": np.append(SLOPE * LIKENESS_WEIGHTS, logit(SURE) - SLOPE * first_cut),
@@ -83,6 +76,16 @@ def ground_limits(
         "strange_below": _chance(_strange_likeness(taught, held_out.slack), first_cut),
     }
     return arrays, {surface: earned * share for surface, share in _sure_shares(untaught, cuts).items()}
+
+
+def raised_cuts(cuts: Array, taught: Trace, untaught: Mapping[str, Trace]) -> Array:
+    """Each class's cut, raised by what was measured: on surfaces that were left out, then on the taught ones."""
+    while untaught and np.mean(list(_sure_shares(untaught, cuts).values())) > MOST_SURE_WHEN_LEFT_OUT:
+        cuts = cuts + STEP
+    cuts = cuts + _distrust(taught, cuts)
+    while (claimed := _claimed_too_often(taught, cuts)) is not None:
+        cuts[claimed] += STEP
+    return cuts
 
 
 def _first_cut(taught: Trace, surfaces: int) -> float:

@@ -8,10 +8,13 @@ import pytest
 from bag_files import write_bag
 from support import classify, labels
 
-from benchmarks import changes, little_data, trust
+from benchmarks import changes, little_data, trust, untaught
 from benchmarks.datasets import DEFAULTS, evaluate, held_out, recordings, spliced_routes, whole_routes
 from terrain_classifier import Model
 from terrain_classifier.files import shipped as shipped_file
+from terrain_classifier.gait.evidence import ranked
+from terrain_classifier.gait.governor import Governor
+from terrain_classifier.gait.model_card import ModelCard
 from terrain_classifier.gait.policy import Thresholds
 from terrain_classifier.gait.profiles import load_profiles
 from terrain_classifier.labels import RESERVED
@@ -19,6 +22,7 @@ from terrain_training.dataset.splicing import joined
 from terrain_training.recordings import ReadOptions, read_recording, tampere
 from terrain_training.scoring.driving import drive, drive_scores, sureness
 from terrain_training.scoring.gait import replay
+from terrain_training.scoring.settled import settled_scores
 from terrain_training.scoring.untaught import drive_untaught, trained_on
 
 # Of each recording, where every fault must be tried.
@@ -47,6 +51,37 @@ def test_accuracy_on_people_and_their_rare_surfaces(data):
     check_vote(evaluation, 0.87, 0.79)
     assert evaluation.summary["surfaces"]["grass"]["precision"] > 0.55
     assert {tuple(model.header["views"]["svm"]) for model in evaluation.models} == {("quantiles", "magnitudes")}
+
+
+def test_a_robot_with_host_stamps_and_losses_is_hardly_refused(data):
+    evaluation = evaluate(data, "lodz")
+    check_vote(evaluation, 0.955, 0.955)
+    estimates = [estimate for run in trust.driven(whole_routes(evaluation)) for estimate in run.estimates]
+    assert np.mean([trust.is_no_data(estimate) for estimate in estimates]) <= 0.045
+
+    floors = untaught.four_floors(evaluation, evaluation.examples, seed=1)
+    tried = untaught.tried(untaught.model_of(evaluation.examples, floors), evaluation.examples, floors)
+    assert np.mean(tried.sure) <= 0.05 and tried.sure_and_right >= 0.75
+
+
+def test_the_held_out_drives_meet_the_verdicts_limits_and_all_taught_ground_is_surer(borealtc):
+    settled, all_taught = map(settled_scores, (borealtc.spliced, [run.otherwise() for run in borealtc.spliced]))
+    assert settled["sure_and_right"] >= 0.645 and settled["sure_and_wrong"] <= 0.012
+    assert max(each["sure_and_wrong"] for each in settled["surfaces"].values()) <= 0.05
+    assert all_taught["sure_and_right"] >= 0.8 and all_taught["sure_and_wrong"] <= 0.025
+
+
+def test_no_change_of_ground_is_blamed_on_the_hardware(borealtc):
+    assert not any(trust.blames_hardware(estimate) for run in borealtc.spliced for estimate in run.estimates)
+
+
+@pytest.mark.parametrize("change", changes.ORDINARY)
+def test_an_ordinary_robot_is_nearly_as_sure_as_a_clean_one(borealtc, change):
+    routes = whole_routes(borealtc, 16)[::2]
+    runs = trust.driven(changes.changed(routes, changes.ORDINARY[change]))
+    shares, clean = sureness(runs), sureness(trust.driven(routes))
+    assert shares["sure_and_right"] >= 0.87 * clean["sure_and_right"] and shares["sure_and_wrong"] <= 0.02
+    assert np.mean([trust.blames_hardware(estimate) for run in runs for estimate in run.estimates]) < 0.002
 
 
 def test_spliced_drives(borealtc):
@@ -82,7 +117,11 @@ def test_after_a_short_stop_on_known_ground_the_gait_is_mostly_back_within_two_s
         rest = random.normal(0, 0.002, (400, 6)) + [0, 0, 0, *route.samples[:, 3:].mean(axis=0)]
         if len(samples := np.vstack([route.samples[:1200], rest, route.samples[1200:]])) == 1800:
             run = drive(model, route._replace(stamps=np.arange(1800) / 100, samples=samples))
-            speeds = np.array([moment.chosen.max_speed for moment in replay(profiles, run, Thresholds())])
+            governor, speeds = Governor(profiles, Thresholds(), ModelCard()), np.zeros(len(run.estimates))
+            for row, estimate in enumerate(run.estimates):
+                governor.note_command(estimate.stamp, moving=not 12 <= estimate.stamp < 16)
+                governor.observe(estimate.stamp, ranked(estimate))
+                speeds[row] = governor.profile.max_speed
             stamps = np.array([estimate.stamp for estimate in run.estimates])
             if (before := speeds[stamps < 12][-1]) > profiles.cautious.max_speed:
                 regained.append(speeds[stamps > 16].max() >= before)
@@ -105,10 +144,10 @@ def test_clean_drives_are_mostly_sure_and_rarely_sure_and_wrong(borealtc):
         assert said.count("stationary") <= (0 if surface == "ice" else 0.01 * len(said))
 
 
-@pytest.mark.parametrize("fault", changes.DRIVER_FAULTS)
+@pytest.mark.parametrize("fault", changes.DRIVER_FAULTS | changes.LOSSES)
 def test_a_drivers_fault_is_rarely_sure_and_wrong(borealtc, fault):
-    routes = changes.changed(whole_routes(borealtc, FIRST_SECONDS), changes.DRIVER_FAULTS[fault])
-    assert sureness(trust.driven(routes))["sure_and_wrong"] <= 0.03
+    routes = changes.changed(whole_routes(borealtc, FIRST_SECONDS), (changes.DRIVER_FAULTS | changes.LOSSES)[fault])
+    assert sureness(trust.driven(routes))["sure_and_wrong"] <= 0.02
 
 
 @pytest.mark.parametrize("fault", changes.WRONG_SET_UPS)
