@@ -83,7 +83,8 @@ def _knn(member: LibraryMember) -> dict[str, Array]:
 
 def _compact(points: Array) -> Array:
     is_byte = ((points >= 0) & (points < 256) & (points % 1 == 0)).all()
-    return points.astype(np.uint8 if is_byte else np.float16)
+    # Column by column, bytes compress better, since each column has few values.
+    return points.astype(np.uint8, order="F") if is_byte else points.astype(np.float16)
 
 
 class _Tree(NamedTuple):
