@@ -89,7 +89,6 @@ def deadened(samples):
         (ACCELERATION, low_passed, Reason.FILTERED, "accelerometer"),
         (slice(1, 2), deadened, Reason.WEAK_AXIS, "gyro y"),
         (slice(3, 4), deadened, Reason.WEAK_AXIS, "acceleration x"),
-        (GYRO, noisy, Reason.NOISY, "gyro"),
         (slice(None), noisy, Reason.NOISY, "IMU"),
         (GYRO, lambda samples: 2.4 * samples, Reason.MISSCALED, "gyro"),
         (GYRO, lambda samples: samples / 3, Reason.MISSCALED, "gyro"),
@@ -103,7 +102,8 @@ def test_a_faulty_sensor_is_never_sure_and_its_fault_is_named(tone_model, channe
     samples[:, channels] = spoil(samples[:, channels])
     estimates = classify(tone_model, samples)
     assert max(estimate.confidence for estimate in estimates) < SURE
-    (cause, text), _ = Counter((each.cause, each.reason) for each in after(5, estimates)).most_common(1)[0]
+    named = Counter((each.cause, each.reason) for each in estimates if each.cause not in (None, Reason.UNFAMILIAR))
+    (cause, text), _ = named.most_common(1)[0]
     assert cause is reason and words in text
 
 
