@@ -1,5 +1,7 @@
 """The `terrain` command. Each subcommand is a module here, imported only when it runs."""
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -20,6 +22,8 @@ TRAINING_LIBRARIES = (
 def main(argv: Sequence[str] | None = None) -> int:
     # Our matrices are small, so further BLAS threads only spin. This must be said before NumPy loads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Python would otherwise search all of pandas for garbage as it exits.
+    atexit.register(gc.freeze)
     from .arguments import build_parser
 
     arguments = build_parser().parse_args(argv)

@@ -18,7 +18,6 @@ from terrain_classifier.gait.profiles import load_profiles
 from terrain_classifier.labels import normalise
 from terrain_classifier.model import Model
 
-from ..classifying import read_in_threads
 from ..messages import printable, progress, say, say_all
 from ..recordings import NotImu, ReadOptions, Recording, read_recording
 from ..recordings.collect import label_table
@@ -26,6 +25,7 @@ from ..recordings.faults import unit_warnings
 from ..recordings.labelling import labelled_spans
 from ..recordings.second_imu import refused_where_shared
 from ..recordings.sources import Source, find_sources
+from ..threads import map_ahead
 from .arguments import chosen
 from .outputs import ESTIMATE_COLUMNS, ESTIMATES, PLOT, PLOT_TITLE, name_cell, output_for_each
 
@@ -122,7 +122,9 @@ def estimates_of(recording: Recording, classifier: Classifier) -> list[Estimate]
     with progress(f"classifying {recording.name}", len(stamps)) as advance:
         for start in range(0, len(stamps), SAMPLES_AT_ONCE):
             batch = slice(start, start + SAMPLES_AT_ONCE)
-            estimates += classifier.follow(read_in_threads(classifier, stamps[batch], samples[batch]))
+            # The three steps of `push`, with the one that keeps no state done in threads.
+            for readings in map_ahead(classifier.read, classifier.cut(stamps[batch], samples[batch])):
+                estimates += classifier.follow(readings)
             advance(SAMPLES_AT_ONCE)
     if not estimates:
         raise InputError(f"{recording.path}: {len(stamps)} samples are too few: a window is {classifier.model.window}")

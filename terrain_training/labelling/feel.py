@@ -5,17 +5,15 @@ are those that tell surfaces apart (slow feature analysis).
 """
 
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from scipy.linalg import eigh
 
-from terrain_classifier.batches import batched
 from terrain_classifier.features import BLOCKS, describe
 from terrain_classifier.imu import Array
 
-from ..classifying import BATCHES_AT_ONCE, THREADS
 from ..messages import progress
+from ..threads import map_ahead
 from .ticks import TICKS_IN_WINDOW, Ticks
 
 FEATURES = ("spectral", "coupling", "filters", "quantiles", "magnitudes")
@@ -70,9 +68,7 @@ def slowest(points: Array, lags: Sequence[int], count: int, most_contrast: float
 def _described(drives: Sequence[Ticks], step: int) -> Iterator[Array]:
     """The features of every `step`th moving tick, a batch at a time."""
     batches = (batch for drive in drives for batch in drive.windows(np.flatnonzero(drive.moving)[::step]))
-    with ThreadPoolExecutor(THREADS) as pool:
-        for some in batched(batches, BATCHES_AT_ONCE):
-            yield from pool.map(_features, some)
+    return map_ahead(_features, batches)
 
 
 def _features(windows: Array) -> Array:

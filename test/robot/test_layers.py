@@ -17,7 +17,7 @@ ORDER = {
         *("__init__", "gait", "ros"),
     ),
     TRAINING: (
-        *("messages", "runs", "parallel", "threads", "presets", "options", "classifying"),
+        *("messages", "runs", "parallel", "threads", "presets", "options"),
         *("recordings", "dataset", "search", "fitting", "scoring", "labelling", "site", "report"),
         *("train", "cli", "api", "windows", "estimator", "__init__"),
     ),

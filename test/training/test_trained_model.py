@@ -53,7 +53,7 @@ def test_all_six_members_vote_within_the_bounds(tone_model):
     assert all(0.04 - 1e-9 <= weight <= 0.6 + 1e-9 for weight in tone_model.weights.values())
 
 
-def test_a_batch_gives_exactly_the_estimates_of_single_windows(tone_model):
+def test_a_batch_gives_the_estimates_of_single_windows(tone_model):
     blends = [share * rumble(0, 3, 7) + (1 - share) * rumble(1, 3, 7) for share in (0, 0.4, 0.5, 0.6, 1)]
     samples = np.vstack([rumble(0, 4, 8), *blends, rumble(1, 4, 8)])
     at_once = classify(tone_model, samples)
