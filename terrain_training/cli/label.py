@@ -12,12 +12,13 @@ from terrain_classifier.errors import InputError
 from terrain_classifier.model import Model
 
 from ..labelling import page
-from ..labelling.draft import COLUMNS, Draft, by_urgency, draft, why_no_draft, without_doubtful_folders
+from ..labelling.draft import COLUMNS, Draft, by_urgency, draft, why_no_draft
 from ..labelling.page.content import content
 from ..messages import printable, say, say_all
 from ..recordings import ReadOptions, Recording
 from ..recordings.collect import read_whole
 from ..recordings.faults import unit_warnings
+from ..recordings.labelling import without_doubtful_folders
 from .arguments import chosen
 from .classify import as_csv, estimates_of
 from .outputs import check_folder, is_edited, name_cell, write_folder
@@ -36,6 +37,8 @@ def run(arguments: Namespace) -> None:
         recordings = _without_day_folders(recordings, surfaces)
     if arguments.by_place:
         _check_places(recordings)
+    elif options.pose_topic:
+        say_all(f"{each.name}: {each.why_not_placed}" for each in recordings if each.pose is None)
     estimate = partial(_estimates, model, arguments.mounting_rpy) if model else None
     drafts = draft(recordings, arguments.by_place, estimate)
 

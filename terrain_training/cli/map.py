@@ -10,11 +10,11 @@ from terrain_classifier.gait.profiles import Profiles, load_profiles
 from terrain_classifier.labels import STATIONARY, UNKNOWN
 from terrain_classifier.model import Model
 
-from ..labelling.draft import without_doubtful_folders
 from ..messages import condensed, say_all
 from ..recordings import ReadOptions, Recording
 from ..recordings.collect import each_whole
 from ..recordings.faults import unit_warnings, why_unusable
+from ..recordings.labelling import without_doubtful_folders
 from ..report import site_page
 from ..report.site_pictures import Canvas, png
 from ..report.table import table

@@ -1,7 +1,7 @@
 """From recordings to a draft of their labels."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple
@@ -75,12 +75,6 @@ def why_no_draft(recording: Recording) -> str | None:
     if recording.seconds < SHORTEST_RECORDING or len(recording.stamps) < WINDOW:
         return f"{recording.seconds:.1f} s are too short to label"
     return None
-
-
-def without_doubtful_folders(recordings: Sequence[Recording], surfaces: Collection[str]) -> list[Recording]:
-    """Unlabelled bags lie in folders such as monday. So a folder is a label only if it is known to name a surface."""
-    known = {*surfaces, *(span.label for each in recordings if not each.label for span in each.spans)}
-    return [replace(each, spans=[]) if each.label and each.label not in known else each for each in recordings]
 
 
 def draft(

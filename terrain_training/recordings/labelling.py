@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from terrain_classifier.errors import InputError
@@ -84,3 +84,9 @@ def is_garbled(text: str) -> bool:
 def with_final_labels(recordings: Sequence[Recording]) -> list[Recording]:
     surfaces = Surfaces()
     return [replace(recording, label=surfaces.named(recording.label, recording)) for recording in recordings]
+
+
+def without_doubtful_folders(recordings: Sequence[Recording], surfaces: Collection[str]) -> list[Recording]:
+    """Unlabelled bags lie in folders such as monday. So a folder is a label only if it is known to name a surface."""
+    known = {*surfaces, *(span.label for each in recordings if not each.label for span in each.spans)}
+    return [replace(each, spans=[]) if each.label and each.label not in known else each for each in recordings]

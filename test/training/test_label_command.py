@@ -148,6 +148,11 @@ def test_what_cannot_be_labelled_is_named_and_the_rest_goes_on(label, terrain, t
     assert all(words in err for words in ("too short", "too slow", "jump back"))
 
 
+def test_a_pose_topic_that_gives_no_pose_is_named(label, tmp_path):
+    write_bag(tmp_path / "bags" / "run", ground(0, seconds=5))
+    assert "none on /amcl_pose" in label("--pose-topic", "/amcl_pose")[1]
+
+
 def test_a_model_suggests_and_puts_first_what_it_contradicts_or_finds_strange(label, shipped, terrain, tmp_path):
     ice, snow = (vibration(shipped, surface, 2000) for surface in ("ice", "snow"))
     write_csv(tmp_path / "bags" / "run.csv", np.vstack([ice, rumble(3, 20, 0), snow, ice]))
