@@ -6,17 +6,22 @@ from scipy.special import entr
 from terrain_classifier.imu import Array
 
 _CLASS_BITS = np.uint64(6)
+# The share of the values at either end that does not widen the intervals.
+OUTLYING = 0.005
 
 
 def candidate_cuts(x: Array, per_feature: int) -> tuple[Array, Array]:
-    """(feature of each cut, its value): between neighbouring values, thinned to equal frequencies."""
+    """(feature of each cut, its value): between neighbouring values, thinned to equal widths.
+
+    Equal frequencies would leave no cut in the tails, where a rare class lies.
+    """
     features, cuts = [], []
     for feature, column in enumerate(x.T):
         values = np.unique(column)
         below = np.arange(len(values) - 1)
         if len(below) > per_feature:
-            ranks = np.arange(1, per_feature + 1) * len(column) // (per_feature + 1)
-            below = np.unique(np.minimum(np.searchsorted(values, np.sort(column)[ranks - 1]), below[-1]))
+            wanted = np.linspace(*np.quantile(column, [OUTLYING, 1 - OUTLYING]), per_feature + 2)[1:-1]
+            below = np.unique((values.searchsorted(wanted) - 1).clip(0, below[-1]))
         middles = (values[below] + values[below + 1]) / 2
         cuts.append(np.where(middles < values[below + 1], middles, values[below]))
         features.append(np.full(len(below), feature))

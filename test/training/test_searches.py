@@ -9,7 +9,7 @@ from sklearn.metrics import f1_score
 from terrain_classifier.probability import normalised, softmax
 from terrain_training.search import ga_cg, q_learning
 from terrain_training.search.conjugate_gradient import maximise
-from terrain_training.search.cuts import DecisionTable, entropy_scheme
+from terrain_training.search.cuts import DecisionTable, candidate_cuts, entropy_scheme
 from terrain_training.search.fitness import VoteFitness
 from terrain_training.search.ga_cg import GACG
 from terrain_training.search.pso import ParticleSwarm
@@ -134,6 +134,12 @@ def test_rlga_finds_the_fewest_cuts_even_from_no_feasible_individual(table, firs
     search = RLGA(iterations=100, cuts_per_feature=9, first_density=first_density).fit(*table)
     assert len(search.cuts_) == fewest_cuts(*table) == 3 and search.inconsistencies_ == 0
     assert any(row.any() for row in search.crossover_q_.values.values())
+
+
+def test_a_candidate_cut_parts_a_rare_class_from_the_rest(random):
+    common, rare = random.normal(0, 1, 980), random.normal(12, 1, 20)
+    _, cuts = candidate_cuts(np.r_[common, rare][:, None], 5)
+    assert ((cuts > common.max()) & (cuts < rare.min())).any()
 
 
 def test_the_consistency_check_equals_the_definition_on_a_table_that_contradicts_itself(random):

@@ -114,6 +114,8 @@ def test_each_papers_method_gives_a_model_that_runs(terrain, tmp_path, options):
     assert all((name in stored) == (weight > 0) for name, weight in model.weights.items())
     assert ("path" in model.header["search"]) == ("whave" in options)
     assert ("intervals.cuts" in model.arrays) == ("rlga" in options)
+    points = [name for name in model.arrays if name.endswith(".points")]
+    assert all((model.arrays[name].dtype == np.uint8) == ("rlga" in options) for name in points)
     assert (model.blocks == ("paper",)) == ("paper" in options)
 
 
