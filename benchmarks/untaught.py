@@ -1,6 +1,6 @@
 """Models that lack some surfaces: how sure are they of a name that must be wrong, and still of the right ones?"""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -45,7 +45,7 @@ def run(data: Path) -> None:
         taught = sureness(driven(whole_routes(evaluations[name])))["sure_and_right"]
         results = [tried(model, examples, examples.everything) for model in without[name].values()]
         rows.append(_row(f"{NAMES[name]}, all but one", [each._replace(sure_and_right=taught) for each in results]))
-    draws = {
+    draws: dict[str, tuple[Examples, Callable[[Examples, int], Array]]] = {
         "BorealTC, three surfaces of three drives": (borealtc, three_drives_of_three),
         "lodz, four floors of ten": (evaluations["lodz"].examples, partial(four_floors, evaluations["lodz"])),
     }

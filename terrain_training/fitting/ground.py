@@ -135,8 +135,8 @@ def _trace(held_out: HeldOut, calibration: Calibration) -> Trace:
     for run in held_out.runs:
         reign = Reign(held_out.cutter.hop_seconds)
         for position, belief in zip(run.tolist(), beliefs(held_out, run), strict=True):
-            likeness = reign.update(belief.leader, held_out.votes[position], held_out.offsets[position])
-            steps.append((belief.leader, belief.calibrated(coefficients)[belief.leader], *likeness[:-1]))
+            firmness, distance, _ = reign.update(belief.leader, held_out.votes[position], held_out.offsets[position])
+            steps.append((belief.leader, belief.calibrated(coefficients)[belief.leader], firmness, distance))
     leader, right, likeness = np.hsplit(np.array(steps), [1, 2])
     truth = held_out.y[np.concatenate(held_out.runs)]
     return Trace(truth, leader[:, 0].astype(int), right[:, 0], likeness @ LIKENESS_WEIGHTS)
