@@ -62,7 +62,7 @@ def rowwise(rows: Array, matrix: Array) -> Array:
 
     For what feeds a threshold or a choice of neighbours, where a last digit could change a vote by a hundredth.
     """
-    return (rows[:, None] @ matrix)[:, 0]
+    return rows.dot(matrix) if len(rows) == 1 else (rows[:, None] @ matrix)[:, 0]
 
 
 def prefixed(prefix: str, arrays: Mapping[str, Any]) -> dict[str, Array]:

@@ -12,11 +12,11 @@ SURE = 0.8
 
 
 def softmax(scores: Array) -> Array:
-    return normalised(np.exp(scores - scores.max(axis=-1, keepdims=True)))
+    return normalised(np.exp(scores - np.maximum.reduce(scores, axis=-1, keepdims=True)))
 
 
 def normalised(weights: Array) -> Array:
-    return weights / weights.sum(axis=-1, keepdims=True)
+    return weights / np.add.reduce(weights, axis=-1, keepdims=True)
 
 
 def log_odds(share: float) -> float:

@@ -28,12 +28,14 @@ class Signals:
 
 
 def _differences(values: Array) -> Array:
-    count, channels, length = values.shape
-    orders = np.empty((count, 3, channels, length), dtype=np.float32)
-    orders[:, 0], orders[:, 1:, :, -2:] = values, np.inf
-    np.subtract(orders[:, 0, :, 1:], orders[:, 0, :, :-1], out=orders[:, 1, :, :-1])
-    np.subtract(orders[:, 1, :, 1:-1], orders[:, 1, :, :-2], out=orders[:, 2, :, :-2])
-    return orders
+    orders = np.zeros((3, *values.shape), dtype=np.float32)
+    orders[0] = values
+    # In one run over all channels. What spans two of them falls where the padding goes.
+    flat, slopes, bends = orders.reshape(3, -1)
+    np.subtract(flat[1:], flat[:-1], out=slopes[:-1])
+    np.subtract(slopes[1:], slopes[:-1], out=bends[:-1])
+    orders[1, ..., -1] = orders[2, ..., -2:] = np.inf
+    return orders.swapaxes(0, 1)
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ class Block:
         """float32 (n, width)."""
         count = len(signals.windows)
         flat = [part.reshape(count, -1) for part in self.parts(signals).values()]
-        return np.concatenate(flat, axis=1, dtype=np.float32)
+        return np.concatenate(flat, axis=1).astype(np.float32, copy=False)
 
     @cached_property
     def columns(self) -> dict[str, slice]:

@@ -16,6 +16,8 @@ LAG = 2
 
 # (bands, bins): a product with this sums each band.
 _BANDS = np.add.reduceat(np.eye(BINS), BAND_STARTS)
+# The same for each bin alone, each band, and the whole.
+_SUMS = np.vstack([np.eye(BINS), _BANDS, np.ones(BINS)])
 _UPPER = np.triu(np.ones((len(CHANNELS), len(CHANNELS)), dtype=bool))
 # A Hermitian matrix as reals: real parts on and above the diagonal, imaginary parts below.
 _REALS = (2 * np.arange(_UPPER.size) + ~_UPPER.ravel()).reshape(len(CHANNELS), 1, -1)
@@ -26,15 +28,15 @@ _YAW = CHANNELS.index("gyro z")
 
 def _parts(signals: Signals) -> dict[str, Array]:
     cross = _cross_spectra(signals.centred)
-    psd = cross.diagonal(axis1=2, axis2=3).real + FLOOR
-    power = _BANDS @ psd
-    log_power = np.log(power).swapaxes(1, 2)
+    powers = _SUMS @ (cross.diagonal(axis1=2, axis2=3).real + FLOOR)
+    power, logs = powers[:, BINS:-1], np.log(powers).swapaxes(1, 2)
+    log_psd, log_power, log_total = logs[..., :BINS], logs[..., BINS:-1], logs[..., -1:]
     by_band = (_BANDS @ cross.reshape(len(cross), BINS, -1).view(float)).view(complex)
     return {
         "rms": np.log(signals.rms),
-        "psd": np.log(psd).swapaxes(1, 2),
+        "psd": log_psd,
         "coherence": _log_coherence(by_band.reshape(*power.shape, -1), power),
-        "share_of_channel": log_power - np.log(np.add.reduce(power, axis=1))[..., None],
+        "share_of_channel": log_power - log_total,
         "against_other_channels": log_power - (averager(len(CHANNELS)) @ log_power)[:, None],
         "flatness": _flatness(signals.centred),
         **_impacts(signals.standard),

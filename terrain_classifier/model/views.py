@@ -13,8 +13,9 @@ class View:
     """Of one block: projections of its standardised features, then some of those features as they are."""
 
     def __init__(self, arrays: Arrays, features: int) -> None:
-        self._mean = arrays.numbers("mean", features)
-        self._scale = arrays.positive("scale", features)
+        # As rows, which one window need not be broadcast against.
+        self._mean = arrays.numbers("mean", features)[None]
+        self._scale = arrays.positive("scale", features)[None]
         self._projection = arrays.numbers("projection", features, None) if "projection" in arrays else None
         self._plain = arrays.indices("plain", None, below=features) if "plain" in arrays else None
         self.width = sum(part.shape[-1] for part in (self._projection, self._plain) if part is not None)

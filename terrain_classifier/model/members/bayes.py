@@ -18,4 +18,4 @@ class NaiveBayes:
 
     def __call__(self, view: Array) -> Array:
         away = view.take(self._columns, axis=1)[:, None] - self._means
-        return softmax(self._offset - (away * away * self._precision).sum(axis=2))
+        return softmax(self._offset - np.add.reduce(away * away * self._precision, axis=2))

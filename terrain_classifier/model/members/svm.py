@@ -19,12 +19,12 @@ class SupportVectorMachine:
         self._classes = classes
         self._vectors = Points(arrays, width)
         self._gamma = float(arrays.positive("gamma", dtype=float))
-        self._coefficients = arrays.numbers("coefficients", self._vectors.count, pairs, dtype=float)
+        self._coefficients = np.asfortranarray(arrays.numbers("coefficients", self._vectors.count, pairs, dtype=float))
         self._intercepts = arrays.numbers("intercepts", pairs, dtype=float)
 
     def __call__(self, view: Array) -> Array:
         # Double precision, because under a large C big coefficients cancel. `abs` undoes rounding below zero.
-        kernel = np.abs(self._vectors.squared_distances(view), dtype=float)
+        kernel = np.abs(self._vectors.squared_distances(view)).astype(float)
         kernel *= -self._gamma
         np.exp(kernel, out=kernel)
         return couple(kernel.dot(self._coefficients) + self._intercepts, self._classes)

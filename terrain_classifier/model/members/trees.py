@@ -12,7 +12,10 @@ FEW_NODES = 12_000
 
 
 class Trees:
-    """A node's children are `left` and `left + 1`, always later in the table. A leaf is its own `left`."""
+    """A node's children are `left` and `left + 1`, always later in the table. A leaf is its own `left`.
+
+    Every index is checked at load, so `take` may "wrap", which is quicker than checking it again.
+    """
 
     def __init__(self, arrays: Arrays, width: int) -> None:
         self._columns = arrays.indices("columns", None, below=width)
@@ -40,7 +43,8 @@ class Trees:
 
     def _by_table(self, view: Array) -> Array:
         """For one row, asking every node at once takes fewer calls than asking only those that it passes."""
-        onward, nodes = self._left + (view[0].take(self._columns) > self._thresholds), self.roots
+        goes_right = view.take(self._columns, mode="wrap") > self._thresholds
+        onward, nodes = self._left + goes_right, self.roots
         for _ in range(self._depth):
             nodes = onward[nodes]
         return nodes[None]
@@ -48,10 +52,9 @@ class Trees:
     def _by_descent(self, view: Array) -> Array:
         nodes = np.tile(self.roots, (len(view), 1))
         row_starts = np.arange(0, view.size, view.shape[1])[:, None]
-        # Every index was checked at load, and "clip" spares checking it again.
         for _ in range(self._depth):
-            values = view.take(self._columns.take(nodes, mode="clip") + row_starts, mode="clip")
-            nodes = self._left.take(nodes, mode="clip") + (values > self._thresholds.take(nodes, mode="clip"))
+            values = view.take(self._columns.take(nodes, mode="wrap") + row_starts, mode="wrap")
+            nodes = self._left.take(nodes, mode="wrap") + (values > self._thresholds.take(nodes, mode="wrap"))
         return nodes
 
 
