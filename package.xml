@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>terrain_classifier</name>
-  <version>0.1.0</version>
+  <version>0.3.0</version>
   <description>Names the surface under a robot from its IMU, and limits the gait to suit.</description>
   <maintainer email="maintainers@example.org">terrain_classifier maintainers</maintainer>
   <license>Apache-2.0</license>

@@ -8,7 +8,7 @@ SHARED = {"launch": "*.launch.py", "config": "*", "models": "*"}
 
 setup(
     name=NAME,
-    version="0.1.0",
+    version="0.3.0",
     description="Names the surface under a robot from its IMU, and limits the gait to suit.",
     license="Apache-2.0",
     python_requires=">=3.10",

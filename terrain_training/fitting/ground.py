@@ -18,22 +18,24 @@ from .held_out import HeldOut
 # Likeness weighs the vote and the distance so. On four robots, that best told left-out surfaces from taught ones.
 LIKENESS_WEIGHTS = np.array([1.0, -1.2])
 # The chance of taught ground is SURE at a class's cut, and gains this much in log odds for each unit of likeness.
-SLOPE = 0.8
+SLOPE = 0.86
 STEP = 0.1
 
 # A few surfaces may all differ, while the next is the twin of one. So the first cut doubts this share of taught ground,
 # though no further than this above the usual share: a wider range comes from unlike drives, not from the ground.
-DOUBTED_AMONG_FEW, USUALLY_DOUBTED, MOST_EXTRA_DOUBT = 0.42, 0.15, 1.5
+DOUBTED_AMONG_FEW, USUALLY_DOUBTED, MOST_EXTRA_DOUBT = 0.45, 0.11, 2.4
 # With few drives, new ones lie far from training on any ground, and a share of them would set no cut at all.
-LEAST_CUT = 0.3
+LEAST_CUT = 0.25
+# Where drives are all alike, even their least alike share is plainly taught. Only a measurement sets a cut above this.
+PLAINLY_ALIKE = 1.9
 # So few surfaces, with fewer drives than this for each, have earned no certainty of the ground.
 FEW_SURFACES, LEAST_DRIVES_EACH = 3, 3
 
-# A class's cut rises by up to this as up to this share of its sure claims are wrong, counting so many unseen ones.
-DISTRUST, DISTRUSTED_SHARE, UNSEEN_MISTAKES = 0.8, 0.015, 4
+# A class's cut rises by up to this as up to this share of its sure claims are wrong.
+DISTRUST, DISTRUSTED_SHARE = 1.1, 0.014
 # Inner models have less data, count here from their first window, and one drive can swing a surface's share.
 # Beyond this many times the verdict's limits, a cut rises for as long as it takes.
-INNER_EXCESS = 2.4
+INNER_EXCESS = 2.0
 # The surfaces that were left out may be sure this often on average.
 MOST_SURE_WHEN_LEFT_OUT = 0.2
 
@@ -90,7 +92,9 @@ def raised_cuts(cuts: Array, taught: Trace, untaught: Mapping[str, Trace]) -> Ar
 
 def _first_cut(taught: Trace, surfaces: int) -> float:
     usual, wary = np.quantile(taught.likeness, [USUALLY_DOUBTED, DOUBTED_AMONG_FEW]).tolist()
-    return max(LEAST_CUT, min(wary, usual + MOST_EXTRA_DOUBT) if surfaces <= FEW_SURFACES else usual)
+    return max(
+        LEAST_CUT, min(wary, usual + MOST_EXTRA_DOUBT) if surfaces <= FEW_SURFACES else min(usual, PLAINLY_ALIKE)
+    )
 
 
 def _distrust(taught: Trace, cuts: Array) -> Array:
@@ -99,7 +103,7 @@ def _distrust(taught: Trace, cuts: Array) -> Array:
         np.bincount(taught.leader[mask], minlength=len(cuts))
         for mask in (taught.is_sure(cuts), taught.is_sure_and_wrong(cuts))
     )
-    return DISTRUST * np.minimum((mistakes + UNSEEN_MISTAKES) / (DISTRUSTED_SHARE * claims.clip(1)), 1)
+    return DISTRUST * np.minimum(mistakes / (DISTRUSTED_SHARE * claims.clip(1)), 1)
 
 
 def _sure_shares(untaught: Mapping[str, Trace], cuts: Array) -> dict[str, float]:

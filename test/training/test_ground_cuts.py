@@ -47,7 +47,7 @@ def test_the_cut_rises_until_surfaces_that_were_left_out_are_rarely_sure(likenes
 def test_only_a_surface_that_is_claimed_wrongly_loses_confidence_and_more_so_the_more_often():
     seldom, often = (trace(*CLEAN, (0, 2, windows, 4.0)) for windows in (50, 2000))
     few, many = (raised_cuts(FIRST, each, {}) - FIRST for each in (seldom, often))
-    assert 0.4 < few[2] < 0.8 and many[2] > 2.5 and max(*np.delete(few, 2), *np.delete(many, 2)) < 0.05
+    assert 0.5 < few[2] < 1 and many[2] > 2.5 and max(*np.delete(few, 2), *np.delete(many, 2)) < 0.05
     assert often.is_sure_and_wrong(FIRST + many).mean() < 0.4 * often.is_sure_and_wrong(FIRST).mean()
 
 
