@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from terrain_classifier.batches import batched
 from terrain_classifier.classifier import Classifier, Estimate
 from terrain_classifier.errors import InputError
 from terrain_classifier.files import replacing
@@ -29,7 +30,7 @@ from ..threads import map_ahead
 from .arguments import chosen
 from .outputs import ESTIMATE_COLUMNS, ESTIMATES, PLOT, PLOT_TITLE, name_cell, output_for_each
 
-SAMPLES_AT_ONCE = 1 << 19
+SAMPLES_AT_ONCE, BATCHES_AT_ONCE = 1 << 19, 14
 
 
 def run(arguments: Namespace) -> None:
@@ -123,8 +124,10 @@ def estimates_of(recording: Recording, classifier: Classifier) -> list[Estimate]
         for start in range(0, len(stamps), SAMPLES_AT_ONCE):
             batch = slice(start, start + SAMPLES_AT_ONCE)
             # The three steps of `push`, with the one that keeps no state done in threads.
-            for readings in map_ahead(classifier.read, classifier.cut(stamps[batch], samples[batch])):
-                estimates += classifier.follow(readings)
+            for windows in batched(classifier.cut(stamps[batch], samples[batch]), BATCHES_AT_ONCE):
+                # This thread waits for them all. Its own steps are small, and would fight them for the interpreter.
+                for readings in list(map_ahead(classifier.read, windows)):
+                    estimates += classifier.follow(readings)
             advance(SAMPLES_AT_ONCE)
     if not estimates:
         raise InputError(f"{recording.path}: {len(stamps)} samples are too few: a window is {classifier.model.window}")
