@@ -14,6 +14,7 @@ PRODUCT = (
     "little_data",
     "labelling",
     "site",
+    "site_cost",
     "cost",
     "node",
     "offline",

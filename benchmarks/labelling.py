@@ -19,34 +19,33 @@ from terrain_training.recordings.collect import read_whole
 from terrain_training.recordings.recording import Span
 
 from .common import show
+from .datasets import NAMES
 from .offline import HOUR, ROUNDS, TERRAIN, measure
 from .offline_files import FORMATS, write_recording
 
 PIECE_SECONDS = 15, 45
 SEEDS = 0, 1, 2
-# The least share of time in stretches of one surface: the limit and the aim.
-TARGETS = {"lodz": "0.96 / 0.99", "borealtc": "0.96 / 0.99", "dogsurf": "", "shinwalk": "0.90 / 0.96"}
 # Metres: how far a pass strays to the side, and how far off its localisation is, as standard deviations.
 PASSES = {"close": (0.1, 0.05), "loose": (0.2, 0.1), "poor": (0.3, 0.2)}
 
 
 def run(data: Path) -> None:
     rows = []
-    for name, target in TARGETS.items():
+    for name, title in NAMES.items():
         recordings = read_whole([data / name], ReadOptions())
         trials = [recordings] if name == "shinwalk" else [[joined_from_pieces(recordings, seed)] for seed in SEEDS]
         pure, a_minute, groups, right = np.mean([purity(trial) for trial in trials], axis=0)
-        rows.append([name, f"{pure:.3f}", target, f"{a_minute:.2f}", f"{groups:.0f}", f"{right:.3f}"])
-    header = ["data", "time in stretches of one surface", "limit / aim", "stretches a minute (6 / 3.5)", "groups"]
-    header.append("right if each group takes one name (lodz: 0.88 / 0.97)")
+        rows.append([title, f"{pure:.3f}", f"{a_minute:.2f}", f"{groups:.0f}", f"{right:.3f}"])
+    header = ["data", "time in stretches of one surface", "stretches a minute", "groups"]
+    header.append("right if each group takes one name")
     show("Stretches and groups. All but shinwalk are joined from pieces, in three orders", header, rows)
 
     drive = joined_from_pieces(read_whole([data / "borealtc"], ReadOptions()), 0)
     rows = [[kind, *(f"{x:.3f}" for x in (*errors, *by_place(drive, *errors)))] for kind, errors in PASSES.items()]
-    header = ["passes", "stray, m", "localisation error, m", "labelled (0.85 / 0.95)", "right (0.98 / 0.995)"]
+    header = ["passes", "stray, m", "localisation error, m", "labelled", "right"]
     show("By place: one labelled pass and five others, on a made-up circuit at 1 m/s", header, rows)
 
-    header = ["format", "seconds", "× classify (3 / 1.5)", "× in CPU time", "page, MB (20)", "opens in, s (3)"]
+    header = ["format", "seconds", "× classify", "× in CPU time", "page, MB", "opens in, s"]
     show("An hour at 400 Hz", header, [_cost_row(kind, Model.load()) for kind in FORMATS])
 
 

@@ -19,7 +19,6 @@ from terrain_training.site.mask import own_grid, speed_mask
 from terrain_training.site.path import believed_path
 from terrain_training.site.track import Track, track_of
 
-from . import site_cost
 from .common import percent, show
 from .datasets import evaluated, held_out
 from .made_up_site import RATE, Site, Vibrations
@@ -68,10 +67,8 @@ def run(data: Path) -> None:
         if condition is CONDITIONS[0]:
             by_fold = [[fold, *figures(of_fold)] for fold, of_fold in enumerate(outcomes)]
     header = ["entries too fast", "clear firm ground left free", "median border error, m"]
-    targets = ["limit / aim, for the first row", "5% / 0%", "80% / 95%", "0.5 / 0.2"]
-    show("Made-up sites, with held-out vibration", ["mapped from", *header], [*rows, targets])
+    show("Made-up sites, with held-out vibration", ["mapped from", *header], rows)
     show("The first row, by fold", ["fold", *header], by_fold)
-    site_cost.run()
 
 
 def folds_of(data: Path) -> list[tuple[Model, Vibrations]]:

@@ -24,7 +24,7 @@ ODOMETRY_RATE, LOCALISATION_RATE = 50, 10
 HOURS, SIDE, FINE_CELL = 10, 1000, 0.05
 
 
-def run() -> None:
+def run(data: Path) -> None:
     model, rows = Model.load(), []
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
@@ -46,7 +46,7 @@ def run() -> None:
         Image.new("L", (round(SIDE / FINE_CELL),) * 2, 254).save(scratch / "site.png", compress_level=1)
         for title, more in ((f"{HOURS} hours on a square kilometre", ()), ("with --like, at 5 cm", ("--like", like))):
             rows.append([title, *_cells(measure(TERRAIN, "map", scratch / "field", *options, *more)), "", ""])
-    header = ["input", "seconds", "GB (limit 2)", "× classify (for an hour, limit 2, aim 1.3)", "× in CPU time"]
+    header = ["input", "seconds", "GB", "× classify", "× in CPU time"]
     show("terrain map, start-up included", header, rows)
 
 

@@ -25,14 +25,14 @@ STEP = 0.1
 # though no further than this above the usual share: a wider range comes from unlike drives, not from the ground.
 DOUBTED_AMONG_FEW, USUALLY_DOUBTED, MOST_EXTRA_DOUBT = 0.45, 0.11, 2.4
 # With few drives, new ones lie far from training on any ground, and a share of them would set no cut at all.
-LEAST_CUT = 0.25
+LEAST_CUT = 0.2
 # Where drives are all alike, even their least alike share is plainly taught. Only a measurement sets a cut above this.
 PLAINLY_ALIKE = 1.9
 # So few surfaces, with fewer drives than this for each, have earned no certainty of the ground.
 FEW_SURFACES, LEAST_DRIVES_EACH = 3, 3
 
 # A class's cut rises by up to this as up to this share of its sure claims are wrong.
-DISTRUST, DISTRUSTED_SHARE = 1.1, 0.014
+DISTRUST, DISTRUSTED_SHARE = 1.15, 0.015
 # Inner models have less data, count here from their first window, and one drive can swing a surface's share.
 # Beyond this many times the verdict's limits, a cut rises for as long as it takes.
 INNER_EXCESS = 2.0
