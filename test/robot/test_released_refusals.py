@@ -36,3 +36,9 @@ def test_a_refusal_has_the_cause_that_it_had_once_that_has_lasted(answers, drive
     if before.total() > 30:
         cause, count = before.most_common(1)[0]
         assert now[cause] >= 0.7 * count
+
+
+def test_from_format_3_on_every_cause_and_confidence_is_as_released():
+    now, before = (source(golden.FORMATS / "format3_borealtc.npz") for source in (refusals.answers, refusals.recorded))
+    for drive, rows in before.items():
+        assert now[drive] == [(said, pytest.approx(confidence, abs=2e-3)) for said, confidence in rows], drive
