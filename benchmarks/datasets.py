@@ -23,6 +23,8 @@ from terrain_training.train import cross_validate
 from .common import cached
 
 NAMES = {"borealtc": "BorealTC", "dogsurf": "DogSurf", "shinwalk": "shinwalk", "lodz": "lodz"}
+# The costliest benchmarks leave out lodz, with its ten easy floors.
+HARD_NAMES = {name: title for name, title in NAMES.items() if name != "lodz"}
 DEFAULTS = TrainOptions()
 
 Routes = list[tuple[Model, Route]]

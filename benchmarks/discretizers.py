@@ -13,7 +13,7 @@ from terrain_training.search.cuts import DecisionTable
 from terrain_training.search.rlga import RLGA
 
 from .common import show
-from .datasets import NAMES, evaluated
+from .datasets import HARD_NAMES, evaluated
 
 SEEDS = 10
 # RLGA also evaluates its scheme, so the plain GA runs a tenth longer to get no fewer evaluations.
@@ -22,7 +22,7 @@ GENETIC = {"RLGA": {"reinforced": True, "iterations": 500}, "plain GA": {"reinfo
 
 def run(data: Path) -> None:
     rows = []
-    for name, title in NAMES.items():
+    for name, title in HARD_NAMES.items():
         rows.append([title, "none", *_cells(evaluated(data, name))])
         rows.append([title, "RLGA", *_cells(evaluated(data, name, discretize="rlga"))])
     show("Discretising", ["data set", "method", "cuts", "accuracy / macro-F1", "members' kB"], rows)

@@ -22,7 +22,7 @@ from terrain_training.search.ga_cg import GACG
 from terrain_training.search.whave import Whave
 
 from .common import cached, show
-from .datasets import DEFAULTS, NAMES, evaluated
+from .datasets import DEFAULTS, HARD_NAMES, evaluated
 
 SEEDS, BUDGET = 5, 600
 # "Needed" is the evaluations until a search is this close to the best that it finds.
@@ -92,13 +92,17 @@ SEARCHES: dict[str, Callable[[Array, Array, Array, int], Found]] = {
 
 def run(data: Path) -> None:
     rows: list[list[str]] = [[search] for search in SEARCHES]
-    for name in NAMES:
+    for name in HARD_NAMES:
         evaluation = evaluated(data, name)
         folds = cached(f"{name}-opinions", data, partial(_opinions, evaluation))
         for row, search in zip(rows, SEARCHES, strict=True):
             fitness, needed, held_out = _over_seeds(evaluation, folds, search)
             row.append(f"{fitness:.3f} / {needed:.0f} / {held_out:.3f}")
-    show(f"Fitness / evaluations needed / held-out macro-F1; means of {SEEDS} seeds", ["search", *NAMES.values()], rows)
+    show(
+        f"Fitness / evaluations needed / held-out macro-F1; means of {SEEDS} seeds",
+        ["search", *HARD_NAMES.values()],
+        rows,
+    )
 
 
 class _Fold(NamedTuple):

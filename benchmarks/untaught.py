@@ -19,7 +19,7 @@ from terrain_training.scoring.evaluation import Evaluation
 from terrain_training.scoring.untaught import trained_on
 
 from .common import cached, percent, show
-from .datasets import DEFAULTS, NAMES, evaluated, whole_routes
+from .datasets import DEFAULTS, HARD_NAMES, NAMES, evaluated, whole_routes
 from .trust import blames_hardware, driven, gait_forecast
 
 DRAWS = 6
@@ -39,7 +39,7 @@ class Tried(NamedTuple):
 def run(data: Path) -> None:
     evaluations = {name: evaluated(data, name) for name in NAMES}
     borealtc, rows, without = evaluations["borealtc"].examples, [], {}
-    for name in ("borealtc", "dogsurf", "shinwalk"):
+    for name in HARD_NAMES:
         examples = evaluations[name].examples
         without[name] = cached(f"{name}-left-out", data, partial(_all_but_one, evaluations[name]))
         taught = sureness(driven(whole_routes(evaluations[name])))["sure_and_right"]

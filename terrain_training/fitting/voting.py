@@ -19,7 +19,7 @@ from ..search.whave import Whave
 FLOOR = 0.005
 LEAST_POWER, MOST_POWER = 0.2, 2.0
 # A richer candidate must beat a simpler one by this, in accuracy and in macro-F1. Among a few drives, less is luck.
-CLEAR_GAIN = 0.015
+CLEAR_GAIN = 0.025
 
 
 class Tempering(NamedTuple):

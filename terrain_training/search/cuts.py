@@ -20,7 +20,8 @@ def candidate_cuts(x: Array, per_feature: int) -> tuple[Array, Array]:
         values = np.unique(column)
         below = np.arange(len(values) - 1)
         if len(below) > per_feature:
-            wanted = np.linspace(*np.quantile(column, [OUTLYING, 1 - OUTLYING]), per_feature + 2)[1:-1]
+            low, high = np.quantile(column, [OUTLYING, 1 - OUTLYING])
+            wanted = np.linspace(low, high, per_feature + 2)[1:-1]
             below = np.unique((values.searchsorted(wanted) - 1).clip(0, below[-1]))
         middles = (values[below] + values[below + 1]) / 2
         cuts.append(np.where(middles < values[below + 1], middles, values[below]))

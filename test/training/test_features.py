@@ -53,12 +53,11 @@ def test_quantiles_and_magnitudes_are_numpys():
     def quantiles(values, shares):
         return np.quantile(values, shares, axis=0, method="nearest").T.ravel()
 
-    for order, name in enumerate(["values", "slopes", "bends"]):
-        form = np.diff(WINDOW - WINDOW.mean(axis=0), order, axis=0)
-        sizes = quantiles(np.abs(form), amplitudes.SIZE_SHARES) + amplitudes.LEAST_SIZE
-        np.testing.assert_allclose(part("magnitudes", name), np.log(sizes), atol=1e-4)
-        if name != "bends":
-            np.testing.assert_allclose(part("quantiles", name), quantiles(form, amplitudes.SIGNED_SHARES), atol=1e-6)
+    forms = [np.diff(WINDOW - WINDOW.mean(axis=0), order, axis=0) for order in range(3)]
+    sizes = np.concatenate([quantiles(np.abs(form), amplitudes.SIZE_SHARES) for form in forms])
+    np.testing.assert_allclose(block("magnitudes"), np.log(sizes + amplitudes.LEAST_SIZE), atol=1e-4)
+    signed = np.concatenate([quantiles(form, amplitudes.SIGNED_SHARES) for form in forms[:2]])
+    np.testing.assert_allclose(block("quantiles"), signed, atol=1e-6)
 
 
 def test_coupling_is_the_correlation_of_what_other_channels_leave_unexplained():

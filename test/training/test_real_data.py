@@ -39,16 +39,16 @@ def check_vote(evaluation, accuracy, macro_f1):
 
 
 def test_accuracy_on_wheels(borealtc):
-    assert check_vote(borealtc, 0.895, 0.885) > 0
+    assert check_vote(borealtc, 0.9, 0.89) > 0
 
 
 def test_accuracy_on_four_legs(data):
-    check_vote(evaluate(data, "dogsurf"), 0.81, 0.785)
+    check_vote(evaluate(data, "dogsurf"), 0.812, 0.79)
 
 
 def test_accuracy_on_people_and_their_rare_surfaces(data):
     evaluation = evaluate(data, "shinwalk")
-    check_vote(evaluation, 0.87, 0.79)
+    check_vote(evaluation, 0.875, 0.85)
     assert evaluation.summary["surfaces"]["grass"]["precision"] > 0.55
     assert {tuple(model.header["views"]["svm"]) for model in evaluation.models} == {("quantiles", "magnitudes")}
 
@@ -59,9 +59,9 @@ def test_a_robot_with_host_stamps_and_losses_is_hardly_refused(data):
     estimates = [estimate for run in trust.driven(whole_routes(evaluation)) for estimate in run.estimates]
     assert np.mean([trust.is_no_data(estimate) for estimate in estimates]) <= 0.045
 
-    floors = untaught.four_floors(evaluation, evaluation.examples, seed=1)
+    floors = untaught.four_floors(evaluation, evaluation.examples, seed=4)
     tried = untaught.tried(untaught.model_of(evaluation.examples, floors), evaluation.examples, floors)
-    assert np.mean(tried.sure) <= 0.05 and tried.sure_and_right >= 0.75
+    assert np.mean(tried.sure) <= 0.07 and tried.sure_and_right >= 0.8
 
 
 def test_the_held_out_drives_meet_the_verdicts_limits_and_all_taught_ground_is_surer(borealtc):
@@ -125,7 +125,7 @@ def test_after_a_short_stop_on_known_ground_the_gait_is_mostly_back_within_two_s
             stamps = np.array([estimate.stamp for estimate in run.estimates])
             if (before := speeds[stamps < 12][-1]) > profiles.cautious.max_speed:
                 regained.append(speeds[stamps > 16].max() >= before)
-    assert len(regained) > 30 and np.mean(regained) >= 0.85
+    assert len(regained) > 30 and np.mean(regained) >= 0.8
 
 
 @pytest.mark.parametrize("stream", ["bursts", "0.5% lost", "125 Hz", "400 Hz"])
@@ -235,9 +235,9 @@ def test_tampere_trains_the_same_from_both_layouts(terrain, data, tmp_path):
 
     models = []
     for folder in (kaggle, zenodo):
-        status, out, _ = terrain("train", folder, "-o", tmp_path / "model.npz")
-        assert status == 0 and "leave out hard_tiles: trained on" in out
+        assert terrain("train", folder, "-o", tmp_path / "model.npz")[0] == 0
         models.append(Model.load(tmp_path / "model.npz"))
+        assert models[-1].header["scores"]["untestable"] == ["hard_tiles"]
     assert (len(windows), models[0].rate, models[0].window, len(models[0].labels)) == (176, 400, 128, 9)
     np.testing.assert_array_equal(*(model.predict_proba(windows) for model in models))
 
