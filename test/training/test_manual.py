@@ -5,6 +5,7 @@ import json
 import re
 import shlex
 import shutil
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -146,7 +147,9 @@ def test_the_options_that_the_text_names_exist(capsys):
     assert len(named) > 10 and named - known <= {"--topics"}  # That one is rosbag2's.
 
 
-def test_todays_commands_succeed(run, home):
+def test_todays_commands_succeed(run, home, request):
+    # They replace the model that the other tests share.
+    request.addfinalizer(partial((model := home / "my_robot.npz").write_bytes, model.read_bytes()))
     shown = [words for words in SHOWN if words[0] == "terrain"]
     assert {words[1] for words in shown} >= {"label", "inspect", "train", "classify", "evaluate", "map"}
     for words in shown:
