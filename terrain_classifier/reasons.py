@@ -31,12 +31,12 @@ class Reason(Enum):
     WRONG_RATE = (
         NO_DATA,
         "the IMU runs at {rate:.4g} Hz and the model at {model_rate:.4g} Hz",
-        "set the driver to the model's rate, or up to 100 times that",
+        "set the driver to the model's rate, or up to 100 times that; if it is, samples are being lost",
     )
     RATE_FELL = NO_DATA, "the rate fell from {before:.4g} to {rate:.4g} Hz", _CHECK_THE_LINK
     RATE_UNSTEADY = NO_DATA, "samples come at no steady rate, about {rate:.4g} Hz, so many are lost", _CHECK_THE_LINK
     SECOND_IMU = NO_DATA, "a second IMU seems to publish on the same topic", "give each IMU a topic of its own"
-    GAP = NO_DATA, "a gap of {lost} samples lies in the window", _CHECK_THE_LINK
+    GAP = NO_DATA, "gaps leave {lost} samples missing from the window", _CHECK_THE_LINK
     CHANNEL_INVALID = (
         NO_DATA,
         "{channel} is NaN, infinite or marked absent",

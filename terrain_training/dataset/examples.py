@@ -171,7 +171,7 @@ def _with_windows(recordings: Sequence[Recording], cuts: Sequence[_Cuts]) -> lis
     for recording, each in zip(recordings, cuts, strict=True):
         cause = each.faults.most_common(1)[0][0] if each.faults else None
         if each.facts:
-            notes += [f"{recording.name}: {each.faults.total()} windows left out: {cause}"] if cause else []
+            notes += [f"{recording.name}: {each.faults.total()} of its windows left out: {cause}"] if cause else []
         elif not cause:
             notes.append(f"skipped {recording.name}: shorter than one window")
         elif recording.label in surfaces and 2 * len(kept) > len(recordings):

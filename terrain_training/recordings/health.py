@@ -31,9 +31,13 @@ def health(recording: Recording) -> dict[str, Any]:
     rate, samples, pose = recording.rate, recording.samples, recording.pose
     gap_times, lost = _gaps(recording.stamps, rate) if rate else ([], 0)
     drops = _rate_drops(recording.stamps, rate) if rate else []
+    # A stretch's times count from the start of its file, as a table of labels takes them.
+    start = recording.seconds_in
+    gap_times = [start + time for time in gap_times]
+    drops = [each | {"start": start + each["start"], "end": start + each["end"]} for each in drops]
     labels: Counter[str] = Counter()
-    for label, start, stop in recording.spans:
-        labels[normalise(label)] += stop - start
+    for label, first, stop in recording.spans:
+        labels[normalise(label)] += stop - first
     return {
         "name": recording.name,
         "label": recording.label,

@@ -83,7 +83,9 @@ def _in_short(assessment: Assessment) -> str:
     if findings.profiles is None:
         return "At most this; --gait-profiles gives its speeds."
     fastest = max(each.speed or 0 for each in assessment.top_speeds.values())
-    return "No speed: every surface is held to the cautious one." * (fastest <= findings.profiles.cautious.max_speed)
+    if fastest > (cautious := findings.profiles.cautious.max_speed):
+        return ""
+    return f"No speed: every surface is held to the cautious one. Sure drives must rise from {cautious:.2f} m/s."
 
 
 def _speed_cells(top: TopSpeed, has_profile: bool) -> list[str]:
@@ -105,9 +107,13 @@ def _sureness(findings: Findings) -> Iterator[str]:
     if findings.model.all_ground_taught:
         yield "All ground is declared taught. On any other, expect it to be sure and wrong."
     elif findings.left_out and not findings.lacking:
-        yield f"{marked(findings, _on_untaught('On a surface left out of training', findings.left_out))}."
+        yield f"{marked(findings, _on_untaught('In a quick trial, on a surface left out of training', findings.left_out))}."
     if driven := {label: each["sure_and_wrong"] for label, each in findings.untaught.items()}:
-        ground = "Trained once more without each surface," if findings.trained_here else "On untaught ground"
+        ground = (
+            "Closer to the truth: trained once more without each surface,"
+            if findings.trained_here
+            else "On untaught ground"
+        )
         yield f"{marked(findings, _on_untaught(ground, driven))}."
 
 

@@ -155,7 +155,7 @@ def test_the_page_stands_alone_and_leaves_names_to_the_browser(trained):
 def test_each_surface_is_tried_as_untaught_ground(trained):
     rows = trained.page.partition("<h3>Untaught ground</h3>")[2].partition("</table>")[0]
     assert re.findall("<tr><td>(.*?)</td>", rows) == [*sorted(KINDS), "mean", "worst"]
-    assert "Trained once more without each surface, it is sure" in trained.text
+    assert "trained once more without each surface, it is sure" in trained.text
 
 
 def test_speeds_profiles_and_views_are_shown(terrain, trained):
