@@ -31,7 +31,7 @@ class Reason(Enum):
     WRONG_RATE = (
         NO_DATA,
         "the IMU runs at {rate:.4g} Hz and the model at {model_rate:.4g} Hz",
-        "set the driver to the model's rate, or up to 100 times that; if it is, samples are being lost",
+        "set the driver to the model's rate, or faster; if it is, samples are being lost",
     )
     RATE_FELL = NO_DATA, "the rate fell from {before:.4g} to {rate:.4g} Hz", _CHECK_THE_LINK
     RATE_UNSTEADY = NO_DATA, "samples come at no steady rate, about {rate:.4g} Hz, so many are lost", _CHECK_THE_LINK

@@ -36,7 +36,7 @@ _SENTENCES = {
     Flaw.UNTESTED: "It was not tested on {surfaces}.",
     Flaw.FEW_DRIVES: "The scores of {surfaces} rest on very few drives.",
     Flaw.SPEED_HOLES: "It was not trained at every speed on {surfaces}.",
-    Flaw.FOOLED_WHEN_LEFT_OUT: "Keep it on taught ground: in a quick trial without {surfaces}, it was often sure there.",
+    Flaw.FOOLED_WHEN_LEFT_OUT: "Keep it on taught ground: a quick trial without {surfaces} was often sure there.",
     Flaw.UNTAUGHT_NOT_TRIED: "It was never tried on untaught ground. If there is none, say --all-ground-taught.",
 }
 
