@@ -22,7 +22,7 @@ from .common import cached, percent, show
 from .datasets import DEFAULTS, HARD_NAMES, NAMES, evaluated, whole_routes
 from .trust import blames_hardware, driven, gait_forecast
 
-DRAWS = 6
+DRAWS = 12
 # Windows; a drive of the small draws has at least 25 s of them.
 LEAST_WINDOWS = 80
 

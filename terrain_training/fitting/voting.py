@@ -20,6 +20,8 @@ FLOOR = 0.005
 LEAST_POWER, MOST_POWER = 0.2, 2.0
 # A richer candidate must beat a simpler one by this, in accuracy and in macro-F1. Among a few drives, less is luck.
 CLEAR_GAIN = 0.025
+# Or, where there is little left to gain, it must mend this share of the mistakes.
+CLEAR_SHARE = 0.25
 
 
 class Tempering(NamedTuple):
@@ -88,7 +90,7 @@ def _simplest_unbeaten(predictions: Array, y: Array) -> int:
     scores = np.array([[accuracy_score(y, each), f1_score(y, each, average="macro")] for each in predictions.T])
     best = 0
     for richer in range(1, len(scores)):
-        if (scores[richer] > scores[best] + CLEAR_GAIN).all():
+        if (scores[richer] > scores[best] + np.minimum(CLEAR_GAIN, CLEAR_SHARE * (1 - scores[best]))).all():
             best = richer
     return best
 

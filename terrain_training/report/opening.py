@@ -107,13 +107,10 @@ def _sureness(findings: Findings) -> Iterator[str]:
     if findings.model.all_ground_taught:
         yield "All ground is declared taught. On any other, expect it to be sure and wrong."
     elif findings.left_out and not findings.lacking:
-        yield f"{marked(findings, _on_untaught('In a quick trial, on a surface left out of training', findings.left_out))}."
+        trial = _on_untaught("In a quick trial, on a surface left out of training", findings.left_out)
+        yield f"{marked(findings, trial)}."
     if driven := {label: each["sure_and_wrong"] for label, each in findings.untaught.items()}:
-        ground = (
-            "Closer to the truth: trained once more without each surface,"
-            if findings.trained_here
-            else "On untaught ground"
-        )
+        ground = "In full, trained once more without each surface," if findings.trained_here else "On untaught ground"
         yield f"{marked(findings, _on_untaught(ground, driven))}."
 
 
