@@ -43,7 +43,7 @@ def run(data: Path) -> None:
         rows.append(
             [
                 f"{drives} of up to {seconds} s",
-                f"{sum(bool(model.header['modest']) for model in models)} of {DRAWS}",
+                f"{sum(bool(model.modest) for model in models)} of {DRAWS}",
                 percent(shares["reserved_share"]),
                 f"{np.mean([estimate.label == truth for estimate, truth in named]):.2f}",
                 f"{np.mean([estimate.confidence for estimate, _ in named]):.2f}",
