@@ -90,7 +90,8 @@ def home(tmp_path_factory):
         write_bag(folder / "recordings" / label / bag, rumble(kind, 25, 0), start=1000 * kind)
         write_csv(folder / "recordings" / label / "run1.csv", rumble(kind, 25, 1))
         write_csv(folder / "new_recordings" / label / "run2.csv", rumble(kind, 25, 2))
-    write_bag(folder / "new_drive", rumble(1, 8, 3))
+    # Beyond the end of a taught run. Another seed has other phases, which a model of two drives may find strange.
+    write_bag(folder / "new_drive", rumble(1, 33, 1)[2500:])
     write_site(folder)
     write_tampere(folder / "tampere")
     shutil.copy(ROOT / "config" / "gait_profiles.yaml", folder / "my_gaits.yaml")
