@@ -27,3 +27,15 @@ def broken_channel(samples: Array) -> Fault | None:
         name = "every channel" if frozen.all() else CHANNELS[int(frozen.argmax())]
         return Reason.CHANNEL_FROZEN.fault(channel=name)
     return None
+
+
+def suspect_samples(samples: Array, window: int) -> Array:
+    """A (n,) mask. `broken_channel` finds nothing in `window` samples or more, unless one of them is marked."""
+    # Any quarter of a window holds a whole block.
+    length = window // 8
+    blocks = samples[: len(samples) // length * length].reshape(-1, length, len(CHANNELS))
+    values = blocks.reshape(len(blocks), -1)
+    suspect = ~((values.min(axis=1) > -LARGEST_VALUE) & (values.max(axis=1) < LARGEST_VALUE))
+    block, channel = (blocks[:, 0] == blocks[:, -1]).nonzero()
+    suspect[block[(blocks[block, :, channel] == blocks[block, :1, channel]).all(axis=1)]] = True
+    return np.concatenate([suspect.repeat(length), np.ones(len(samples) % length, dtype=bool)])

@@ -44,13 +44,19 @@ def measure(stamps: Array) -> Timing:
     # Just under 1 kHz, stamps in whole milliseconds often step by two.
     rounded = longest < 2 * ROUNDING and mean > ROUNDING
     if longest < 1.5 * mean or rounded:
-        return Timing(float(len(settled) / (stamps[len(settled)] - stamps[0])))
+        return without_loss(stamps)
     usual = settled[settled < 1.6 * np.median(settled)].mean()
     steps = np.ones(len(intervals), dtype=int)
     steps[: len(settled)] = np.maximum(1, settled / usual + 0.4)
     if _ticks(steps):
         return _by_pace(stamps - stamps[0])
     return Timing(float(steps[: len(settled)].sum() / settled.sum()), steps if steps.max() > 1 else None)
+
+
+def without_loss(stamps: Array) -> Timing:
+    """What `measure` gives for (n,) stamps that are known to be even."""
+    settled = max(len(stamps) - 2, 1)
+    return Timing(settled / (stamps.item(settled) - stamps.item(0)))
 
 
 def _ticks(steps: Array) -> bool:

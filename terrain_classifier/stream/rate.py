@@ -92,8 +92,12 @@ class Rate:
         else:
             self.measured, self._wander = _at_better_moments(each for _, each in self._recent)
             self._tolerance = MOST_HIDDEN_LOSS
-        if abs(self.measured / (self.ratio * self._model_rate) - 1) > RATIO_SLACK:
+        if not self.suits(self.measured):
             self.ratio = resampling_ratio(self.measured, self._model_rate)
+
+    def suits(self, rate: float) -> bool:
+        """Whether the present ratio makes the model's rate from this one."""
+        return abs(rate / (self.ratio * self._model_rate) - 1) <= RATIO_SLACK
 
     def out_of_range(self) -> Fault | None:
         if can_resample(self.measured, self._model_rate, self._tolerance):
@@ -105,7 +109,7 @@ class Rate:
 
     def uneven(self, stamps: Array) -> Fault | None:
         """Why one window's (n,) stamps are too far from n samples at the measured rate, if they are."""
-        due = (stamps[-1] - stamps[0]) * self.measured + 1
+        due = (stamps.item(-1) - stamps.item(0)) * self.measured + 1
         if len(stamps) < (1 - MOST_MISSING) * due:
             return Reason.GAP.fault(lost=round(due) - len(stamps))
         if len(stamps) > (1 + MOST_MISSING) * due or self._wander > MOST_WANDER:

@@ -50,6 +50,18 @@ class Timeline:
             self._hold_until = buffer.pushed + DISORDER_MEMORY * window
         return self._jump() or self._stuck(window)
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether each message has of late come once, and in its turn."""
+        return self.hold == 0 and self.copies == 1
+
+    def take_steady(self, stamps: Array, samples: Array, kept: int) -> None:
+        """Takes in samples that are known to carry on the run, and forgets all but the last `kept`."""
+        self.buffer.pushed += max(0, len(stamps) - kept)
+        self.buffer.append(stamps[-kept:], samples[-kept:])
+        self.buffer.keep(kept)
+        self._count(len(stamps), len(stamps))
+
     def _count(self, arrived: int, new: int) -> None:
         self.count += new
         self.copies = arrived // new if new else 2 * arrived

@@ -16,11 +16,14 @@ from . import clock
 from .channels import broken_channel
 from .rate import MAX_RATIO, MEASURED_OVER, Rate
 from .resample import decimate, fill_lost, raw_length
+from .steady import SteadyStretches
 from .timeline import Timeline
 
 FILLING = Reason.FILLING.fault()
 # However often messages repeat, the stream looks at them after this many hops.
 MOST_HOPS_UNSEEN = 3
+# Samples that are searched for steady stretches together, and the fewest windows' worth for which that pays.
+PIECE, LEAST_SEARCHED = 1 << 16, 8
 
 
 class Window(NamedTuple):
@@ -64,13 +67,48 @@ class Stream:
 
     def push(self, stamps: Array, samples: Array) -> Iterator[Window]:
         """Takes (n,) seconds and (n, 6) samples."""
-        start = 0
-        while start < len(stamps):
-            stop = start + self.samples_due
+        for start in range(0, len(stamps), PIECE):
+            yield from self._push_piece(stamps[start : start + PIECE], samples[start : start + PIECE])
+
+    def _push_piece(self, stamps: Array, samples: Array) -> Iterator[Window]:
+        is_long = len(stamps) >= LEAST_SEARCHED * self._window * self._rate.ratio
+        steady, start = SteadyStretches(stamps, samples, self._window) if is_long else None, 0
+        while (stop := start + self.samples_due) <= len(stamps):
             self._buffer.append(stamps[start:stop], samples[start:stop])
-            if stop <= len(stamps):
-                yield from self._windows_due()
-            start = stop
+            windows, start = self._windows_due(), stop
+            if steady and windows and not windows[-1].fault and (first := start - len(self._buffer)) >= 0:
+                stretch, pushed = slice(first, steady.end(first, self.measured_rate)), self._buffer.pushed
+                windows += self._cut_steady(stamps[stretch], samples[stretch])
+                start += self._buffer.pushed - pushed
+            yield from windows
+        if start < len(stamps):
+            self._buffer.append(stamps[start:], samples[start:])
+
+    def _cut_steady(self, stamps: Array, samples: Array) -> list[Window]:
+        """The next windows, from a steady stretch that begins with the buffer's samples. It is resampled just once."""
+        rate, stride, known = self._rate, self.samples_due, len(self._buffer)
+        needed = raw_length(self._window, rate.ratio)
+        if not (self._timeline.is_plain and stride == self._hop * rate.ratio and known + stride >= needed):
+            return []
+        cuts, kept = [], known
+        for stop in range(known + stride, len(stamps) + 1, stride):
+            timing = clock.without_loss(stamps[stop - stride - kept : stop])
+            if not rate.suits(timing.rate):
+                break
+            rate.follow(stamp := stamps.item(stop - 1), timing)
+            cuts.append((stamp, stop, rate.uneven(stamps[stop - needed : stop])))
+            kept = min(kept + stride, self._worth_keeping(stride))
+        if not cuts:
+            return []
+
+        before, end = self._buffer.pushed - known, known + len(cuts) * stride
+        self._timeline.take_steady(stamps[known:end], samples[known:end], kept)
+        self._next_cut += end - known
+        resampled, windows = decimate(samples[known + stride - needed : end], rate.ratio), []
+        for number, (stamp, stop, fault) in enumerate(cuts):
+            own, last = None if fault else resampled[number * self._hop :][: self._window], before + stop
+            windows.append(Window(stamp, own, fault, last - needed, last, last - 1, False))
+        return windows
 
     def _windows_due(self) -> list[Window]:
         timeline, windows = self._timeline, []
