@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from operator import mul
 
 import numpy as np
 
@@ -12,7 +13,7 @@ SURE = 0.8
 
 
 def softmax(scores: Array) -> Array:
-    return normalised(np.exp(scores - np.maximum.reduce(scores, axis=-1, keepdims=True)))
+    return np.exp(scores - np.logaddexp.reduce(scores, axis=-1, keepdims=True))
 
 
 def normalised(weights: Array) -> Array:
@@ -26,5 +27,4 @@ def log_odds(share: float) -> float:
 
 def chance(coefficients: Sequence[float], values: Sequence[float], shift: float = 0.0) -> float:
     """The logistic function of a weighted sum."""
-    total = shift + sum(coefficient * value for coefficient, value in zip(coefficients, values, strict=True))
-    return 0.5 + 0.5 * math.tanh(total / 2)
+    return 0.5 + 0.5 * math.tanh((shift + sum(map(mul, coefficients, values))) / 2)

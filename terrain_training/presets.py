@@ -1,14 +1,13 @@
 """What each preset trains, as data."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 # Fine detail of the vibration tells wheels and trotting feet most. The shape of a stride carries from one gait to
 # another. No one kind wins on every robot, so most members have two candidates, and training keeps the better.
-VIBRATION = ("spectral", "coupling", "filters")
+VIBRATION = ("spectral", "coupling", "strided_filters")
 SHAPE = ("quantiles", "magnitudes")
-EVERYTHING = (*VIBRATION, *SHAPE)
 
 
 @dataclass(frozen=True)
@@ -41,6 +40,8 @@ class Member:
 @dataclass(frozen=True)
 class Preset:
     members: Mapping[str, Member]
+    ground_blocks: tuple[str, ...]
+    """Whose views tell whether the ground was taught, whatever the members read."""
     shrinkage: Mapping[str, float] = field(default_factory=dict)
     """For each block that is projected, how far its discriminants are kept from fitting faint directions. Of any
     other block the members read every standardised feature."""
@@ -60,7 +61,12 @@ class Preset:
     @property
     def blocks(self) -> tuple[str, ...]:
         read = (block for member in self.members.values() for each in member.candidates for block in each.blocks)
-        return tuple(dict.fromkeys(read))
+        return tuple(dict.fromkeys([*self.ground_blocks, *read]))
+
+    def blocks_needed_by(self, places: Iterable[int]) -> tuple[str, ...]:
+        """The fewest leading `blocks` that serve the ground and these `candidates`, whose columns thus stay put."""
+        read = {*self.ground_blocks, *(block for place in places for block in self.candidates[place][1].blocks)}
+        return self.blocks[: max(map(self.blocks.index, read)) + 1]
 
     @property
     def candidates(self) -> list[tuple[str, Candidate]]:
@@ -83,11 +89,11 @@ class Preset:
 
 DEFAULT = Preset(
     {
-        "naive_bayes": Member((Candidate(SHAPE), Candidate(EVERYTHING)), prior=0.05, settings={"var_smoothing": 1e-3}),
+        "naive_bayes": Member((Candidate(SHAPE), Candidate(VIBRATION)), prior=0.05, settings={"var_smoothing": 1e-3}),
         "svm": Member(
             (
                 Candidate(SHAPE, discriminants=0.2, components=80, settings={"C": 8.0}),
-                Candidate(EVERYTHING, discriminants=0.25, components=48, balance=0.5),
+                Candidate(VIBRATION, discriminants=0.15, components=48, balance=0.5),
             ),
             prior=0.6,
             settings={"C": 3.0, "gamma": 0.5},
@@ -95,27 +101,28 @@ DEFAULT = Preset(
         "knn": Member(
             (Candidate(SHAPE, discriminants=0.4, components=24), Candidate(VIBRATION, components=12)),
             prior=0.1,
-            settings={"n_neighbors": 15},
-            most_windows=3000,
+            settings={"n_neighbors": 11},
+            most_windows=1500,
         ),
         # This member and XGBoost read vibration on every robot, so that no vote rests on shape alone.
         "decision_tree": Member(
-            (Candidate(("spectral", "filters"), components=2),),
+            (Candidate(("spectral", "strided_filters"), components=2),),
             prior=0.04,
             settings={"max_depth": 7, "min_samples_leaf": 15},
         ),
         "random_forest": Member(
-            (Candidate(SHAPE, components=12, balance=0.7), Candidate(EVERYTHING)),
+            (Candidate(SHAPE, components=12, balance=0.7), Candidate(VIBRATION)),
             prior=0.11,
-            settings={"n_estimators": 60, "max_depth": 9, "min_samples_leaf": 2, "max_samples": 1500},
+            settings={"n_estimators": 30, "max_depth": 9, "min_samples_leaf": 2, "max_samples": 1500},
         ),
         "xgboost": Member(
-            (Candidate(("spectral", "filters", "quantiles"), components=12),),
+            (Candidate(("spectral", "strided_filters"), components=12),),
             prior=0.1,
-            settings={"n_estimators": 50, "learning_rate": 0.25, "max_depth": 4, "colsample_bytree": 0.3},
+            settings={"n_estimators": 25, "learning_rate": 0.4, "max_depth": 4, "colsample_bytree": 0.3},
             most_windows=4000,
         ),
     },
+    ground_blocks=VIBRATION,
     shrinkage=dict.fromkeys(VIBRATION, 0.03) | dict.fromkeys(SHAPE, 0.5),
 )
 
@@ -130,6 +137,7 @@ PAPER = Preset(
         "random_forest": replace(_AS_PUBLISHED, settings={"n_estimators": 300}),
         "xgboost": replace(_AS_PUBLISHED, settings={"n_estimators": 150, "learning_rate": 0.025, "max_depth": 5}),
     },
+    ground_blocks=("paper",),
     overlapping=False,
     calibrated=False,
     inner_folds=10,

@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from ..arrays import Arrays, rowwise
+from ..arrays import Arrays
 from ..features.spectral import SIGNATURE, SPECTRAL
 from ..imu import ACCELERATION, GYRO, Array, mounting_rotation, nearest_axis
 from ..reasons import Fault, Reason
@@ -28,7 +28,7 @@ class Signature:
 
     def distances(self, spectral: Array) -> Array:
         """(n, spectral features) -> (n,)."""
-        white = rowwise(spectral[:, :SIGNATURE] - self.mean, self._whitener)
+        white = (spectral[:, :SIGNATURE] - self.mean).dot(self._whitener)
         return np.sqrt((white * white).sum(axis=1))
 
     def turned_distances(self, spectral: Array) -> Array:

@@ -1,8 +1,10 @@
 """Was the ground underfoot taught at all?"""
 
 import math
+from collections.abc import Iterable
+from itertools import repeat
 
-from ..arrays import Arrays, rowwise
+from ..arrays import Arrays
 from ..imu import Array
 from ..probability import chance, log_odds
 from ..reasons import Fault, Reason
@@ -29,7 +31,7 @@ class Centres:
 
     def offsets(self, table: Array) -> Array:
         """(n, width) -> (n, classes, directions), in units of that surface's own spread."""
-        return rowwise(table, self._projection).reshape(len(table), *self._centres.shape) - self._centres
+        return table.dot(self._projection).reshape(len(table), *self._centres.shape) - self._centres
 
 
 class Reign:
@@ -41,7 +43,7 @@ class Reign:
 
     def reset(self) -> None:
         self._leader, self._weight, self._vote = -1, 0.0, 0.0
-        self._offset: Array | float = 0.0
+        self._offset: Iterable[float] = repeat(0.0)
 
     def wait(self) -> None:
         self._weight *= self._memory
@@ -51,11 +53,13 @@ class Reign:
         if leader != self._leader:
             self.reset()
         self._leader, self._weight = leader, self._memory * self._weight + 1
-        kept = 1 - 1 / self._weight
-        self._vote = kept * self._vote + (1 - kept) * vote.item(leader)
-        offset = self._offset = kept * self._offset + (1 - kept) * offsets[leader]
+        share = 1 / self._weight
+        self._vote += share * (vote.item(leader) - self._vote)
+        # Plain floats, because there are too few directions for NumPy to pay.
+        offset = [old + share * (new - old) for old, new in zip(self._offset, offsets[leader].tolist(), strict=False)]
+        self._offset = offset
         telling_vote = min(max(self._vote, LEAST_TELLING_VOTE), MOST_TELLING_VOTE)
-        return log_odds(telling_vote), math.log(float(offset.dot(offset)) / len(offset) + 1e-6), 1.0
+        return log_odds(telling_vote), math.log(math.hypot(*offset) ** 2 / len(offset) + 1e-6), 1.0
 
 
 class GroundLimits:

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from ..arrays import Arrays, rowwise
+from ..arrays import Arrays
+from ..extremes import largest
 from ..features import CORE, Features
 from ..features.spectral import SPECTRAL
 from ..imu import CHANNELS, Array
@@ -47,13 +48,13 @@ class Baseline:
 
     def departures(self, traits: Array) -> Array:
         """(n, traits) -> (n, width), in standard deviations."""
-        return rowwise(traits - self._mean, self._projection)
+        return (traits - self._mean).dot(self._projection)
 
 
-def split_departures(departures: Array, symptoms: int) -> tuple[Array, Array]:
-    """(..., width) -> the (..., symptoms) departures along each symptom, and the (...) size of the whole."""
-    whole = departures[..., symptoms:]
-    return departures[..., :symptoms], np.sqrt(np.einsum("...i,...i", whole, whole))
+def split_departures(departures: Array, symptoms: int) -> tuple[Array, float]:
+    """(width,) -> the (symptoms,) departures along each symptom, and the size of the whole."""
+    whole = departures[symptoms:]
+    return departures[:symptoms], math.sqrt(whole.dot(whole))
 
 
 class Drift:
@@ -89,7 +90,7 @@ class SensorLimits:
     def strain(self, departures: Array) -> float:
         """The worst departure from training, as a share of its limit."""
         symptoms, overall = split_departures(departures, len(self._symptoms))
-        return max(float((symptoms / self._symptom_limits).max()), float(overall) / self._overall_limit)
+        return max(largest(symptoms / self._symptom_limits), overall / self._overall_limit)
 
     def symptom(self, departures: Array) -> Fault | None:
         symptoms, overall = split_departures(departures, len(self._symptoms))

@@ -6,7 +6,7 @@ from ..imu import Array
 from .amplitudes import MAGNITUDES, QUANTILES
 from .block import Block, Signals
 from .coupling import COUPLING
-from .filters import FILTERS
+from .filters import FILTERS, STRIDED_FILTERS
 from .paper import PAPER
 from .spectral import SPECTRAL
 
@@ -15,6 +15,7 @@ BLOCKS: dict[str, Block] = {
     "spectral": SPECTRAL,
     "coupling": COUPLING,
     "filters": FILTERS,
+    "strided_filters": STRIDED_FILTERS,
     "quantiles": QUANTILES,
     "magnitudes": MAGNITUDES,
     "paper": PAPER,

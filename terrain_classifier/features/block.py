@@ -21,10 +21,17 @@ class Signals:
         self.means = mean @ windows
         self.centred = np.subtract(windows.swapaxes(1, 2), self.means[..., None], order="C")
         """(n, 6, window), as is `standard`."""
-        self.rms = np.sqrt((self.centred * self.centred) @ mean + FLOOR)
-        self.standard = self.centred / self.rms[..., None]
-        self.differences = _differences(self.centred)
+        rms = np.sqrt(np.square(self.centred).dot(mean) + FLOOR)
+        self.standard, self.log_rms = self.centred / rms[..., None], np.log(rms)
+        self._differences: Array | None = None
+
+    @property
+    def differences(self) -> Array:
         """float32 (n, 3, 6, window): the centred values, their slopes and their bends, padded with infinity."""
+        # Before Python 3.12, `cached_property` makes threads wait for each other.
+        if self._differences is None:
+            self._differences = _differences(self.centred)
+        return self._differences
 
 
 def _differences(values: Array) -> Array:
@@ -49,7 +56,7 @@ class Block:
         """float32 (n, width)."""
         count = len(signals.windows)
         flat = [part.reshape(count, -1) for part in self.parts(signals).values()]
-        return np.concatenate(flat, axis=1).astype(np.float32, copy=False)
+        return np.concatenate(flat, axis=1, dtype=np.float32)
 
     @cached_property
     def columns(self) -> dict[str, slice]:

@@ -16,20 +16,24 @@ def _parts(signals: Signals) -> dict[str, Array]:
     """Partial correlations of the delayed channels: what ties two of them once all others are accounted for."""
     length, longest = signals.standard.shape[2], max(LAGS)
     delayed = np.concatenate([signals.standard[..., longest - lag : length - lag] for lag in LAGS], axis=1)
-    ridge, below_diagonal = _constants(delayed.shape[1])
-    precision = np.linalg.inv(delayed @ delayed.swapaxes(1, 2) / delayed.shape[2] + ridge)
+    ridge, below_diagonal, rows, columns = _constants(delayed.shape[1])
+    covariance = delayed @ delayed.swapaxes(1, 2)
+    covariance *= 1 / delayed.shape[2]
+    covariance += ridge
+    precision = np.linalg.inv(covariance)
     predictability = np.sqrt(precision.diagonal(axis1=1, axis2=2))
-    partial = precision / (predictability[:, :, None] * predictability[:, None, :])
+    spreads = predictability.take(rows, axis=1) * predictability.take(columns, axis=1)
     return {
-        "partial_correlation": partial.reshape(len(partial), -1).take(below_diagonal, axis=1),
+        "partial_correlation": precision.reshape(len(precision), -1).take(below_diagonal, axis=1) / spreads,
         "predictability": np.log(predictability),
-        "rms": np.log(signals.rms),
+        "rms": signals.log_rms,
     }
 
 
 @cache
-def _constants(size: int) -> tuple[Array, Array]:
-    return RIDGE * np.eye(size), np.flatnonzero(np.tri(size, k=-1))
+def _constants(size: int) -> tuple[Array, ...]:
+    below_diagonal = np.flatnonzero(np.tri(size, k=-1))
+    return RIDGE * np.eye(size)[None], below_diagonal, *np.divmod(below_diagonal, size)
 
 
 COUPLING = Block(_parts)

@@ -12,7 +12,7 @@ SEGMENT = 32
 def short_time_spectra(signals: Array, step: int, bins: int = SEGMENT // 2 + 1) -> Array:
     """(..., length) -> complex (..., segments, bins), scaled so that the sum of |.|² is Welch's PSD."""
     segments = signals.take(_segment_indices(signals.shape[-1], step), axis=-1)
-    spectra = segments.reshape(-1, SEGMENT) @ _basis(segments.shape[-2], bins)
+    spectra = segments.reshape(len(signals), -1, SEGMENT) @ _basis(segments.shape[-2], bins)
     return spectra.view(complex).reshape(*segments.shape[:-1], -1)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from ..imu import CHANNELS, Array
 from .block import FLOOR, Block, Signals, averager
 from .fourier import short_time_spectra
+from .matrix_log import ridged_log
 
 STEP = 8
 # The top two bins are left out: anti-aliasing filters differ there, and the surface does not.
@@ -16,28 +17,37 @@ LAG = 2
 
 # (bands, bins): a product with this sums each band.
 _BANDS = np.add.reduceat(np.eye(BINS), BAND_STARTS)
-# The same for each bin alone, each band, and the whole.
-_SUMS = np.vstack([np.eye(BINS), _BANDS, np.ones(BINS)])
-_UPPER = np.triu(np.ones((len(CHANNELS), len(CHANNELS)), dtype=bool))
-# A Hermitian matrix as reals: real parts on and above the diagonal, imaginary parts below.
-_REALS = (2 * np.arange(_UPPER.size) + ~_UPPER.ravel()).reshape(len(CHANNELS), 1, -1)
-# (6, bands, 6): where they lie among the reals of all the bands' matrices.
-_HERMITIAN = _REALS + 2 * _UPPER.size * np.arange(len(BAND_STARTS))[:, None]
+# From bins to each bin alone, each band, and the whole.
+_SUMS = np.vstack([np.eye(BINS), _BANDS, np.ones(BINS)]).T.copy()
+# Takes the mean over channels from each channel.
+_LESS_MEAN = np.eye(len(CHANNELS)) - 1 / len(CHANNELS)
+
+# Places in one window's flattened arrays. `take` with these is several times cheaper than slices and broadcasts.
+# By bin or band, row and column: those of the real and the imaginary part of a cross spectrum.
+_REALS = np.arange(BINS * len(CHANNELS) ** 2 * 2).reshape(BINS, len(CHANNELS), len(CHANNELS), 2)
+_BAND_REALS = _REALS[: len(BAND_STARTS)]
+# (6, bins): each channel's power.
+_POWERS = _REALS[..., 0].diagonal(axis1=1, axis2=2).T.copy()
+# (6, bands, 6): a Hermitian matrix as reals, with real parts on and above the diagonal, and imaginary parts below.
+_HERMITIAN = (_BAND_REALS[..., 0] + np.tri(len(CHANNELS), k=-1, dtype=int)).swapaxes(0, 1).copy()
+# For each of the bands' reals: among the sums, the power of its row's channel, and that of its column's.
+_band, _row, _column, _ = np.indices(_BAND_REALS.shape)
+_ROW_POWERS, _COLUMN_POWERS = (channel * _SUMS.shape[1] + BINS + _band for channel in (_row, _column))
 _YAW = CHANNELS.index("gyro z")
 
 
 def _parts(signals: Signals) -> dict[str, Array]:
-    cross = _cross_spectra(signals.centred)
-    powers = _SUMS @ (cross.diagonal(axis1=2, axis2=3).real + FLOOR)
-    power, logs = powers[:, BINS:-1], np.log(powers).swapaxes(1, 2)
-    log_psd, log_power, log_total = logs[..., :BINS], logs[..., BINS:-1], logs[..., -1:]
-    by_band = (_BANDS @ cross.reshape(len(cross), BINS, -1).view(float)).view(complex)
+    count = len(signals.windows)
+    cross = _cross_spectra(signals.centred).reshape(count, BINS, -1).view(float)
+    powers = (cross.reshape(count, -1).take(_POWERS, axis=1) + FLOOR) @ _SUMS
+    logs = np.log(powers)
+    log_power = logs[..., BINS:-1]
     return {
-        "rms": np.log(signals.rms),
-        "psd": log_psd,
-        "coherence": _log_coherence(by_band.reshape(*power.shape, -1), power),
-        "share_of_channel": log_power - log_total,
-        "against_other_channels": log_power - (averager(len(CHANNELS)) @ log_power)[:, None],
+        "rms": signals.log_rms,
+        "psd": logs[..., :BINS],
+        "coherence": _log_coherence(_BANDS @ cross, powers),
+        "share_of_channel": log_power - logs[..., -1:],
+        "against_other_channels": _LESS_MEAN @ log_power,
         "flatness": _flatness(signals.centred),
         **_impacts(signals.standard),
         "yaw_rate": np.log(np.abs(signals.means[:, _YAW]) + 0.01),
@@ -50,19 +60,19 @@ def _cross_spectra(signals: Array) -> Array:
     return spectra @ spectra.conj().swapaxes(2, 3)
 
 
-def _log_coherence(cross: Array, power: Array) -> Array:
+def _log_coherence(by_band: Array, powers: Array) -> Array:
     """The matrix logarithm of each band's coherence, which makes distances between them meaningful."""
-    scale = power**-0.5
-    values, vectors = np.linalg.eigh(cross * (scale[..., None] * scale[..., None, :]))
-    logarithm = (vectors * np.log(values + 0.01)[..., None, :]) @ vectors.conj().swapaxes(2, 3)
-    return logarithm.reshape(len(cross), -1).view(float).take(_HERMITIAN, axis=1)
+    roots = np.sqrt(powers).reshape(len(powers), -1)
+    scale = roots.take(_ROW_POWERS, axis=1) * roots.take(_COLUMN_POWERS, axis=1)
+    coherence = (by_band.reshape(scale.shape) / scale).view(complex).reshape(-1, len(CHANNELS), len(CHANNELS))
+    return ridged_log(coherence).reshape(len(powers), -1).view(float).take(_HERMITIAN, axis=1)
 
 
 def _flatness(signals: Array) -> Array:
     """Log of geometric over arithmetic mean power in four bands: tread tones against broad noise."""
     taper, bands = _flatness_weights(signals.shape[2])
-    power = np.abs(np.fft.rfft(signals * taper)) ** 2 + FLOOR
-    return np.log(power) @ bands - np.log(power @ bands)
+    power = np.square(np.abs(np.fft.rfft(signals.reshape(-1, len(taper)) * taper))) + FLOOR
+    return (np.log(power).dot(bands) - np.log(power.dot(bands))).reshape(*signals.shape[:2], -1)
 
 
 def _impacts(standard: Array) -> dict[str, Array]:
@@ -70,15 +80,16 @@ def _impacts(standard: Array) -> dict[str, Array]:
     now = standard[..., LAG:-LAG]
     slope = now - standard[..., LAG - 1 : -LAG - 1]
     mean = averager(now.shape[2])
-    slope *= ((slope * slope) @ mean + FLOOR)[..., None] ** -0.5
+    slope /= np.sqrt(np.square(slope).dot(mean) + FLOOR)[..., None]
     both = np.concatenate([now, slope], axis=2).reshape(len(now), 2 * len(CHANNELS), -1)
-    square = both * both
+    square = np.square(both)
     shifted = np.concatenate([standard[..., : -2 * LAG], standard[..., 2 * LAG :]], axis=1)
+    coskew = np.concatenate([square @ both.swapaxes(1, 2), square[:, ::2] @ shifted.swapaxes(1, 2)], axis=1) / len(mean)
     return {
-        "kurtosis": np.log((square * square) @ mean + 1e-3),
-        "mean_size": np.abs(both) @ mean,
-        "coskew": np.arcsinh(square @ both.swapaxes(1, 2) / len(mean)),
-        "lagged_coskew": np.arcsinh(square[:, ::2] @ shifted.swapaxes(1, 2) / len(mean)),
+        "kurtosis": np.log(np.square(square).dot(mean) + 1e-3),
+        "mean_size": np.abs(both).dot(mean),
+        # The inverse hyperbolic sine, at a third of the cost of `arcsinh`.
+        "coskew": np.log(coskew + np.sqrt(np.square(coskew) + 1)),
     }
 
 

@@ -23,8 +23,8 @@ from .views import Views
 from .voter import Voter
 
 SHIPPED = "models/borealtc.npz"
-# Windows worked on at once: enough to spread the cost of a NumPy call, at about 6 MB.
-BATCH = 80
+# Windows worked on at once: enough to spread the cost of a NumPy call, at about 7 MB.
+BATCH = 96
 
 
 class Model:
@@ -97,7 +97,7 @@ class Model:
         windows = np.asarray(windows, dtype=float)
         if windows.shape[1:] != (self.window, len(CHANNELS)):
             raise InputError(f"expected windows of shape (n, {self.window}, {len(CHANNELS)}), not {windows.shape}")
-        if not np.isfinite(windows).all():
+        if np.count_nonzero(np.isfinite(windows)) < windows.size:
             raise InputError("the windows hold NaN or infinite samples")
         votes = np.empty((len(windows), len(self.classes)))
         for start in range(0, len(windows), BATCH):

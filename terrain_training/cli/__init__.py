@@ -24,6 +24,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Python would otherwise search all of pandas for garbage as it exits.
     atexit.register(gc.freeze)
+    # And again and again while an hour's estimates are made, although they hold no cycles.
+    gc.set_threshold(50_000)
     from .arguments import build_parser
 
     arguments = build_parser().parse_args(argv)

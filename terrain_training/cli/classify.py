@@ -15,7 +15,6 @@ from terrain_classifier.batches import batched
 from terrain_classifier.classifier import Classifier, Estimate
 from terrain_classifier.errors import InputError
 from terrain_classifier.files import replacing
-from terrain_classifier.gait.profiles import load_profiles
 from terrain_classifier.labels import normalise
 from terrain_classifier.model import Model
 
@@ -26,11 +25,11 @@ from ..recordings.faults import unit_warnings
 from ..recordings.labelling import labelled_spans
 from ..recordings.second_imu import refused_where_shared
 from ..recordings.sources import Source, find_sources
-from ..threads import map_ahead
+from ..threads import workers
 from .arguments import chosen
 from .outputs import ESTIMATE_COLUMNS, ESTIMATES, PLOT, PLOT_TITLE, name_cell, output_for_each
 
-SAMPLES_AT_ONCE, BATCHES_AT_ONCE = 1 << 19, 14
+BATCHES_AT_ONCE = 20
 
 
 def run(arguments: Namespace) -> None:
@@ -74,7 +73,11 @@ class _Job:
         self._settings = arguments.hop, arguments.smoothing, arguments.mounting_rpy
         Classifier(self._model, *self._settings)  # Refuses bad settings before anything is read.
         self._roughness, self._several = arguments.roughness, len(sources) > 1
-        self._profiles = load_profiles(arguments.gait_profiles) if arguments.gait_profiles else None
+        self._profiles = None
+        if arguments.gait_profiles:
+            from terrain_classifier.gait.profiles import load_profiles  # YAML is slow to load.
+
+            self._profiles = load_profiles(arguments.gait_profiles)
         surfaces, last = self._model.labels, ["roughness"] if self._roughness else []
         others = [*ESTIMATE_COLUMNS, *last, *(["recording"] if self._several and not arguments.output else [])]
         self._header = [*ESTIMATE_COLUMNS, *(_heading(each, others, surfaces) for each in surfaces), *last]
@@ -119,16 +122,15 @@ class _Job:
 
 
 def estimates_of(recording: Recording, classifier: Classifier) -> list[Estimate]:
-    stamps, samples, estimates = recording.stamps, recording.samples, []
-    with progress(f"classifying {recording.name}", len(stamps)) as advance:
-        for start in range(0, len(stamps), SAMPLES_AT_ONCE):
-            batch = slice(start, start + SAMPLES_AT_ONCE)
-            # The three steps of `push`, with the one that keeps no state done in threads.
-            for windows in batched(classifier.cut(stamps[batch], samples[batch]), BATCHES_AT_ONCE):
-                # This thread waits for them all. Its own steps are small, and would fight them for the interpreter.
-                for readings in list(map_ahead(classifier.read, windows)):
-                    estimates += classifier.follow(readings)
-            advance(SAMPLES_AT_ONCE)
+    stamps, estimates, done = recording.stamps, [], 0
+    with progress(f"classifying {recording.name}", len(stamps)) as advance, workers() as pool:
+        # The three steps of `push`, with the one that keeps no state done in threads.
+        for batches in batched(classifier.cut(stamps, recording.samples), BATCHES_AT_ONCE):
+            # This thread waits for them all. Its own steps are small, and would fight them for the interpreter.
+            for readings in list(pool.map(classifier.read, batches)):
+                estimates += classifier.follow(readings)
+            advance(batches[-1][-1].end - done)
+            done = batches[-1][-1].end
     if not estimates:
         raise InputError(f"{recording.path}: {len(stamps)} samples are too few: a window is {classifier.model.window}")
     return refused_where_shared(recording, estimates, classifier.model.window / classifier.model.rate)

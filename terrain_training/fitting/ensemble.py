@@ -42,6 +42,16 @@ class Ensemble:
     """Each candidate's arrays, in the preset's order, as is `library`."""
     library: list[LibraryMember]
 
+    def shared_for(self, blocks: Sequence[str]) -> dict[str, Array]:
+        """`shared` for a table of only these leading blocks, so that the robot computes none that is not read."""
+        width, views = Views(self.shared, blocks).width, tuple(f"view.{block}." for block in blocks)
+        kept = {name: each for name, each in self.shared.items() if name.startswith(views) or "view." not in name}
+        kept["ground.projection"] = kept["ground.projection"][:width]
+        if "intervals.cuts" in kept:
+            inside = kept["intervals.columns"] < width
+            kept |= {name: kept[name][inside] for name in ("intervals.columns", "intervals.cuts")}
+        return kept
+
 
 @dataclass(frozen=True)
 class Judged:
@@ -83,7 +93,8 @@ def fit_ensemble(examples: Examples, mask: Array, options: TrainOptions, checked
     views = Views(fitted.arrays, preset.blocks)
     table = views(features)
     shared = fitted.arrays | prefixed("gate", fit_signature(features[CORE]))
-    shared |= prefixed("ground", fit_centres(table, y, recording, _response_to_load(views, features)))
+    ground_width = Views(fitted.arrays, preset.ground_blocks).width
+    shared |= prefixed("ground", fit_centres(table, y, recording, _response_to_load(views, features), ground_width))
     shared |= prefixed("sensor", fit_baseline(sensor_traits(features, examples.facts["gravity"][rows]), recording))
 
     read = [fitted.read_by(candidate) for _, candidate in preset.candidates]

@@ -25,9 +25,9 @@ STEP = 0.1
 # though no further than this above the usual share: a wider range comes from unlike drives, not from the ground.
 DOUBTED_AMONG_FEW, USUALLY_DOUBTED, MOST_EXTRA_DOUBT = 0.45, 0.11, 2.4
 # With few drives, new ones lie far from training on any ground, and a share of them would set no cut at all.
-LEAST_CUT = 0.2
+LEAST_CUT, LEAST_CUT_AMONG_FEW = 0.2, 1.1
 # Where drives are all alike, even their least alike share is plainly taught. Only a measurement sets a cut above this.
-PLAINLY_ALIKE = 1.9
+PLAINLY_ALIKE = 1.6
 # So few surfaces, with fewer drives than this for each, have earned no certainty of the ground.
 FEW_SURFACES, LEAST_DRIVES_EACH = 3, 3
 
@@ -92,17 +92,16 @@ def raised_cuts(cuts: Array, taught: Trace, untaught: Mapping[str, Trace]) -> Ar
 
 def _first_cut(taught: Trace, surfaces: int) -> float:
     usual, wary = np.quantile(taught.likeness, [USUALLY_DOUBTED, DOUBTED_AMONG_FEW]).tolist()
-    return max(
-        LEAST_CUT, min(wary, usual + MOST_EXTRA_DOUBT) if surfaces <= FEW_SURFACES else min(usual, PLAINLY_ALIKE)
-    )
+    if surfaces <= FEW_SURFACES:
+        return max(LEAST_CUT_AMONG_FEW, min(wary, usual + MOST_EXTRA_DOUBT))
+    return max(LEAST_CUT, min(usual, PLAINLY_ALIKE))
 
 
 def _distrust(taught: Trace, cuts: Array) -> Array:
     """A class that other taught ground passes for is the one that untaught ground will pass for too."""
-    claims, mistakes = (
-        np.bincount(taught.leader[mask], minlength=len(cuts))
-        for mask in (taught.is_sure(cuts), taught.is_sure_and_wrong(cuts))
-    )
+    sure = taught.is_sure(cuts)
+    claims = np.bincount(taught.leader[sure], minlength=len(cuts))
+    mistakes = np.bincount(taught.leader[sure & (taught.leader != taught.truth)], minlength=len(cuts))
     return DISTRUST * np.minimum(mistakes / (DISTRUSTED_SHARE * claims.clip(1)), 1)
 
 

@@ -48,9 +48,10 @@ def _assemble(examples: Examples, blueprint: Blueprint, fit: Fit, options: Train
     untaught = leave_surfaces_out(examples, train, vote, options)
     certainty, sure_on_untaught = _certainty(taught, untaught, len(np.unique(examples.drive[train])), options.seed)
 
-    found = {"weights": by_member, "search": search, "untaught": sure_on_untaught}
+    blocks = options.recipe.blocks_needed_by(vote.chosen.values())
+    found = {"features": list(blocks), "weights": by_member, "search": search, "untaught": sure_on_untaught}
     header = _header(examples, train, vote, options) | found
-    return Model(header, fit.ensemble.shared | _voting_members(fit.ensemble, vote, by_member) | certainty)
+    return Model(header, fit.ensemble.shared_for(blocks) | _voting_members(fit.ensemble, vote, by_member) | certainty)
 
 
 def search_inputs(examples: Examples, inner: Judged) -> tuple[Array, Array, Array]:
@@ -89,7 +90,6 @@ def _header(examples: Examples, train: Array, vote: Vote, options: TrainOptions)
         "idling": STATIONARY in examples.classes,
         "rate": cutter.rate,
         "window": cutter.window,
-        "features": list(options.recipe.blocks),
         "stillness": options.stillness,
         "views": {name: list(candidates[index][1].blocks) for name, index in vote.chosen.items()},
         "speeds": covered("speed"),

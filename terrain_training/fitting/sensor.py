@@ -65,7 +65,8 @@ def fit_baseline(traits: Array, recording: Array) -> dict[str, Array]:
 def sensor_limits(held_out: HeldOut) -> dict[str, Array]:
     departures, hop = held_out.departures, held_out.cutter.hop_seconds
     drifts = [drift for run in held_out.runs for drift in map(Drift(hop).update, departures[run])]
-    symptoms, overall = split_departures(np.array(drifts), departures.shape[1] - SENSOR_TRAITS)
+    splits = [split_departures(drift, departures.shape[1] - SENSOR_TRAITS) for drift in drifts]
+    symptoms, overall = map(np.array, zip(*splits, strict=True))
 
     def limit(values: Array, strained_share: float) -> Array:
         usual = np.quantile(values, 1 - strained_share, axis=0)

@@ -17,12 +17,17 @@ _BLOCK, _OVERLAP, _JUDGED = 1 << 15, 1 << 10, 1 << 12
 _HELD_SHARE, _LONGEST_HOLD = 0.15, 64
 
 
+def steps_back(stamps: Array) -> Array:
+    """The samples after which the stamps fall by more than an overtaken message explains."""
+    falls = np.flatnonzero(stamps[1:] < stamps[:-1])
+    return falls[stamps[falls + 1] < stamps[falls] - LONGEST_DELAY]
+
+
 def repeated(stamps: Array, samples: Array) -> Array:
     """A (n,) mask of exact repeats, by the stream's own rule. It goes block by block, to need little memory."""
     mask = np.zeros(len(stamps), dtype=bool)
     # After a clock starts over, as when a bag loops, the same samples are a new lap.
-    lap_starts = np.flatnonzero(stamps[1:] < stamps[:-1] - LONGEST_DELAY) + 1
-    for first, last in pairwise([0, *lap_starts.tolist(), len(stamps)]):
+    for first, last in pairwise([0, *(steps_back(stamps) + 1).tolist(), len(stamps)]):
         for start in range(first, last, _BLOCK):
             block = slice(max(first, start - _OVERLAP), min(last, start + _BLOCK))
             mask[block] |= ~first_copies(stamps[block], samples[block])

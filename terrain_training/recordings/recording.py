@@ -179,8 +179,8 @@ class Growing:
         self._bytes, self._row_shape, self.count = bytearray(), row_shape, 0
 
     def extend(self, rows: ArrayLike) -> None:
-        rows = np.asarray(rows, dtype=float)
-        self._bytes += rows.tobytes()
+        rows = np.ascontiguousarray(rows, dtype=float)
+        self._bytes += rows.data
         self.count += len(rows)
 
     def finished(self) -> Array:

@@ -5,9 +5,8 @@ import numpy as np
 from terrain_classifier.classifier import Estimate
 from terrain_classifier.imu import ACCELERATION, GRAVITY, Array
 from terrain_classifier.reasons import Reason
-from terrain_classifier.stream.order import LONGEST_DELAY
 
-from .doubles import repeated
+from .doubles import repeated, steps_back
 from .recording import Recording
 
 # Seconds. Senders that take turns for less are a driver that hands over to its successor.
@@ -16,6 +15,8 @@ LEAST_OVERLAP = 1.0
 _LONGEST_SILENCE = 2.0
 # Where only the samples tell, this share of a block's steps must lead from one IMU to the other.
 _BLOCK, _LEAST_SWITCHES = 128, 0.25
+# Samples that are looked at together, to need little memory.
+_PIECE = 1 << 15
 # The factor within which an acceleration is one g, in either unit.
 _ABOUT = 1.3
 # Of one IMU's messages that come by two ways, half are repeats.
@@ -66,11 +67,16 @@ def _taking_turns(times: Array, senders: Array) -> Array:
 
 def _two_units_or_clocks(stamps: Array, samples: Array) -> Array:
     """rosbag2 keeps all publishers of a topic as one connection, and two drivers may share a frame_id."""
-    squares = np.einsum("ij,ij->i", samples[:, ACCELERATION], samples[:, ACCELERATION])
-    in_g, in_si = ((squares > (one / _ABOUT) ** 2) & (squares < (one * _ABOUT) ** 2) for one in (1.0, GRAVITY))
-    back = stamps[1:] < stamps[:-1] - LONGEST_DELAY
     # Each turn is two switches, of which one is counted.
-    turns = np.flatnonzero((in_g[1:] & in_si[:-1]) | back)
+    into_g = [start + _steps_into_g(samples[start : start + _PIECE + 1]) for start in range(0, len(samples), _PIECE)]
+    turns = np.unique(np.concatenate([steps_back(stamps), *into_g]))
     blocks = np.bincount(turns // _BLOCK, minlength=len(stamps) // _BLOCK + 1) >= _LEAST_SWITCHES * _BLOCK / 2
     # The blocks on either side hold the beginning and the end.
     return np.repeat(np.convolve(blocks, np.ones(3))[1:-1] > 0, _BLOCK)[: len(stamps)]
+
+
+def _steps_into_g(samples: Array) -> Array:
+    """The samples whose acceleration is about gravity in m/s², while that of the next is about 1."""
+    squares = np.einsum("ij,ij->i", samples[:, ACCELERATION], samples[:, ACCELERATION])
+    in_g, in_si = ((squares > (one / _ABOUT) ** 2) & (squares < (one * _ABOUT) ** 2) for one in (1.0, GRAVITY))
+    return np.flatnonzero(in_g[1:] & in_si[:-1])

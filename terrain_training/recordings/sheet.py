@@ -26,7 +26,7 @@ HEADER_WITHIN = 100
 LONGEST_LINE = 1 << 16
 SEPARATORS = (",", ";", "\t", "|", " ")
 # Characters that are parsed at once.
-BLOCK_LENGTH = 2_000_000
+BLOCK_LENGTH = 1_500_000
 MOST_LINES_IN_A_CELL = 1000
 # Before pandas 3.1, the exact parser takes three times as long, and the quick one can miss a number's 17th digit.
 EXACT_UP_TO_BYTES = 32 * 2**20

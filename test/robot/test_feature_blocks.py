@@ -5,6 +5,7 @@ import pytest
 from support import rumble
 
 from terrain_classifier.features import BLOCKS, describe
+from terrain_classifier.features.matrix_log import LARGEST_EIGENVALUE, RIDGE, ridged_log
 from terrain_classifier.features.spectral import SIGNATURE, SPECTRAL
 from terrain_classifier.imu import mounting_rotation
 
@@ -30,6 +31,22 @@ def test_constant_channels_give_finite_features(name, length, random):
 def test_a_window_has_the_same_features_alone_and_in_a_batch(name):
     windows = rumble(0, 9 * 1.28, 0).reshape(9, 128, 6)
     np.testing.assert_array_equal(features(name, *windows), np.vstack([features(name, each) for each in windows]))
+
+
+def test_the_matrix_logarithm_is_that_of_each_eigenvalue():
+    values = np.geomspace(RIDGE, LARGEST_EIGENVALUE + RIDGE, 600).reshape(-1, 6) - RIDGE
+    found = ridged_log(values[:, None] * np.eye(6, dtype=complex))
+    np.testing.assert_allclose(found, np.log(values + RIDGE)[:, None] * np.eye(6), rtol=0, atol=2e-7)
+
+
+@pytest.mark.parametrize(("sources", "tolerance"), [(1, 1e-4), (3, 2e-5), (13, 5e-7)])
+def test_the_matrix_logarithm_holds_where_few_sources_shake_all_channels(sources, tolerance, random):
+    mixes = random.standard_normal((200, 6, 2 * sources)).view(complex)
+    mixes /= np.linalg.norm(mixes, axis=2, keepdims=True)
+    coherences = mixes @ mixes.conj().swapaxes(1, 2)
+    values, vectors = np.linalg.eigh(coherences)
+    expected = (vectors * np.log(values + RIDGE)[:, None]) @ vectors.conj().swapaxes(1, 2)
+    np.testing.assert_allclose(ridged_log(coherences), expected, rtol=0, atol=tolerance)
 
 
 @pytest.mark.parametrize("yaw", [90, 180, 270])

@@ -49,6 +49,14 @@ def test_the_spectral_set_equals_scipys_pieces():
     np.testing.assert_allclose(part(CORE, "flatness").reshape(6, 4), flatness, atol=1e-3)
 
 
+def test_the_coskews_are_third_moments_of_values_slopes_and_neighbours():
+    values = stats.zscore(WINDOW)
+    slopes = np.diff(values, axis=0)[1:-2]
+    both = np.stack([values[2:-2], slopes / np.sqrt((slopes**2).mean(axis=0))], axis=2).reshape(-1, 12)
+    moments = [(both**2).T @ both, (values[2:-2] ** 2).T @ np.hstack([values[:-4], values[4:]])]
+    np.testing.assert_allclose(part(CORE, "coskew"), np.arcsinh(np.vstack(moments) / len(both)).ravel(), atol=1e-5)
+
+
 def test_quantiles_and_magnitudes_are_numpys():
     def quantiles(values, shares):
         return np.quantile(values, shares, axis=0, method="nearest").T.ravel()
@@ -75,11 +83,12 @@ def test_coupling_is_the_correlation_of_what_other_channels_leave_unexplained():
     np.testing.assert_allclose(part("coupling", "predictability"), expected, atol=1e-4)
 
 
-def test_the_filters_are_scipys_correlations():
+@pytest.mark.parametrize(("name", "stride"), [("filters", 1), ("strided_filters", 2)])
+def test_the_filters_are_scipys_correlations(name, stride):
     kernels = filters._bank().reshape(filters.COUNT, filters.TAPS, 6)
-    responses = np.array([signal.correlate(stats.zscore(WINDOW), kernel, "valid")[:, 0] for kernel in kernels])
-    np.testing.assert_allclose(part("filters", "size"), np.log(np.abs(responses).mean(axis=1) + 1e-3), atol=1e-4)
-    np.testing.assert_allclose(part("filters", "share_positive"), (responses > 0).mean(axis=1), atol=1e-4)
+    responses = np.array([signal.correlate(stats.zscore(WINDOW), kernel, "valid")[::stride, 0] for kernel in kernels])
+    np.testing.assert_allclose(part(name, "size"), np.log(np.abs(responses).mean(axis=1) + 1e-3), atol=1e-4)
+    np.testing.assert_allclose(part(name, "share_positive"), (responses > 0).mean(axis=1), atol=1e-4)
 
 
 @pytest.mark.parametrize("name", PRESETS["default"].blocks)

@@ -9,6 +9,7 @@ import pytest
 from scipy import signal
 from support import classify, classify_in_pieces, labels, rumble, to_rounding
 
+from terrain_classifier.certainty.sensor import SENSOR_SECONDS
 from terrain_classifier.gait.policy import Thresholds
 from terrain_classifier.imu import ACCELERATION, GYRO
 from terrain_classifier.labels import RESERVED
@@ -18,7 +19,7 @@ from terrain_training.dataset.examples import training_examples
 from terrain_training.dataset.holdout import hold_out
 from terrain_training.fitting.models import fit_models
 from terrain_training.options import TrainOptions
-from terrain_training.presets import SHAPE
+from terrain_training.presets import SHAPE, VIBRATION
 from terrain_training.recordings import Recording
 
 SURE = Thresholds.high_confidence
@@ -26,9 +27,9 @@ SPREADS, AT_REST = np.array([0.03] * 3 + [0.5] * 3), np.array([0, 0, 0, 0, 0, 9.
 
 
 @cache
-def fitted(surfaces, make, drives=3, seconds=40):
+def fitted(surfaces, make, drives=3, seconds=40, discretize=None):
     """The model that `train` would save, without the folds that only score it. Surfaces are named by their kind."""
-    stamps, options = np.arange(seconds * 100) / 100, TrainOptions(jobs=1)
+    stamps, options = np.arange(seconds * 100) / 100, TrainOptions(jobs=1, discretize=discretize)
     recordings = [
         Recording(Path(f"{kind}/{seed}.csv"), stamps, make(kind, seconds, seed), label=f"kind{kind}")
         for kind in range(surfaces)
@@ -96,12 +97,17 @@ def deadened(samples):
     ],
     ids=lambda value: value.name if isinstance(value, Reason) else value if isinstance(value, str) else "",
 )
-def test_a_faulty_sensor_is_never_sure_and_its_fault_is_named(tone_model, channels, spoil, reason, words):
+def test_a_faulty_sensor_is_never_sure_for_long_or_wrongly_and_its_fault_is_named(
+    tone_model, channels, spoil, reason, words
+):
     samples = rumble(0, 15, 9)
     assert classify(tone_model, samples)[-1].confidence >= SURE
     samples[:, channels] = spoil(samples[:, channels])
     estimates = classify(tone_model, samples)
-    assert max(estimate.confidence for estimate in estimates) < SURE
+    # The sensor is judged by a running mean, which takes a while to show a fault that leaves the vote right.
+    voted = [estimate for estimate in estimates if estimate.cause is not Reason.FILLING]
+    assert {estimate.label for estimate in voted if estimate.confidence >= SURE} <= {"kind0"}
+    assert max(estimate.confidence for estimate in after(SENSOR_SECONDS, voted)) < SURE
     named = Counter((each.cause, each.reason) for each in estimates if each.cause not in (None, Reason.UNFAMILIAR))
     (cause, text), _ = named.most_common(1)[0]
     assert cause is reason and words in text
@@ -163,3 +169,11 @@ def test_a_member_picks_the_view_that_carries_the_signal(make, reads_shape):
     assert [model.header["views"][name] == list(SHAPE) for name in ("svm", "knn")] == [reads_shape] * 2
     for kind in range(2):
         assert (model.predict_proba(make(kind, 32, 9).reshape(-1, 128, 6)).argmax(axis=1) == kind).all()
+
+
+@pytest.mark.parametrize("discretize", [None, "rlga"])
+def test_a_model_that_reads_vibration_leaves_the_blocks_of_shape_out(discretize):
+    model = fitted(2, in_step_or_opposed, seconds=25, discretize=discretize)
+    assert model.blocks == VIBRATION and not any(block in name for name in model.arrays for block in SHAPE)
+    for kind in range(2):
+        assert (model.predict_proba(in_step_or_opposed(kind, 32, 9).reshape(-1, 128, 6))[:, kind] > 0.8).all()

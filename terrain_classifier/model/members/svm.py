@@ -20,14 +20,15 @@ class SupportVectorMachine:
         self._vectors = Points(arrays, width)
         self._gamma = float(arrays.positive("gamma", dtype=float))
         self._coefficients = np.asfortranarray(arrays.numbers("coefficients", self._vectors.count, pairs, dtype=float))
-        self._intercepts = arrays.numbers("intercepts", pairs, dtype=float)
+        self._intercepts = arrays.numbers("intercepts", pairs, dtype=float)[None]
 
     def __call__(self, view: Array) -> Array:
-        # Double precision, because under a large C big coefficients cancel. `abs` undoes rounding below zero.
-        kernel = np.abs(self._vectors.squared_distances(view)).astype(float)
+        # `abs` undoes rounding below zero.
+        kernel = np.abs(self._vectors.squared_distances(view))
         kernel *= -self._gamma
         np.exp(kernel, out=kernel)
-        return couple(kernel.dot(self._coefficients) + self._intercepts, self._classes)
+        # Summed in double precision, because under a large C big coefficients cancel.
+        return couple(kernel.astype(float).dot(self._coefficients) + self._intercepts, self._classes)
 
 
 def couple(margins: Array, classes: int) -> Array:

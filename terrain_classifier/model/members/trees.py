@@ -27,7 +27,8 @@ class Trees:
         leaf = self._left == nodes
         arrays.require(bool((self._left[~leaf] + 1 < len(nodes)).all()), "left has an index out of range")
         self._thresholds = np.where(leaf, np.float32(np.inf), arrays.numbers("thresholds", len(nodes)))
-        self._leaf_numbers = np.cumsum(leaf) - 1
+        self.leaf_numbers = np.cumsum(leaf) - 1
+        """By node. It spreads a table of the leaves over the nodes."""
         self.leaf_count = int(leaf.sum())
 
         level, self._depth = self.roots, 0
@@ -37,9 +38,8 @@ class Trees:
             arrays.require(self._depth <= MAX_DEPTH, f"a tree is deeper than {MAX_DEPTH}")
 
     def leaves(self, view: Array) -> Array:
-        """(n, width) -> (n, trees): the number of the leaf that each row reaches in each tree."""
-        is_little = len(view) == 1 and len(self._left) <= FEW_NODES
-        return self._leaf_numbers[self._by_table(view) if is_little else self._by_descent(view)]
+        """(n, width) -> (n, trees): the node at which each row ends in each tree."""
+        return self._by_table(view) if len(view) == 1 and len(self._left) <= FEW_NODES else self._by_descent(view)
 
     def _by_table(self, view: Array) -> Array:
         """For one row, asking every node at once takes fewer calls than asking only those that it passes."""
@@ -63,9 +63,10 @@ class Forest:
 
     def __init__(self, arrays: Arrays, width: int, classes: int) -> None:
         self._trees = Trees(arrays, width)
-        self._shares = arrays.numbers("shares", self._trees.leaf_count, classes)
-        sound = (self._shares >= 0).all() and np.allclose(self._shares.sum(axis=1), 1, atol=1e-3)
+        shares = arrays.numbers("shares", self._trees.leaf_count, classes, dtype=float)
+        sound = (shares >= 0).all() and np.allclose(shares.sum(axis=1), 1, atol=1e-3)
         arrays.require(bool(sound), "a leaf's shares are not probabilities")
+        self._shares = shares[self._trees.leaf_numbers]
         self._mean = np.full(len(self._trees.roots), 1 / len(self._trees.roots))
 
     def __call__(self, view: Array) -> Array:
@@ -77,7 +78,7 @@ class BoostedTrees:
 
     def __init__(self, arrays: Arrays, width: int, classes: int) -> None:
         self._trees = Trees(arrays, width)
-        self._values = arrays.numbers("values", self._trees.leaf_count, dtype=float)
+        self._values = arrays.numbers("values", self._trees.leaf_count, dtype=float)[self._trees.leaf_numbers]
         self._serves = np.eye(classes)[arrays.indices("classes", len(self._trees.roots), below=classes)]
 
     def __call__(self, view: Array) -> Array:

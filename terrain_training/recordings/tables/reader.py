@@ -57,7 +57,9 @@ def read(path: Path, options: ReadOptions) -> list[Recording]:
     is_dot = (rows.clock and rows.clock.ticks and timing.per_second == DOT_TICKS) or "DeviceTag:" in preamble
     gyro_unit = options.gyro_unit or written_unit(layout.gyro, "gyro") or ("deg/s" if is_dot else None)
     shared = shared_samples(timing.stamps, samples)
-    samples *= si_factors(gyro_unit, options.accel_unit or written_unit(rows.acceleration, "accel"))
+    factors = si_factors(gyro_unit, options.accel_unit or written_unit(rows.acceleration, "accel"))
+    if (factors != 1).any():
+        samples *= factors
 
     notes = (*absence_notes(rows.marked_absent, len(samples)), *_time_notes(rows, layout, timing))
     spans = spans_from_marks(rows.label_marks, len(samples))
