@@ -1,6 +1,6 @@
 """What each preset trains, as data."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -27,7 +27,7 @@ class Candidate:
 @dataclass(frozen=True)
 class Member:
     candidates: tuple[Candidate, ...]
-    """The simplest first. All members take the candidate at the same place, or their last."""
+    """The simplest first. All members take the candidate at the same place, the model's kind, or their last."""
     prior: float
     """Its weight where the recordings do not say otherwise."""
     settings: Mapping[str, Any] = field(default_factory=dict)
@@ -40,8 +40,6 @@ class Member:
 @dataclass(frozen=True)
 class Preset:
     members: Mapping[str, Member]
-    ground_blocks: tuple[str, ...]
-    """Whose views tell whether the ground was taught, whatever the members read."""
     shrinkage: Mapping[str, float] = field(default_factory=dict)
     """For each block that is projected, how far its discriminants are kept from fitting faint directions. Of any
     other block the members read every standardised feature."""
@@ -60,13 +58,17 @@ class Preset:
 
     @property
     def blocks(self) -> tuple[str, ...]:
-        read = (block for member in self.members.values() for each in member.candidates for block in each.blocks)
-        return tuple(dict.fromkeys([*self.ground_blocks, *read]))
+        """Those of the members' last candidates come first."""
+        candidates = (each for member in self.members.values() for each in reversed(member.candidates))
+        return tuple(dict.fromkeys(block for each in candidates for block in each.blocks))
 
-    def blocks_needed_by(self, places: Iterable[int]) -> tuple[str, ...]:
-        """The fewest leading `blocks` that serve the ground and these `candidates`, whose columns thus stay put."""
-        read = {*self.ground_blocks, *(block for place in places for block in self.candidates[place][1].blocks)}
-        return self.blocks[: max(map(self.blocks.index, read)) + 1]
+    @property
+    def blocks_by_kind(self) -> list[tuple[str, ...]]:
+        """What a model of each kind computes: the fewest leading `blocks` that serve it, so that no column moves."""
+        kinds = range(max(len(member.candidates) for member in self.members.values()))
+        read = ([member.candidates[: kind + 1][-1] for member in self.members.values()] for kind in kinds)
+        lasts = (max(self.blocks.index(block) for each in own for block in each.blocks) for own in read)
+        return [self.blocks[: last + 1] for last in lasts]
 
     @property
     def candidates(self) -> list[tuple[str, Candidate]]:
@@ -122,7 +124,6 @@ DEFAULT = Preset(
             most_windows=4000,
         ),
     },
-    ground_blocks=VIBRATION,
     shrinkage=dict.fromkeys(VIBRATION, 0.03) | dict.fromkeys(SHAPE, 0.5),
 )
 
@@ -137,7 +138,6 @@ PAPER = Preset(
         "random_forest": replace(_AS_PUBLISHED, settings={"n_estimators": 300}),
         "xgboost": replace(_AS_PUBLISHED, settings={"n_estimators": 150, "learning_rate": 0.025, "max_depth": 5}),
     },
-    ground_blocks=("paper",),
     overlapping=False,
     calibrated=False,
     inner_folds=10,

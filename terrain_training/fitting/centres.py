@@ -13,10 +13,9 @@ GROUND_DIRECTIONS = 10
 POOLED_SHARE = 0.2
 
 
-def fit_centres(table: Array, y: Array, recording: Array, load: Array, width: int) -> dict[str, Array]:
-    """From the table's first `width` columns. `load` is the table's response to one."""
-    directions = _telling_recordings_apart(table[:, :width].astype(float), recording)
-    directions = np.pad(directions, ((0, table.shape[1] - width), (0, 0)))
+def fit_centres(table: Array, y: Array, recording: Array, load: Array) -> dict[str, Array]:
+    """`load` is the table's response to one."""
+    directions = _telling_recordings_apart(table.astype(float), recording)
     piece = pieces(recording, PIECE_WINDOWS)
     means, _ = group_means(table @ directions, piece)
     surface = y[np.unique(piece, return_index=True)[1]]

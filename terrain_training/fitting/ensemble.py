@@ -18,6 +18,7 @@ from terrain_classifier.model.views import Views, discretiser
 from ..dataset.cutter import Cutter
 from ..dataset.examples import Examples
 from ..options import TrainOptions
+from ..presets import Preset
 from .centres import fit_centres
 from .discretising import fit_intervals
 from .export import check_export, exported
@@ -37,20 +38,21 @@ FEW_WINDOWS = 8
 @dataclass(frozen=True)
 class Ensemble:
     shared: dict[str, Array]
-    """The arrays of the views and of the measures of certainty."""
+    """The arrays of the views, the gate and the sensor check."""
+    centres: list[dict[str, Array]]
+    """For each kind of model, from the views that it has."""
     candidates: list[dict[str, Array]]
     """Each candidate's arrays, in the preset's order, as is `library`."""
     library: list[LibraryMember]
 
-    def shared_for(self, blocks: Sequence[str]) -> dict[str, Array]:
-        """`shared` for a table of only these leading blocks, so that the robot computes none that is not read."""
+    def shared_by(self, kind: int, blocks: Sequence[str]) -> dict[str, Array]:
+        """All but the members, for a model of this kind and its blocks. The robot then computes no other."""
         width, views = Views(self.shared, blocks).width, tuple(f"view.{block}." for block in blocks)
         kept = {name: each for name, each in self.shared.items() if name.startswith(views) or "view." not in name}
-        kept["ground.projection"] = kept["ground.projection"][:width]
         if "intervals.cuts" in kept:
             inside = kept["intervals.columns"] < width
             kept |= {name: kept[name][inside] for name in ("intervals.columns", "intervals.cuts")}
-        return kept
+        return kept | self.centres[kind]
 
 
 @dataclass(frozen=True)
@@ -62,12 +64,13 @@ class Judged:
     """(rows, candidates, classes), not calibrated."""
     distances: Array
     offsets: Array
+    """(rows, kinds, classes, directions)"""
     departures: Array
 
     def at(self, positions: Array) -> "Judged":
         return Judged(*(getattr(self, field.name)[positions] for field in fields(self)))
 
-    def held_out(self, examples: Examples, votes: Array, leaky: Sequence[int] = ()) -> HeldOut:
+    def held_out(self, examples: Examples, votes: Array, kind: int = 0, leaky: Sequence[int] = ()) -> HeldOut:
         """With the (rows, classes) votes that were made of the opinions."""
         cutter = examples.cutter
         # Windows further apart than the node's are repeated, so that the belief grows as fast as it will live.
@@ -75,7 +78,8 @@ class Judged:
         runs = [np.searchsorted(self.rows, run).repeat(cutter.hop // live.hop) for run in examples.unbroken(self.rows)]
         gravities, y = examples.facts["gravity"][self.rows], examples.y[self.rows]
         is_leaky = np.isin(np.arange(len(examples.classes)), leaky)
-        return HeldOut(votes, self.distances, self.offsets, self.departures, gravities, y, runs, live, is_leaky)
+        offsets = self.offsets[:, kind]
+        return HeldOut(votes, self.distances, offsets, self.departures, gravities, y, runs, live, is_leaky)
 
     @staticmethod
     def joined(parts: list["Judged"]) -> "Judged":
@@ -93,16 +97,16 @@ def fit_ensemble(examples: Examples, mask: Array, options: TrainOptions, checked
     views = Views(fitted.arrays, preset.blocks)
     table = views(features)
     shared = fitted.arrays | prefixed("gate", fit_signature(features[CORE]))
-    ground_width = Views(fitted.arrays, preset.ground_blocks).width
-    shared |= prefixed("ground", fit_centres(table, y, recording, _response_to_load(views, features), ground_width))
     shared |= prefixed("sensor", fit_baseline(sensor_traits(features, examples.facts["gravity"][rows]), recording))
+    load, widths = _response_to_load(views, features), _widths_by_kind(shared, preset)
+    centres = [prefixed("ground", fit_centres(table[:, :width], y, recording, load[:width])) for width in widths]
 
     read = [fitted.read_by(candidate) for _, candidate in preset.candidates]
     if options.discretize:
         intervals, read = fit_intervals(table, y, fitted, preset, options.seed)
         shared |= prefixed("intervals", intervals)
     discretised, _ = discretiser(shared, views.width)
-    table, ensemble = discretised(table), Ensemble(shared, [], [])
+    table, ensemble = discretised(table), Ensemble(shared, centres, [], [])
     for (name, candidate), (columns, gains) in zip(preset.candidates, read, strict=True):
         lesson = Lesson(table, columns, gains, y, examples.drive[rows])
         ensemble.library.append(fit_member(name, preset.members[name], candidate, lesson, options.seed))
@@ -122,15 +126,25 @@ def judge(ensemble: Ensemble, examples: Examples, rows: Array, options: TrainOpt
     discretised, width = discretiser(ensemble.shared, views.width)
     named = zip(preset.candidates, ensemble.candidates, strict=True)
     members = [MEMBERS[name](Arrays(arrays, name), width, classes) for (name, _), arrays in named]
-    measures = Measures(ensemble.shared, views.width, classes)
+    widths = _widths_by_kind(ensemble.shared, preset)
+    kinds = [Measures(ensemble.shared | own, size, classes) for own, size in zip(ensemble.centres, widths, strict=True)]
 
     def judged(batch: Array) -> Judged:
         features = examples.features_of(batch)
         table = views(features)
         opinions = np.stack([member(discretised(table)) for member in members], axis=1).astype(np.float32)
-        return Judged(batch, opinions, *measures(features, table, examples.facts["gravity"][batch]))
+        gravities = examples.facts["gravity"][batch]
+        measured = (
+            measures(features, table[:, :size], gravities) for measures, size in zip(kinds, widths, strict=True)
+        )
+        distances, offsets, departures = zip(*measured, strict=True)
+        return Judged(batch, opinions, distances[0], np.stack(offsets, axis=1), departures[0])
 
     return Judged.joined([judged(rows[start : start + BATCH]) for start in range(0, len(rows), BATCH)])
+
+
+def _widths_by_kind(arrays: dict[str, Array], preset: Preset) -> list[int]:
+    return [Views(arrays, blocks).width for blocks in preset.blocks_by_kind]
 
 
 def _response_to_load(views: Views, features: Features) -> Array:

@@ -25,7 +25,8 @@ STEP = 0.1
 # though no further than this above the usual share: a wider range comes from unlike drives, not from the ground.
 DOUBTED_AMONG_FEW, USUALLY_DOUBTED, MOST_EXTRA_DOUBT = 0.45, 0.11, 2.4
 # With few drives, new ones lie far from training on any ground, and a share of them would set no cut at all.
-LEAST_CUT, LEAST_CUT_AMONG_FEW = 0.2, 1.1
+# The higher floor is the least that kept twins of three taught surfaces from being sure a quarter of the time.
+LEAST_CUT, LEAST_CUT_AMONG_FEW = 0.2, 1.6
 # Where drives are all alike, even their least alike share is plainly taught. Only a measurement sets a cut above this.
 PLAINLY_ALIKE = 1.6
 # So few surfaces, with fewer drives than this for each, have earned no certainty of the ground.

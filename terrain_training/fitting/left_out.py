@@ -35,7 +35,7 @@ def leave_surfaces_out(examples: Examples, mask: Array, vote: Vote, options: Tra
         judged = judge(ensemble, others, np.flatnonzero(some_runs(examples, mask & (others.y < 0), MOST_RUNS)), small)
         votes, place = calibrated(judged.opinions[:, 0], *vote.calibrations[name]), examples.classes.index(surface)
         # With an empty column in its own place, the classes keep their numbers.
-        judged = replace(judged, offsets=np.insert(judged.offsets, place, 0, axis=1))
+        judged = replace(judged, offsets=np.insert(judged.offsets, place, 0, axis=2))
         return judged.held_out(examples, np.insert(votes, place, 0, axis=1))
 
     return {surfaces[index]: tried(surfaces[index]) for index in evenly(len(surfaces), MOST_SURFACES)}

@@ -44,14 +44,15 @@ def _assemble(examples: Examples, blueprint: Blueprint, fit: Fit, options: Train
     weights, search = search_weights(vote.opinions(opinions), y, drive, options)
     by_member = dict(zip(options.recipe.members, weights.tolist(), strict=True))
 
-    taught = fit.inner.held_out(examples, vote.weighted(fit.inner.opinions, weights), leaky)
+    taught = fit.inner.held_out(examples, vote.weighted(fit.inner.opinions, weights), vote.kind, leaky)
     untaught = leave_surfaces_out(examples, train, vote, options)
     certainty, sure_on_untaught = _certainty(taught, untaught, len(np.unique(examples.drive[train])), options.seed)
 
-    blocks = options.recipe.blocks_needed_by(vote.chosen.values())
+    blocks = options.recipe.blocks_by_kind[vote.kind]
     found = {"features": list(blocks), "weights": by_member, "search": search, "untaught": sure_on_untaught}
     header = _header(examples, train, vote, options) | found
-    return Model(header, fit.ensemble.shared_for(blocks) | _voting_members(fit.ensemble, vote, by_member) | certainty)
+    members = _voting_members(fit.ensemble, vote, by_member)
+    return Model(header, fit.ensemble.shared_by(vote.kind, blocks) | members | certainty)
 
 
 def search_inputs(examples: Examples, inner: Judged) -> tuple[Array, Array, Array]:

@@ -31,10 +31,10 @@ class Tempering(NamedTuple):
 
 @dataclass(frozen=True)
 class Vote:
-    """Each entry is by member."""
-
+    kind: int
+    """The place of each member's candidate among its own."""
     chosen: dict[str, int]
-    """Its position among the preset's candidates."""
+    """By member: its position among the preset's candidates."""
     calibrations: dict[str, Tempering]
 
     def opinions(self, candidates: Array) -> Array:
@@ -62,7 +62,7 @@ def choose_members(opinions: Array, y: Array, preset: Preset, leaky: bool = Fals
     chosen = {name: own[min(kind, len(own) - 1)] for name, own in positions.items()}
     unchanged = Tempering(floor=0.0, power=1.0)
     fitted = {name: _calibrate(opinions[:, i].astype(float), y) for name, i in chosen.items() if preset.calibrated}
-    return Vote(chosen, {name: fitted.get(name, unchanged) for name in chosen})
+    return Vote(kind, chosen, {name: fitted.get(name, unchanged) for name in chosen})
 
 
 def search_weights(opinions: Array, y: Array, drive: Array, options: TrainOptions) -> tuple[Array, dict[str, Any]]:
