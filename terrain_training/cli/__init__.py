@@ -24,7 +24,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Python would otherwise search all of pandas for garbage as it exits.
     atexit.register(gc.freeze)
-    # And again and again while an hour's estimates are made, although they hold no cycles.
+    # An hour's estimates hold no cycles, so frequent searches for them only cost time.
     gc.set_threshold(50_000)
     from .arguments import build_parser
 
