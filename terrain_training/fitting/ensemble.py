@@ -6,8 +6,9 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from terrain_classifier.arrays import Arrays, prefixed
-from terrain_classifier.certainty import Measures
-from terrain_classifier.certainty.sensor import sensor_traits
+from terrain_classifier.certainty.gate import Signature
+from terrain_classifier.certainty.ground import Centres
+from terrain_classifier.certainty.sensor import Baseline, sensor_traits
 from terrain_classifier.errors import InputError
 from terrain_classifier.features import BLOCKS, CORE, Features
 from terrain_classifier.imu import Array
@@ -127,18 +128,18 @@ def judge(ensemble: Ensemble, examples: Examples, rows: Array, options: TrainOpt
     named = zip(preset.candidates, ensemble.candidates, strict=True)
     members = [MEMBERS[name](Arrays(arrays, name), width, classes) for (name, _), arrays in named]
     widths = _widths_by_kind(ensemble.shared, preset)
-    kinds = [Measures(ensemble.shared | own, size, classes) for own, size in zip(ensemble.centres, widths, strict=True)]
+    signature, baseline = Signature(Arrays(ensemble.shared, "gate")), Baseline(Arrays(ensemble.shared, "sensor"))
+    grounds = [
+        Centres(Arrays(own, "ground"), size, classes) for own, size in zip(ensemble.centres, widths, strict=True)
+    ]
 
     def judged(batch: Array) -> Judged:
         features = examples.features_of(batch)
         table = views(features)
         opinions = np.stack([member(discretised(table)) for member in members], axis=1).astype(np.float32)
-        gravities = examples.facts["gravity"][batch]
-        measured = (
-            measures(features, table[:, :size], gravities) for measures, size in zip(kinds, widths, strict=True)
-        )
-        distances, offsets, departures = zip(*measured, strict=True)
-        return Judged(batch, opinions, distances[0], np.stack(offsets, axis=1), departures[0])
+        offsets = [centres.offsets(table[:, :size]) for centres, size in zip(grounds, widths, strict=True)]
+        departures = baseline.departures(sensor_traits(features, examples.facts["gravity"][batch]))
+        return Judged(batch, opinions, signature.distances(features[CORE]), np.stack(offsets, axis=1), departures)
 
     return Judged.joined([judged(rows[start : start + BATCH]) for start in range(0, len(rows), BATCH)])
 

@@ -25,7 +25,7 @@ STEP = 0.1
 # though no further than this above the usual share: a wider range comes from unlike drives, not from the ground.
 DOUBTED_AMONG_FEW, USUALLY_DOUBTED, MOST_EXTRA_DOUBT = 0.45, 0.11, 2.4
 # With few drives, new ones lie far from training on any ground, and a share of them would set no cut at all.
-# The higher floor is the least that kept twins of three taught surfaces from being sure a quarter of the time.
+# The higher floor keeps BorealTC's twins of three taught surfaces from being sure a quarter of the time.
 LEAST_CUT, LEAST_CUT_AMONG_FEW = 0.2, 1.6
 # Where drives are all alike, even their least alike share is plainly taught. Only a measurement sets a cut above this.
 PLAINLY_ALIKE = 1.6
@@ -100,9 +100,8 @@ def _first_cut(taught: Trace, surfaces: int) -> float:
 
 def _distrust(taught: Trace, cuts: Array) -> Array:
     """A class that other taught ground passes for is the one that untaught ground will pass for too."""
-    sure = taught.is_sure(cuts)
-    claims = np.bincount(taught.leader[sure], minlength=len(cuts))
-    mistakes = np.bincount(taught.leader[sure & (taught.leader != taught.truth)], minlength=len(cuts))
+    claims = np.bincount(taught.leader[taught.is_sure(cuts)], minlength=len(cuts))
+    mistakes = np.bincount(taught.leader[taught.is_sure_and_wrong(cuts)], minlength=len(cuts))
     return DISTRUST * np.minimum(mistakes / (DISTRUSTED_SHARE * claims.clip(1)), 1)
 
 
