@@ -38,9 +38,10 @@ def read_input(model_path):
         return START + np.cumsum(drive["microseconds"]) / 1e6, drive["counts"] * STEPS
 
 
-def read_estimates(model_path):
-    """Rows of stamp, label and confidence."""
-    with estimates_path(model_path).open(newline="") as file:
+def read_estimates(model_path, release=None):
+    """Rows of stamp, label and confidence: as first released, or as a later release gave them."""
+    path = estimates_path(model_path)
+    with (path.with_suffix(f".{release}.csv") if release else path).open(newline="") as file:
         return [(float(row["stamp"]), row["label"], float(row["confidence"])) for row in csv.DictReader(file)]
 
 

@@ -11,10 +11,10 @@ import numpy as np
 from ..errors import InputError
 from ..files import replacing
 from ..imu import Array
-from .migration import MIGRATIONS
+from .migration import MIGRATIONS, contents_digest
 
 FORMAT = "terrain_classifier"
-VERSION = 3
+VERSION = 4
 MAX_BYTES = 128 * 2**20
 MAX_ARRAYS = 256
 
@@ -32,6 +32,12 @@ def read(path: Path) -> tuple[dict[str, Any], dict[str, Array]]:
     for version in range(header.pop("version"), VERSION):
         header, arrays = MIGRATIONS[version](header, arrays)
     return header, arrays
+
+
+def model_id(header: Mapping[str, Any], arrays: Mapping[str, Array]) -> str:
+    """Eight characters that tell models apart. A migrated model keeps the id that it had, until it is altered."""
+    digest = contents_digest(header, arrays)
+    return header.get("former_ids", {}).get(digest, digest)
 
 
 def _unpacked(path: Path) -> tuple[dict[str, Any], dict[str, Array]]:

@@ -35,6 +35,8 @@ def check_header(header: Mapping[str, Any]) -> None:
         "speeds": _are_ranges_by_label(header.get("speeds", {})),
         "turn_rates": _are_ranges_by_label(header.get("turn_rates", {})),
         "untaught": isinstance(untaught, dict) and all(_is_number(share, 0) for share in untaught.values()),
+        "former_ids": isinstance(former_ids := header.get("former_ids", {}), dict)
+        and all(re.fullmatch("[0-9a-f]{8}", str(each)) for each in former_ids.values()),
         "verdict": header.get("verdict") in (None, *VERDICTS),
         "trained_on": bool(re.fullmatch(r"None|\d{4}-\d\d-\d\d", str(header.get("trained_on")))),
         "all_ground_taught": isinstance(header.get("all_ground_taught", False), bool),

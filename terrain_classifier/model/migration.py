@@ -1,6 +1,8 @@
 """Rewrites an older model file's contents in the next format, so that it gives the answers that it always gave."""
 
-from collections.abc import Callable
+import hashlib
+import json
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,11 +13,27 @@ from ..certainty.sensor import SENSOR_TRAITS
 from ..errors import InputError
 from ..features import BLOCKS
 from ..imu import Array
+from ..labels import STATIONARY
 from .header import check_header
 from .members import MEMBERS
 from .views import Views
 
 Contents = tuple[dict[str, Any], dict[str, Array]]
+
+# The header's entries on which an estimate depends.
+_PREDICTIVE = ("labels", "idling", "rate", "window", "stillness", "weights", "features", "all_ground_taught")
+
+
+def contents_digest(header: Mapping[str, Any], arrays: Mapping[str, Array]) -> str:
+    shapes = {name: (array.dtype.str, array.shape) for name, array in arrays.items()}
+    return _digest(json.dumps([[header.get(key) for key in _PREDICTIVE], shapes], sort_keys=True), arrays)
+
+
+def _digest(text: str, arrays: Mapping[str, Array]) -> str:
+    digest = hashlib.sha256(text.encode())
+    for name in sorted(arrays):
+        digest.update(np.ascontiguousarray(arrays[name]).data)
+    return digest.hexdigest()[:8]
 
 
 def from_format_1(header: dict[str, Any], old: dict[str, Array]) -> Contents:
@@ -48,6 +66,14 @@ def from_format_2(header: dict[str, Any], old: dict[str, Array]) -> Contents:
     )
 
 
+def from_format_3(header: dict[str, Any], arrays: dict[str, Array]) -> Contents:
+    """Up to format 3, a model's id was made from less of its header. It keeps that id."""
+    check_header(header)
+    classes = (*header["labels"], *[STATIONARY] * header["idling"])
+    known_by = classes, float(header["rate"]), header["weights"], header.get("all_ground_taught", False)
+    return header | {"former_ids": {contents_digest(header, arrays): _digest(repr(known_by), arrays)}}, arrays
+
+
 def _view(old: dict[str, Array], block: str) -> dict[str, Array]:
     view, width = Arrays(old, "view"), BLOCKS[block].width
     kept = {name: old[f"view.{name}"] for name in ("mean", "scale", "projection") if name in view}
@@ -62,4 +88,5 @@ def _view(old: dict[str, Array], block: str) -> dict[str, Array]:
 MIGRATIONS: dict[int, Callable[[dict[str, Any], dict[str, Array]], Contents]] = {
     1: from_format_1,
     2: from_format_2,
+    3: from_format_3,
 }

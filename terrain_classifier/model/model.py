@@ -1,6 +1,5 @@
 """A trained model: the views, the voter, and the measures and limits of its certainty, checked against each other."""
 
-import hashlib
 import os
 from collections.abc import Mapping
 from functools import cached_property
@@ -57,11 +56,7 @@ class Model:
 
     @cached_property
     def id(self) -> str:
-        """Eight characters that tell models apart, made from everything that the answers depend on."""
-        digest = hashlib.sha256(repr((self.classes, self.rate, self.weights, self.all_ground_taught)).encode())
-        for name in sorted(self.arrays):
-            digest.update(np.ascontiguousarray(self.arrays[name]).data)
-        return digest.hexdigest()[:8]
+        return model_file.model_id(self.header, self.arrays)
 
     @property
     def modest(self) -> list[str]:

@@ -17,7 +17,8 @@ def views_of(model: Model) -> dict[str, list[str]]:
 
 def model_facts(model: Model) -> dict[str, Any]:
     """What `inspect --json` prints."""
-    return model.header | {"id": model.id, "modest": model.modest}
+    header = {key: value for key, value in model.header.items() if key != "former_ids"}
+    return header | {"id": model.id, "modest": model.modest}
 
 
 def describe_model(model: Model) -> str:

@@ -8,6 +8,20 @@ from terrain_classifier import Classifier, Model
 from terrain_classifier.labels import RESERVED
 
 each_stored_model = pytest.mark.parametrize("path", golden.stored_models(), ids=lambda path: path.stem)
+BEFORE_FORMAT_3 = [path for path in golden.stored_models() if path.stem.startswith(("format1", "format2"))]
+IDS = {
+    "format1": "f626112a",
+    "format1_borealtc": "ff1c1d4d",
+    "format1_paper_rlga": "277e6634",
+    "format2_borealtc": "b7caf6d3",
+    "format3_borealtc": "0d59ce3d",
+    "format3_strided": "c20f112d",
+}
+
+
+def latest_estimates(path):
+    """Release 0.3.0 named the surface over a short gap, and aged the evidence during a stop."""
+    return golden.read_estimates(path, "0.3.0" if path in BEFORE_FORMAT_3 else None)
 
 
 @each_stored_model
@@ -17,20 +31,36 @@ def test_a_stored_model_repeats_its_golden_drive(path, chunk):
     chunks = [slice(start, start + chunk) for start in range(0, len(stamps), chunk)]
     estimates = [estimate for rows in chunks for estimate in classifier.push(stamps[rows], samples[rows])]
 
-    stamps, labels, confidences = map(np.array, zip(*golden.read_estimates(path), strict=True))
+    stamps, labels, confidences = zip(*latest_estimates(path), strict=True)
     assert [estimate.stamp for estimate in estimates] == pytest.approx(stamps, abs=1e-6)
-    # Formats 1 and 2 were released refusing the windows over the gap of 15 samples. Those now get their surface.
-    closed = [row for row, each in enumerate(estimates) if labels[row] == "no_data" and each.label != "no_data"]
-    assert len(closed) == (4 if path.stem.startswith(("format1", "format2")) else 0)
-    labels[closed] = labels[[row - 4 for row in closed]]
-    assert [estimate.label for estimate in estimates] == labels.tolist()
+    assert tuple(estimate.label for estimate in estimates) == labels
+    assert [estimate.confidence for estimate in estimates] == pytest.approx(confidences, abs=2e-3)
 
-    # They also kept their evidence through a stop, where it now ages.
-    slack = np.full(len(estimates), 2e-3)
-    if closed:
-        slack[labels.tolist().index("stationary") :] = 0.03
-        slack[closed[0] : closed[-1] + 3] = 1
-    assert (np.abs([estimate.confidence for estimate in estimates] - confidences) <= slack).all()
+
+@pytest.mark.parametrize("path", BEFORE_FORMAT_3, ids=lambda path: path.stem)
+def test_an_early_model_differs_from_its_first_release_only_after_a_stop_and_over_a_short_gap(path):
+    _, labels, confidences = map(np.array, zip(*golden.read_estimates(path), strict=True))
+    _, later_labels, later_confidences = map(np.array, zip(*latest_estimates(path), strict=True))
+    gap = np.flatnonzero(labels != later_labels)
+    assert len(gap) == 4 and set(labels[gap]) == {"no_data"} and set(later_labels[gap]) == {labels[gap[0] - 1]}
+
+    errors = np.delete(np.abs(later_confidences - confidences), np.arange(gap[0], gap[-1] + 3))
+    assert errors[: labels.tolist().index("stationary")].max() <= 2e-3 and errors.max() <= 0.03
+
+
+@each_stored_model
+def test_a_stored_model_keeps_its_id_also_when_it_is_saved_again(path, tmp_path):
+    Model.load(path).save(saved := tmp_path / "saved.npz")
+    assert Model.load(path).id == Model.load(saved).id == IDS[path.stem]
+
+
+@each_stored_model
+def test_models_that_answer_differently_have_different_ids(path):
+    model = Model.load(path)
+    headers = [{}, {"stillness": 2.0}, {"window": 256}, {"rate": 50.0}, {"all_ground_taught": True}]
+    altered = [Model(model.header | entries, model.arrays) for entries in headers]
+    altered.append(Model(model.header, model.arrays | {"gate.cut": 2 * model.arrays["gate.cut"]}))
+    assert altered[0].id == model.id and len({each.id for each in altered}) == len(altered)
 
 
 @each_stored_model
