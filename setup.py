@@ -22,7 +22,6 @@ setup(
     install_requires=["numpy>=1.21"],
     extras_require={
         "train": [
-            "joblib>=1.4",
             "matplotlib>=3.7",
             "mcap>=1.1",
             "pandas>=2.2",

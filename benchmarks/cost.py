@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 from terrain_classifier import Classifier, Model
 from terrain_classifier.features import describe
 from terrain_classifier.imu import Array
-from terrain_classifier.model.members.svm import couple
+from terrain_classifier.model.members import couple
 from terrain_training.dataset.examples import training_examples
 from terrain_training.fitting.ensemble import fit_ensemble
 from terrain_training.fitting.members import LibraryMember
@@ -33,7 +33,7 @@ PEER_WINDOWS = 500
 
 def run(data: Path) -> None:
     shipped, examples = Model.load(), training_examples(recordings(data, "borealtc"), DEFAULTS)
-    scored = np.flatnonzero(examples.side_by_side & examples.moving)
+    scored = np.flatnonzero(examples.disjoint & examples.moving)
     rows = scored[evenly(len(scored), PEER_WINDOWS)]
     some_windows = examples.samples_of(rows)
     windows = some_windows[evenly(len(rows), 60)]

@@ -93,6 +93,6 @@ def spliced_routes(evaluation: Evaluation) -> Routes:
 def _folds(evaluation: Evaluation) -> list[tuple[Model, Array]]:
     assert evaluation.holdout
     return [
-        (model, blueprint.split.test)
-        for model, blueprint in zip(evaluation.models, evaluation.holdout.blueprints, strict=True)
+        (model, nested.split.test)
+        for model, nested in zip(evaluation.models, evaluation.holdout.nested_splits, strict=True)
     ]

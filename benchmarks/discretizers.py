@@ -9,8 +9,7 @@ import numpy as np
 from terrain_classifier.imu import Array
 from terrain_classifier.model import Model
 from terrain_training.scoring.evaluation import Evaluation
-from terrain_training.search.cuts import DecisionTable
-from terrain_training.search.rlga import RLGA
+from terrain_training.search.rlga import RLGA, DecisionTable
 
 from .common import show
 from .datasets import HARD_NAMES, evaluated

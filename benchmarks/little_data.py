@@ -8,7 +8,7 @@ import numpy as np
 from terrain_classifier.labels import RESERVED
 from terrain_classifier.model import Model
 from terrain_training.dataset.examples import training_examples
-from terrain_training.dataset.holdout import hold_out
+from terrain_training.dataset.folds import hold_out
 from terrain_training.dataset.splicing import Leg, Route, joined
 from terrain_training.fitting.models import fit_models
 from terrain_training.recordings import Recording

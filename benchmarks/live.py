@@ -63,7 +63,7 @@ class Feeder:
         node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 10)
 
     def feed(self, samples: Array, rate: int, seconds: float) -> None:
-        from terrain_classifier.ros.messages import to_imu
+        from terrain_classifier.ros.common import to_imu
 
         started = time.monotonic()
         for index in range(round(seconds * rate)):
@@ -90,7 +90,7 @@ def fed(command: list[str]) -> Iterator[tuple[Feeder, int, float]]:
     isolate()
     import rclpy
 
-    from terrain_classifier.ros.background import spinning
+    from terrain_classifier.ros.common import spinning
 
     rclpy.init(args=[])
     node = rclpy.create_node("feeder")

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from terrain_classifier.imu import Array
+from terrain_classifier.numerics import runs
 from terrain_training.recordings import Pose, Recording
-from terrain_training.runs import runs
 
 RATE = 100
 FIRM, PATCHES = ("asphalt", "flooring"), ("ice", "snow", "ice", "sandy_loam", "snow")

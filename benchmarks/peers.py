@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from terrain_classifier.imu import Array
-from terrain_classifier.stillness import Motion, motion_states
+from terrain_classifier.motion import Motion, motion_states
 from terrain_classifier.stream import Stream
 from terrain_training.recordings import Recording
 

@@ -9,16 +9,15 @@ import numpy as np
 from scipy.optimize import differential_evolution
 
 from terrain_classifier.imu import Array
-from terrain_classifier.probability import normalised
-from terrain_training.fitting.cross_fitting import cross_fit
-from terrain_training.fitting.ensemble import judge
+from terrain_classifier.numerics import normalised
+from terrain_training.fitting.ensemble import cross_fit, judge
 from terrain_training.fitting.models import search_inputs
 from terrain_training.fitting.voting import choose_members, genetic_search
 from terrain_training.options import TrainOptions
 from terrain_training.scoring import metrics
 from terrain_training.scoring.evaluation import Evaluation
-from terrain_training.search.fitness import VoteFitness
 from terrain_training.search.ga_cg import GACG
+from terrain_training.search.weights import VoteFitness
 from terrain_training.search.whave import Whave
 
 from .common import cached, show
@@ -114,11 +113,11 @@ class _Fold(NamedTuple):
 
 def _opinions(evaluation: Evaluation) -> list[_Fold]:
     assert evaluation.holdout
-    examples, blueprints, folds = evaluation.examples, evaluation.holdout.blueprints, []
-    for blueprint, fit in zip(blueprints, cross_fit(examples, blueprints, DEFAULTS), strict=True):
+    examples, nested_splits, folds = evaluation.examples, evaluation.holdout.nested_splits, []
+    for nested, fit in zip(nested_splits, cross_fit(examples, nested_splits, DEFAULTS), strict=True):
         opinions, y, drive = search_inputs(examples, fit.inner)
         vote = choose_members(opinions, y, DEFAULTS.recipe)
-        test = judge(fit.ensemble, examples, np.flatnonzero(blueprint.split.test & examples.side_by_side), DEFAULTS)
+        test = judge(fit.ensemble, examples, np.flatnonzero(nested.split.test & examples.disjoint), DEFAULTS)
         folds.append(_Fold((vote.opinions(opinions), y, drive), vote.opinions(test.opinions)))
     return folds
 

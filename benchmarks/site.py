@@ -11,7 +11,7 @@ from terrain_classifier import Classifier, Model
 from terrain_classifier.files import shipped
 from terrain_classifier.gait.profiles import load_profiles
 from terrain_classifier.imu import Array
-from terrain_training.runs import runs
+from terrain_classifier.numerics import runs
 from terrain_training.site import COSTMAP_DELAY, ROBOT_WIDTH
 from terrain_training.site.ground import Ground
 from terrain_training.site.margins import Robot

@@ -11,7 +11,7 @@ from terrain_classifier.imu import Array
 from terrain_classifier.model import Model
 from terrain_training.dataset import folds
 from terrain_training.dataset.examples import Examples
-from terrain_training.dataset.holdout import Blueprint
+from terrain_training.dataset.folds import NestedSplit
 from terrain_training.dataset.splicing import joined, spliced_drives
 from terrain_training.fitting.models import fit_models
 from terrain_training.scoring.driving import Driven, sureness
@@ -80,14 +80,16 @@ def three_drives_of_three(examples: Examples, seed: int) -> Array:
 def four_floors(evaluation: Evaluation, examples: Examples, seed: int) -> Array:
     """One of the folds is kept back, to score the taught floors."""
     assert evaluation.holdout
-    blueprints = evaluation.holdout.blueprints
+    nested_splits = evaluation.holdout.nested_splits
     floors = np.random.default_rng(seed).choice(len(examples.classes), 4, replace=False)
-    return blueprints[seed % len(blueprints)].split.train & np.isin(examples.y, floors)
+    return nested_splits[seed % len(nested_splits)].split.train & np.isin(examples.y, floors)
 
 
 def model_of(examples: Examples, mask: Array) -> Model:
     some = examples.numbered_by([examples.classes[label] for label in np.unique(examples.y[mask])])
-    return fit_models(some, [Blueprint(folds.Split(mask, ~mask), folds.by_drive(some, mask, folds.FOLDS))], DEFAULTS)[0]
+    return fit_models(some, [NestedSplit(folds.Split(mask, ~mask), folds.by_drive(some, mask, folds.FOLDS))], DEFAULTS)[
+        0
+    ]
 
 
 def tried(model: Model, examples: Examples, trained: Array) -> Tried:

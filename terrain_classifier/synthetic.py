@@ -16,12 +16,12 @@ _WIDTH = len(CHANNELS)
 _REST_NOISE = np.array([0.002] * 3 + [0.01] * 3)
 
 
-class Leg(NamedTuple):
+class ScriptStep(NamedTuple):
     label: str
     seconds: float
 
 
-def parse_script(script: str, model: Model) -> list[Leg]:
+def parse_script(script: str, model: Model) -> list[ScriptStep]:
     """'flooring:8, ice:8' -> legs. `stationary` is a stop, and `no_data` a silent IMU."""
     known = (*model.labels, STATIONARY, NO_DATA)
     legs = []
@@ -35,7 +35,7 @@ def parse_script(script: str, model: Model) -> list[Leg]:
             seconds = 0
         if not 0 < seconds < 1e6:
             raise InputError(f"script: {part.strip()!r} needs a positive number of seconds, as in 'ice:8'")
-        legs.append(Leg(normalise(name), seconds))
+        legs.append(ScriptStep(normalise(name), seconds))
     if not legs:
         raise InputError(f"script is empty: write legs such as '{known[0]}:8, {known[1]}:8'")
     return legs

@@ -5,12 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .api import evaluate, read_recordings
-    from .estimator import TerrainClassifier
-    from .windows import load_windows
+    from .estimator import TerrainClassifier, load_windows
 
 __all__ = ["TerrainClassifier", "evaluate", "load_windows", "read_recordings"]
 
-_HOMES = {"TerrainClassifier": "estimator", "evaluate": "api", "load_windows": "windows", "read_recordings": "api"}
+_HOMES = {"TerrainClassifier": "estimator", "evaluate": "api", "load_windows": "estimator", "read_recordings": "api"}
 
 
 def __getattr__(name: str) -> Any:

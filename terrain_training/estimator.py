@@ -1,8 +1,8 @@
-"""The training of `terrain train` as a scikit-learn estimator."""
+"""The training of `terrain train` as a scikit-learn estimator, and recordings as arrays of windows for it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,21 +12,77 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
 from terrain_classifier.errors import InputError
+from terrain_classifier.features import LONGEST_WINDOW, SHORTEST_WINDOW
 from terrain_classifier.imu import CHANNELS, Array
 from terrain_classifier.labels import normalise
 from terrain_classifier.model import Model
 
-from .dataset.examples import training_examples
-from .dataset.holdout import hold_out
-from .dataset.rate import USUAL_RATE
+from .dataset.cutter import USUAL_RATE, Cutter, cutter_for
+from .dataset.examples import make_examples, training_examples
+from .dataset.folds import hold_out
 from .fitting.models import fit_models
+from .keywords import Location, as_paths, chosen, refuse_unknown
 from .messages import quiet
-from .options import DISCRETIZERS, SEARCHES, TrainOptions
-from .presets import PRESETS
-from .recordings import Recording
-from .recordings.labelling import with_final_labels
+from .options import DISCRETIZERS, PRESETS, SEARCHES, TrainOptions
+from .recordings import ReadOptions, Recording
+from .recordings.consistency import load_recordings
+from .recordings.label_spans import with_final_labels
 from .train import finished
-from .windows import Windows, check_window
+
+
+class Windows(np.ndarray):
+    """(n, window, 6) samples that keep their rate through indexing and pickling, as scikit-learn's splits need."""
+
+    _cutter: Cutter | None
+
+    @classmethod
+    def cut_by(cls, cutter: Cutter, samples: Array) -> "Windows":
+        windows = samples.view(cls)
+        windows._cutter = cutter
+        return windows
+
+    @property
+    def rate(self) -> float | None:
+        """Hz. None once the windows have another length, since `windows[:, ::2]` has another rate too."""
+        return self._cutter.rate if self._cutter and self.shape[1:2] == (self._cutter.window,) else None
+
+    def __array_finalize__(self, source: Any) -> None:
+        self._cutter = source._cutter if isinstance(source, Windows) else None
+
+    def __array_wrap__(self, array: Any, *details: Any) -> Any:
+        """A mean or a maximum is a plain number."""
+        return super().__array_wrap__(array, *details) if array.ndim else array[()]
+
+    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
+        return Windows.cut_by, (self._cutter, np.asarray(self))
+
+
+def load_windows(
+    data: Location | Iterable[Location],
+    *,
+    rate: float | None = None,
+    window: int = TrainOptions.window,
+    verbose: bool = False,
+    **reading: Any,
+) -> tuple[Windows, Array, Array]:
+    """The windows that `terrain evaluate` scores: (n, window, 6) samples, (n,) labels and (n,) numbers of drives.
+
+    `reading` takes the command's options for reading recordings, such as `topic="/imu"` or `labels="labels.csv"`.
+    """
+    check_window(window)
+    with quiet(not verbose):
+        refuse_unknown(reading, ReadOptions)
+        recordings = load_recordings(as_paths(data), chosen(reading, ReadOptions))
+        cutter = cutter_for(recordings, rate, window)
+        examples = make_examples(recordings, cutter, (), TrainOptions.stillness, TrainOptions.jobs)
+    rows = np.flatnonzero(examples.disjoint)
+    labels = np.array(examples.classes)[examples.y[rows]]
+    return Windows.cut_by(cutter, examples.samples_of(rows)), labels, examples.drive[rows]
+
+
+def check_window(length: int) -> None:
+    if not SHORTEST_WINDOW <= length <= LONGEST_WINDOW:
+        raise InputError(f"a window must have {SHORTEST_WINDOW} to {LONGEST_WINDOW} samples, not {length}")
 
 
 class UnknownRate(InputError, AttributeError):

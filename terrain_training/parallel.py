@@ -1,31 +1,45 @@
-"""All parallel work. Each task computes on one thread, so that results do not depend on `--jobs`."""
+"""All parallel work. It runs in threads, which share the data and start at once."""
 
+import os
 import sys
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from contextlib import contextmanager
-from typing import Any
+from multiprocessing.pool import AsyncResult, ThreadPool
+from typing import Any, TypeVar
 
-from joblib import Parallel, effective_n_jobs
 from threadpoolctl import threadpool_limits
 
 from .messages import progress, say
 
-Task = tuple[Callable[..., Any], tuple[Any, ...], dict[str, Any]]
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 # A large fit holds about 0.4 GB, so memory would otherwise grow with the number of cores.
 MAX_THREADS = 4
 
 
-def run_in_threads(tasks: Sequence[Task], jobs: int, description: str) -> list[Any]:
-    """Runs `joblib.delayed` tasks, with progress on standard error. Threads share the features and start at once."""
-    if not tasks:
-        return []
-    if not sys.stderr.isatty():
+def parallel_map(function: Callable[[Item], Result], items: Iterable[Item], threads: int = 2) -> Iterator[Result]:
+    """As `map`. Of an iterator, only a few items are taken ahead, so that little is in memory at once."""
+    ahead = len(items) if isinstance(items, Sized) else threads
+    with ThreadPool(threads) as pool:
+        started: deque[AsyncResult[Result]] = deque()
+        for item in items:
+            started.append(pool.apply_async(function, (item,)))
+            if len(started) > ahead:
+                yield started.popleft().get()
+        while started:
+            yield started.popleft().get()
+
+
+def run_tasks(tasks: Sequence[Callable[[], Result]], jobs: int, description: str) -> list[Result]:
+    """`parallel_map` with progress, for training. Each task has one BLAS thread, so `jobs` changes no result."""
+    if tasks and not sys.stderr.isatty():
         say(f"{description} ({len(tasks)})")
-    threads, finished = min(effective_n_jobs(jobs), MAX_THREADS), []
+    threads, finished = min(jobs if jobs > 0 else os.cpu_count() or 1, MAX_THREADS), []
     with threadpool_limits(1), _warning_filters_kept(), progress(description, len(tasks)) as advance:
-        for result in Parallel(threads, backend="threading", return_as="generator", batch_size=1)(tasks):
+        for result in parallel_map(lambda task: task(), tasks, threads):
             finished.append(result)
             advance(1)
     return finished

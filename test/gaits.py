@@ -1,8 +1,7 @@
 """Profiles for tests of the adapter's logic, and a drive that feeds it estimates."""
 
-from terrain_classifier.gait.governor import Governor
+from terrain_classifier.gait.governor import Governor, Thresholds
 from terrain_classifier.gait.model_card import ModelCard
-from terrain_classifier.gait.policy import Thresholds
 from terrain_classifier.gait.profiles import Profile, Profiles
 
 CREEP = Profile("creep", 0.1, 0.05, 0.2, 0.1, 0.2)

@@ -17,8 +17,7 @@ from sensor_msgs.msg import Imu
 from support import BIN
 from vision_msgs.msg import Classification
 
-from terrain_classifier.ros.background import spinning
-from terrain_classifier.ros.messages import to_imu
+from terrain_classifier.ros.common import spinning, to_imu
 
 # Only ever waited out when a test fails.
 PATIENCE = 40

@@ -8,7 +8,7 @@ from graph import LATCHED, during, until
 from std_msgs.msg import String
 from vision_msgs.msg import Classification, ObjectHypothesis
 
-from terrain_classifier.ros.messages import to_time
+from terrain_classifier.ros.common import to_time
 
 SURFACES = ["asphalt", "flooring", "ice", "sandy_loam", "snow"]
 # So that a busy machine times nothing out.

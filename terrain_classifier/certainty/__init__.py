@@ -1,7 +1,6 @@
 """How sure to be. Each module answers one question, and the module of its name in training's `fitting/` fits it."""
 
-from .belief import DEFAULT_SMOOTHING
-from .judge import Judge, Limits
-from .observation import Measures, Misfit, Observation
+from .judge import CertaintyThresholds, Judge, Measures, Observation, Outlier
+from .smoothing import DEFAULT_SMOOTHING
 
-__all__ = ["DEFAULT_SMOOTHING", "Judge", "Limits", "Measures", "Misfit", "Observation"]
+__all__ = ["DEFAULT_SMOOTHING", "Judge", "CertaintyThresholds", "Measures", "Outlier", "Observation"]

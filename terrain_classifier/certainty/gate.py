@@ -8,9 +8,17 @@ import numpy as np
 
 from ..arrays import Arrays
 from ..features.spectral import SIGNATURE, SPECTRAL
-from ..imu import ACCELERATION, GYRO, Array, mounting_rotation, nearest_axis
+from ..imu import (
+    ACCELERATION,
+    DEGREES_RATIO,
+    GYRO,
+    Array,
+    gravity_mismatch,
+    has_gravity,
+    mounting_rotation,
+    nearest_axis,
+)
 from ..reasons import Fault, Reason
-from ..units import DEGREES_RATIO, gravity_mismatch, has_gravity
 
 # How much nearer a turned window must be before the mounting is doubted.
 TURNED_RATIO = 0.9

@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from ..arrays import Arrays
-from ..extremes import largest
 from ..features import CORE, Features
 from ..features.spectral import SPECTRAL
 from ..imu import CHANNELS, Array
+from ..numerics import largest
 from ..reasons import Fault, Reason
 
 # The log PSD of each channel, then the log of the mean acceleration's size.
@@ -21,10 +21,10 @@ SYMPTOM_SUBJECTS = (*CHANNELS, "gyro", "accelerometer", "IMU")
 
 # Seconds over which the mean departure forgets.
 SENSOR_SECONDS = 3.0
-# Confidence falls to nothing as the sensor's strain rises from here to 1, where the sensor is refused.
-FIRST_STRAIN = 0.75
-# One window is noisier than a running mean, so it shows a fault only at this strain.
-PLAIN_STRAIN = 2.0
+# Confidence falls to nothing as the sensor's deviation rises from here to 1, where the sensor is refused.
+DOUBTFUL_DEVIATION = 0.75
+# One window is noisier than a running mean, so it shows a fault only at this deviation.
+PLAIN_DEVIATION = 2.0
 # A symptom is named if it accounts for this share of the sensor's whole departure.
 EXPLAINED_SHARE = 0.3
 # The symptoms that may explain each of the gate's vague refusals. Another robot, too, looks like noise or a scale.
@@ -75,7 +75,7 @@ class Drift:
         return mean
 
 
-class SensorLimits:
+class SensorThresholds:
     def __init__(self, arrays: Arrays, width: int) -> None:
         reasons = arrays.indices("reasons", None, below=len(SYMPTOM_REASONS))
         subjects = arrays.indices("subjects", len(reasons), below=len(SYMPTOM_SUBJECTS))
@@ -87,7 +87,7 @@ class SensorLimits:
         self._symptom_limits = arrays.positive("symptom_limits", len(reasons), dtype=float)
         self._overall_limit = float(arrays.positive("overall_limit"))
 
-    def strain(self, departures: Array) -> float:
+    def deviation(self, departures: Array) -> float:
         """The worst departure from training, as a share of its limit."""
         symptoms, overall = split_departures(departures, len(self._symptoms))
         return max(largest(symptoms / self._symptom_limits), overall / self._overall_limit)
@@ -98,8 +98,8 @@ class SensorLimits:
         return self._symptoms[likeliest] if symptoms[likeliest] > math.sqrt(EXPLAINED_SHARE) * overall else None
 
 
-class Sensor:
-    def __init__(self, limits: SensorLimits, hop_seconds: float) -> None:
+class SensorCheck:
+    def __init__(self, limits: SensorThresholds, hop_seconds: float) -> None:
         self._limits, self._drift = limits, Drift(hop_seconds)
 
     def reset(self) -> None:
@@ -111,14 +111,14 @@ class Sensor:
     def update(self, departures: Array) -> float | Fault:
         """The chance that the sensor is sound, or its refusal."""
         drift = self._drift.update(departures)
-        if (strain := self._limits.strain(drift)) >= 1:
+        if (deviation := self._limits.deviation(drift)) >= 1:
             return self._limits.symptom(drift) or Reason.CHANGED_SPECTRUM.fault()
-        return min(1.0, (1 - strain) / (1 - FIRST_STRAIN))
+        return min(1.0, (1 - deviation) / (1 - DOUBTFUL_DEVIATION))
 
     def explain(self, refusal: Fault, departures: Array) -> Fault:
         """Takes in a window that the gate refused. Gives the symptom behind that, where the gate names no cause."""
-        strain = self._limits.strain(departures)
+        deviation = self._limits.deviation(departures)
         # Enough that a fault is not forgotten between the windows that pass, and too little to outlast a bump.
-        drift = self._drift.update(departures * (FIRST_STRAIN / max(strain, FIRST_STRAIN)))
-        symptom = self._limits.symptom(drift) if strain > PLAIN_STRAIN else None
+        drift = self._drift.update(departures * (DOUBTFUL_DEVIATION / max(deviation, DOUBTFUL_DEVIATION)))
+        symptom = self._limits.symptom(drift) if deviation > PLAIN_DEVIATION else None
         return symptom if symptom and symptom.reason in _EXPLANATIONS.get(refusal.reason, ()) else refusal

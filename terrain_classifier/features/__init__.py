@@ -3,12 +3,10 @@
 from collections.abc import Iterable
 
 from ..imu import Array
-from .amplitudes import MAGNITUDES, QUANTILES
 from .block import Block, Signals
-from .coupling import COUPLING
-from .filters import FILTERS, STRIDED_FILTERS
 from .paper import PAPER
 from .spectral import SPECTRAL
+from .temporal import COUPLING, FILTERS, MAGNITUDES, QUANTILES, STRIDED_FILTERS
 
 # Model files use these names, so a name's definition never changes.
 BLOCKS: dict[str, Block] = {

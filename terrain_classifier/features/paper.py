@@ -4,7 +4,7 @@ import numpy as np
 
 from ..imu import Array
 from .block import Block, Signals
-from .fourier import welch
+from .spectral import welch
 
 AUTOCORRELATION_LAGS = 40
 CORRIDORS = ((0.0, 0.4), (0.2, 0.8), (0.6, 1.0))

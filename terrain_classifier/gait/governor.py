@@ -2,15 +2,113 @@
 
 import math
 from collections import deque
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from enum import Enum
 
 from ..labels import NO_DATA, STATIONARY, UNKNOWN
+from ..numerics import SURE
 from .evidence import Chances, Results, are_probabilities
-from .model_card import ModelCard
-from .policy import Cause, Thresholds
+from .model_card import CappedProfile, ModelCard, capped_profiles
 from .profiles import Profile, Profiles, loosest, strictest
-from .stops import StopMemory
-from .trained_speeds import CappedProfile, capped_profiles
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    plausible: float = 0.2
+    low_confidence: float = 0.7
+    high_confidence: float = SURE
+    relax_after: float = 2.0
+    classifier_timeout: float = 1.0
+
+
+class Cause(Enum):
+    """Why a profile was taken."""
+
+    START = "no surface is known yet"
+    NEW_SETTINGS = "the profiles or the model changed"
+    UNANNOUNCED = "the classifier has not said which model it runs"
+    UNSAFE_MODEL = "the model is unsafe"
+    SILENCE = "no fresh classification comes"
+    TIME_JUMP = "time jumped back"
+    NO_CLOCK = "the clock stands still"
+    NO_DATA = "the classifier has no usable IMU data"
+    UNKNOWN = "the classifier does not know this ground"
+    STATIONARY = "the robot is not moving"
+    WAITING = "the classifier has not been sure for long enough"
+    DOUBT = "the classifier is unsure"
+    STRICTER_SURFACE = "a stricter surface is plausible"
+    CONFIDENT = "the ground allows it"
+    RESUMED = "the ground is the same as before the stop"
+
+
+# Seconds. After a stop up to this long, the robot is taken to be on the same ground ...
+SHORT_STOP = 60.0
+# ... until it has moved for this long.
+MOVING_OFF = 3.0
+# Seconds from the command to stop until the classifier can tell that the robot stands.
+BRAKING = 4.0
+
+
+class StopMemory:
+    """A window that is part motion and part rest is doubtful or `unknown` on any ground.
+
+    Only the commands tell that from a finding about the ground. So it is excused only between the command to stop and
+    the resumption, and only if the classifier felt the robot stand.
+    """
+
+    def __init__(self) -> None:
+        self._kept: CappedProfile | None = None
+        self._moving = False
+        self._kept_at = self._stood_at = self._excused_until = -math.inf
+
+    def forget(self) -> None:
+        self._kept = None
+        self._stood_at = self._excused_until = -math.inf
+
+    def note_command(self, now: float, moving: bool, held: CappedProfile) -> None:
+        was_moving, self._moving = self._moving, moving
+        if was_moving and not moving:
+            self._excused_until = now + BRAKING
+        elif moving and not was_moving:
+            if self._has_stood(now):
+                self._excused_until = now + MOVING_OFF
+            else:
+                self._drive_on(now, held)
+
+    def note_standing(self, now: float) -> None:
+        self._stood_at = now
+        if now - self._kept_at > SHORT_STOP:
+            self._kept = None
+
+    def note_unknown(self, now: float) -> None:
+        if now > self._excused_until:
+            self._kept = None
+
+    def note_warning(self, demanded: CappedProfile) -> None:
+        """A robot that braked on what may be ice has no faster profile to go back to."""
+        if self._kept is not None:
+            self._kept = strictest(self._kept, demanded)
+
+    def note_driving(self, now: float, held: CappedProfile) -> None:
+        braking = now <= self._excused_until and not self._moving
+        if self._kept is not None and held.is_stricter_than(self._kept) and (braking or self._has_stood(now)):
+            self._kept = loosest(self._kept, held)
+        elif braking:
+            self._kept, self._kept_at = held, now
+        else:
+            self._drive_on(now, held)
+
+    def resumable(self, now: float) -> CappedProfile | None:
+        return self._kept if self._has_stood(now) else None
+
+    def _has_stood(self, now: float) -> bool:
+        return now - self._stood_at <= MOVING_OFF
+
+    def _drive_on(self, now: float, held: CappedProfile) -> None:
+        """The stop is over, or there was none."""
+        self.forget()
+        self._kept, self._kept_at = held, now
+
 
 # Seconds for which `low_confidence` keeps a limit that no estimate supports at `high_confidence`.
 BENEFIT_OF_DOUBT = 5.0
@@ -53,7 +151,7 @@ class Governor:
         new_limits, self.profiles, self.card = profiles != self.profiles, profiles, card
         self._derive_profiles()
         if new_limits:
-            # Ground that called for more than caution still does, but by its new profile.
+            # NoveltyCheck that called for more than caution still does, but by its new profile.
             to_heed, self._warnings, self._held = [*self._warnings.values(), self._latest], {}, self._cautious
             for results in filter(None, to_heed):
                 self._tighten(results, self._chances(results))

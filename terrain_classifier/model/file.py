@@ -1,17 +1,166 @@
-"""The `.npz` container: a JSON header and plain arrays, never a pickle."""
+"""The model file: a JSON header and plain arrays in an `.npz`, never a pickle. Older formats are migrated."""
 
+import hashlib
 import json
+import math
+import re
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from ..arrays import Arrays, prefixed
+from ..certainty.novelty import NO_DOUBT
+from ..certainty.sensor import SENSOR_TRAITS
 from ..errors import InputError
+from ..features import BLOCKS, LONGEST_WINDOW, SHORTEST_WINDOW
 from ..files import replacing
 from ..imu import Array
-from .migration import MIGRATIONS, contents_digest
+from ..labels import RESERVED, STATIONARY, normalise
+from .members import MEMBERS
+from .voter import Views
+
+MAX_SURFACES = 32
+# From worst to best.
+VERDICTS = ("unsafe", "unproven", "timid", "limited", "ready")
+
+
+def check_header(header: Mapping[str, Any]) -> None:
+    labels, weights, window = header.get("labels"), header.get("weights"), header.get("window")
+    recordings, blocks, untaught = header.get("recordings", []), header.get("features"), header.get("untaught", {})
+    sound = {
+        "labels": _distinct_names(labels)
+        and all(map(_is_surface, labels or ()))
+        and 2 <= len(labels or ()) <= MAX_SURFACES,
+        "weights": isinstance(weights, dict)
+        and all(name in MEMBERS and _is_number(weight, 0, 1e6) for name, weight in weights.items())
+        and sum(weights.values()) > 0,
+        "window": isinstance(window, int) and SHORTEST_WINDOW <= window <= LONGEST_WINDOW,
+        "rate": _is_number(header.get("rate"), 1, 1e5),
+        "stillness": _is_number(header.get("stillness"), 0, 1e6),
+        "idling": isinstance(header.get("idling"), bool),
+        "recordings": isinstance(recordings, list) and all(isinstance(entry, dict) for entry in recordings),
+        "search": isinstance(header.get("search", {}), dict),
+        "features": _distinct_names(blocks) and set(blocks or ()) <= set(BLOCKS),
+        "speeds": _are_ranges_by_label(header.get("speeds", {})),
+        "turn_rates": _are_ranges_by_label(header.get("turn_rates", {})),
+        "untaught": isinstance(untaught, dict) and all(_is_number(share, 0) for share in untaught.values()),
+        "former_ids": isinstance(former_ids := header.get("former_ids", {}), dict)
+        and all(re.fullmatch("[0-9a-f]{8}", str(each)) for each in former_ids.values()),
+        "verdict": header.get("verdict") in (None, *VERDICTS),
+        "trained_on": bool(re.fullmatch(r"None|\d{4}-\d\d-\d\d", str(header.get("trained_on")))),
+        "all_ground_taught": isinstance(header.get("all_ground_taught", False), bool),
+    }
+    for name, holds in sound.items():
+        if not holds:
+            raise InputError(f"the header's {name} entry is missing or wrong")
+
+
+def _is_number(value: Any, low: float, high: float = math.inf) -> bool:
+    return isinstance(value, int | float) and low <= value < high
+
+
+def _distinct_names(names: Any) -> bool:
+    return (
+        isinstance(names, list) and all(isinstance(name, str) for name in names) and 0 < len(names) == len(set(names))
+    )
+
+
+def _is_surface(label: str) -> bool:
+    return label == normalise(label) and label not in ("", *RESERVED)
+
+
+def _are_ranges_by_label(entry: Any) -> bool:
+    return isinstance(entry, dict) and all(map(_are_ranges, entry.values()))
+
+
+def _are_ranges(ranges: Any) -> bool:
+    def is_range(pair: Any) -> bool:
+        return (
+            isinstance(pair, list | tuple)
+            and len(pair) == 2
+            and _is_number(pair[0], 0)
+            and _is_number(pair[1], pair[0])
+        )
+
+    return isinstance(ranges, list) and all(map(is_range, ranges))
+
+
+Contents = tuple[dict[str, Any], dict[str, Array]]
+
+# The header's entries on which an estimate depends.
+_PREDICTIVE = ("labels", "idling", "rate", "window", "stillness", "weights", "features", "all_ground_taught")
+
+
+def contents_digest(header: Mapping[str, Any], arrays: Mapping[str, Array]) -> str:
+    shapes = {name: (array.dtype.str, array.shape) for name, array in arrays.items()}
+    return _digest(json.dumps([[header.get(key) for key in _PREDICTIVE], shapes], sort_keys=True), arrays)
+
+
+def _digest(text: str, arrays: Mapping[str, Array]) -> str:
+    digest = hashlib.sha256(text.encode())
+    for name in sorted(arrays):
+        digest.update(np.ascontiguousarray(arrays[name]).data)
+    return digest.hexdigest()[:8]
+
+
+def from_format_1(header: dict[str, Any], old: dict[str, Array]) -> Contents:
+    """Format 1 has one view, uncalibrated members, and no doubt of the ground or the sensor: these become neutral."""
+    if (block := header.get("features")) not in ("spectral", "paper"):
+        raise InputError("the header's features entry is missing or wrong")
+    header = header | {"features": [block]}
+    check_header(header)
+    classes = len(header["labels"]) + header["idling"]
+
+    arrays = {name: array for name, array in old.items() if not name.startswith("view.")} | _view(old, block)
+    for member in MEMBERS:
+        if f"{member}.columns" in old:
+            arrays |= prefixed(member, {"floor": 0.0, "power": 1.0})
+        if f"{member}.points" in old:
+            arrays[f"{member}.gains"] = np.ones(old.get(f"{member}.columns", np.ones(1)).size)
+    ground = {"projection": np.zeros((Views(arrays, [block]).width, classes)), "centres": np.zeros((classes, 1))}
+    arrays |= prefixed("ground", ground | {"coefficients": NO_DOUBT, "strange_below": 0.0})
+    arrays |= prefixed("sensor", {"mean": np.zeros(SENSOR_TRAITS), "projection": np.zeros((SENSOR_TRAITS, 2))})
+    arrays |= prefixed("sensor", {"reasons": [0], "subjects": [0], "symptom_limits": [1.0], "overall_limit": 1.0})
+    half_a_window = header["window"] / header["rate"] / 2
+    return header, arrays | prefixed("calibration", {"ceilings": np.ones(classes), "seconds_per_vote": half_a_window})
+
+
+def from_format_2(header: dict[str, Any], old: dict[str, Array]) -> Contents:
+    """Format 2 doubts all surfaces alike."""
+    check_header(header)
+    return header, old | prefixed(
+        "ground", {"shifts": np.zeros(len(header["labels"]) + header["idling"]), "ceiling": 1.0}
+    )
+
+
+def from_format_3(header: dict[str, Any], arrays: dict[str, Array]) -> Contents:
+    """Up to format 3, a model's id was made from less of its header. It keeps that id."""
+    check_header(header)
+    classes = (*header["labels"], *[STATIONARY] * header["idling"])
+    known_by = classes, float(header["rate"]), header["weights"], header.get("all_ground_taught", False)
+    return header | {"former_ids": {contents_digest(header, arrays): _digest(repr(known_by), arrays)}}, arrays
+
+
+def _view(old: dict[str, Array], block: str) -> dict[str, Array]:
+    view, width = Arrays(old, "view"), BLOCKS[block].width
+    kept = {name: old[f"view.{name}"] for name in ("mean", "scale", "projection") if name in view}
+    if "cuts" not in view:
+        return prefixed(f"view.{block}", kept | {"plain": np.arange(width)})
+    unchanged = {"mean": np.zeros(width), "scale": np.ones(width), "plain": np.arange(width)}
+    cuts = {"cuts": old["view.cuts"], "columns": view.indices("cut_features", None, below=width)}
+    return prefixed(f"view.{block}", unchanged) | prefixed("intervals", cuts)
+
+
+# By the format that each one reads.
+MIGRATIONS: dict[int, Callable[[dict[str, Any], dict[str, Array]], Contents]] = {
+    1: from_format_1,
+    2: from_format_2,
+    3: from_format_3,
+}
+
 
 FORMAT = "terrain_classifier"
 VERSION = 4

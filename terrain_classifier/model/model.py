@@ -9,17 +9,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..certainty import Limits, Measures, Observation
+from ..certainty import CertaintyThresholds, Measures, Observation
 from ..errors import InputError
 from ..features import Features, describe
 from ..files import shipped
 from ..imu import CHANNELS, Array
 from ..labels import STATIONARY
-from ..probability import SURE, normalised
+from ..numerics import SURE, normalised
 from . import file as model_file
-from .header import check_header
-from .views import Views
-from .voter import Voter
+from .file import check_header
+from .voter import Views, Voter
 
 SHIPPED = "models/borealtc.npz"
 # Windows worked on at once: enough to spread the cost of a NumPy call, at about 7 MB.
@@ -52,7 +51,7 @@ class Model:
         self.views = Views(arrays, self.blocks)
         self.voter = Voter(arrays, self.weights, self.views.width, len(self.classes))
         self.measures = Measures(arrays, self.views.width, len(self.classes))
-        self.limits = Limits(arrays, self.measures, len(self.classes), self.all_ground_taught)
+        self.limits = CertaintyThresholds(arrays, self.measures, len(self.classes), self.all_ground_taught)
 
     @cached_property
     def id(self) -> str:

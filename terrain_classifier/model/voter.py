@@ -1,18 +1,71 @@
-"""The weighted vote of the calibrated members."""
+"""From blocks of features to the vote: each block's projection, then the weighted mean of the calibrated members."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Arrays
+from ..arrays import Arrays, rowwise
+from ..features import BLOCKS, Features
 from ..imu import Array
-from ..probability import normalised
+from ..numerics import normalised
 from .members import MEMBERS
-from .views import discretiser
 
 
-class Ballot:
+class View:
+    """Of one block: projections of its standardised features, then some of those features as they are."""
+
+    def __init__(self, arrays: Arrays, features: int) -> None:
+        # As rows, which one window need not be broadcast against.
+        self._mean = arrays.numbers("mean", features)[None]
+        self._scale = arrays.positive("scale", features)[None]
+        self._projection = arrays.numbers("projection", features, None) if "projection" in arrays else None
+        self._plain = arrays.indices("plain", None, below=features) if "plain" in arrays else None
+        self.width = sum(part.shape[-1] for part in (self._projection, self._plain) if part is not None)
+        arrays.require(self.width > 0, "it has neither a projection nor plain features")
+
+    def __call__(self, features: Array) -> list[Array]:
+        standard = (features - self._mean) / self._scale
+        projected = [] if self._projection is None else [rowwise(standard, self._projection)]
+        return projected if self._plain is None else [*projected, standard.take(self._plain, axis=1)]
+
+
+class Views:
+    """Each block's view, side by side."""
+
+    def __init__(self, arrays: Mapping[str, Array], blocks: Sequence[str]) -> None:
+        self._views = {name: View(Arrays(arrays, f"view.{name}"), BLOCKS[name].width) for name in blocks}
+        self.width = sum(view.width for view in self._views.values())
+
+    def __call__(self, features: Features) -> Array:
+        """float32 (n, width)."""
+        return np.concatenate([part for name, view in self._views.items() for part in view(features[name])], axis=1)
+
+
+class Intervals:
+    """For each column of the table that has cuts, how many of them a value exceeds."""
+
+    def __init__(self, arrays: Arrays, width: int) -> None:
+        self._cuts = arrays.numbers("cuts", None)
+        self._columns = arrays.indices("columns", len(self._cuts), below=width)
+        arrays.require(bool((np.diff(self._columns) >= 0).all()), "cuts are out of order")
+        self._first_cuts = np.unique(self._columns, return_index=True)[1]
+        self.width = len(self._first_cuts)
+
+    def __call__(self, table: Array) -> Array:
+        above = table.take(self._columns, axis=1) > self._cuts
+        return np.add.reduceat(above, self._first_cuts, axis=1, dtype=np.float32)
+
+
+def discretiser(arrays: Mapping[str, Array], width: int) -> tuple[Callable[[Array], Array], int]:
+    """What turns the table into the members' input, and that input's width. Without cuts it is the table itself."""
+    if "cuts" not in Arrays(arrays, "intervals"):
+        return np.asarray, width
+    intervals = Intervals(Arrays(arrays, "intervals"), width)
+    return intervals, intervals.width
+
+
+class SoftVote:
     """Turns the members' raw (n, members, classes) probabilities into the vote. Each argument is by member."""
 
     def __init__(self, weights: ArrayLike, floors: ArrayLike, powers: ArrayLike) -> None:
@@ -33,20 +86,20 @@ class Voter:
         self._discretised, width = discretiser(arrays, width)
         voting = {name: Arrays(arrays, name) for name, weight in weights.items() if weight > 0}
         self.members = {name: MEMBERS[name](own, width, classes) for name, own in voting.items()}
-        self.ballot = Ballot(
+        self.soft_vote = SoftVote(
             [weights[name] for name in voting],
             [own.between("floor", low=0, high=1) for own in voting.values()],
             [own.between("power", low=0, high=10) for own in voting.values()],
         )
 
     def raw(self, table: Array) -> Array:
-        """(n, width) -> (n, members, classes), for the ballot."""
+        """(n, width) -> (n, members, classes), for the soft_vote."""
         table = self._discretised(table)
         return np.array([member(table) for member in self.members.values()]).swapaxes(0, 1)
 
     def __call__(self, table: Array) -> Array:
         """(n, width) -> (n, classes)."""
-        return self.ballot(self.raw(table))
+        return self.soft_vote(self.raw(table))
 
 
 def calibrated(opinions: Array, floor: Array | float, power: Array | float) -> Array:

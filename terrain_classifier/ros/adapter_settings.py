@@ -6,7 +6,7 @@ from typing import Any
 
 from ..errors import InputError
 from ..files import shipped
-from ..gait.policy import Thresholds
+from ..gait.governor import Thresholds
 from ..gait.profiles import Profiles, load_profiles
 from .parameters import parameter
 
@@ -20,7 +20,7 @@ def _seconds(default: float, description: str, least: float = 0.05) -> Any:
 
 
 @dataclass(frozen=True)
-class Settings:
+class AdapterSettings:
     profiles: str = parameter("", "Path of the YAML file of gait profiles; empty for the shipped example", live=True)
     cap_to_trained_speeds: bool = parameter(True, "Go no faster than the model's training covered", live=True)
     allow_unsafe_model: bool = parameter(False, "Let a model whose verdict is unsafe raise limits", live=True)

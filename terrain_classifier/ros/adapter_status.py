@@ -8,9 +8,9 @@ from rclpy.node import Node
 
 from ..gait.adapter import Adapter
 from ..gait.evidence import Results
-from ..gait.policy import Cause
+from ..gait.governor import Cause
 from ..labels import RESERVED
-from .diagnostics import Diagnostics
+from .common import Diagnostics
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 # Seconds. A problem stays in the status for this long after it was last seen ...

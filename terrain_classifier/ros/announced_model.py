@@ -7,11 +7,10 @@ from rclpy.node import Node
 from std_msgs.msg import String
 
 from ..errors import InputError
-from ..gait.model_card import ModelCard
+from ..gait.model_card import ModelCard, speed_caps, turn_caps
 from ..gait.profiles import Profiles
-from ..gait.trained_speeds import speed_caps, turn_caps
 from ..labels import RESERVED
-from .adapter_settings import Settings
+from .adapter_settings import AdapterSettings
 from .adapter_status import Finding, Problem
 from .outputs import LATCHED, model_topic
 
@@ -30,7 +29,7 @@ class AnnouncedModel:
         self._labels_heard: list[str] = []
         node.create_subscription(String, self._topic, self._receive, LATCHED)
 
-    def card(self, settings: Settings) -> ModelCard | None:
+    def card(self, settings: AdapterSettings) -> ModelCard | None:
         """What to go by, less what the settings waive. None while an announcement that matters is awaited."""
         if self._card is None:
             matters = settings.cap_to_trained_speeds or not settings.allow_unsafe_model
@@ -47,7 +46,7 @@ class AnnouncedModel:
             self._foreign = foreign
             self._on_change()
 
-    def problems(self, profiles: Profiles, settings: Settings) -> Iterator[Finding]:
+    def problems(self, profiles: Profiles, settings: AdapterSettings) -> Iterator[Finding]:
         card = self._card
         if names := profiles.lacking(self._labels_heard if card is None else card.labels):
             yield Problem.WITHOUT_PROFILE, {"names": ", ".join(names)}

@@ -6,22 +6,78 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+import rclpy
+from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.node import Node
 
 from ..errors import InputError
+from .common import PERIOD
 from .main import Running, executable
 from .parameters import declare, parameter
-from .rivals import RIVAL_CHECK, refuse_rivals, wait_until_clear
+from .player import RIVAL_CHECK, refuse_rivals, wait_until_clear
+
+# Seconds: for an answer from either node, and for the two to find each other.
+ANSWER_PATIENCE, PATIENCE = 2.5 * PERIOD, 60.0
+
+
+class PausedBag:
+    """That this node has discovered both does not mean that they have discovered each other.
+
+    So the first sample is played alone, until the classifier's diagnostics count it.
+    """
+
+    def __init__(self, node: Node, player: str, classifier: str, running: Running) -> None:
+        self._node, self._classifier, self._running = node, classifier, running
+        self._received: int | None = None
+        from rosbag2_interfaces.srv import PlayNext, Resume, Seek  # Only once rosbag2 is known to be there.
+
+        services = {"seek": Seek, "play_next": PlayNext, "resume": Resume}
+        self._clients = {name: node.create_client(kind, f"/{player}/{name}") for name, kind in services.items()}
+        node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 100)
+
+    def start(self) -> None:
+        self._insist(lambda: self._waited(lambda: self._received is not None))
+        before = self._received
+        # An empty request seeks to time 0, which is the start of the bag.
+        self._insist(
+            lambda: (
+                self._called("seek") and self._called("play_next") and self._waited(lambda: self._received != before)
+            )
+        )
+        self._insist(lambda: self._called("resume"))
+
+    def _insist(self, attempt: Callable[[], bool]) -> None:
+        deadline = time.monotonic() + PATIENCE
+        while self._running() and not attempt():
+            if time.monotonic() > deadline:
+                raise InputError(f"the bag's messages did not reach {self._classifier} within {PATIENCE:g} s")
+
+    def _called(self, service: str) -> bool:
+        client = self._clients[service]
+        return self._waited(client.service_is_ready) and self._waited(client.call_async(client.srv_type.Request()).done)
+
+    def _waited(self, condition: Callable[[], bool]) -> bool:
+        deadline = time.monotonic() + ANSWER_PATIENCE
+        while not condition() and self._running() and time.monotonic() < deadline:
+            rclpy.spin_once(self._node, timeout_sec=0.05)
+        return condition()
+
+    def _on_diagnostics(self, message: DiagnosticArray) -> None:
+        for status in message.status:
+            values = {entry.key: entry.value for entry in status.values}
+            if status.hardware_id == self._classifier and "received_samples" in values:
+                self._received = int(values["received_samples"])
+
 
 CLASSIFIER, IMU_TYPE = "terrain_classifier", "sensor_msgs/msg/Imu"
 
 
 @dataclass(frozen=True)
-class Settings:
+class PlaybackSettings:
     bag: str = parameter("", "Path of the bag")
     bag_topic: str = parameter("imu/data", "The IMU topic's name in the bag")
     clock: bool = parameter(False, "Publish /clock too")
@@ -61,9 +117,8 @@ def imu_topic(types: Mapping[str, str], wanted: str) -> str:
 
 def serve(running: Running) -> None:
     node = Node("terrain_bag_player", start_parameter_services=False)
-    settings, topic = declare(node, Settings), node.resolve_topic_name("imu/data")
+    settings, topic = declare(node, PlaybackSettings), node.resolve_topic_name("imu/data")
     recorded = imu_topic(recorded_types(settings.bag), settings.bag_topic)
-    from .paused_bag import PausedBag  # Only once rosbag2 is known to be there.
 
     def classifier_listens() -> bool:
         return any(each.node_name == CLASSIFIER for each in node.get_subscriptions_info_by_topic("imu/data"))

@@ -11,18 +11,17 @@ from std_msgs.msg import Header
 from ..certainty import DEFAULT_SMOOTHING
 from ..classifier import DEFAULT_HOP, Classifier, Estimate
 from ..errors import InputError
-from ..gait.freshness import StallWatch
+from ..gait.adapter import StallWatch
 from ..labels import NO_DATA
 from ..model import Model
 from ..reasons import Fault, Reason
+from ..stream.second_imu import TopicWatch
 from . import imu_input
-from .background import spinning
-from .drained import Row
+from .common import spinning
+from .imu_input import Row
 from .main import Running
-from .outputs import Outputs
+from .outputs import Outputs, Status
 from .parameters import declare, follow, parameter, uses_sim_time
-from .senders import Senders
-from .status import Status
 
 # Seconds. The last sample is heard of at most one nap late, so silence is noticed within half a second.
 SILENCE = 0.25
@@ -38,7 +37,7 @@ WITHOUT_CLOCK = ["--ros-args", "--remap", "/clock:=~/_no_clock"]
 
 
 @dataclass(frozen=True)
-class Settings:
+class ClassifierSettings:
     model: str = parameter("", "A model from `terrain train`; empty for the shipped Husky A200 model", live=True)
     hop: int = parameter(DEFAULT_HOP, "Samples between estimates, at the model's rate", within=(1, 1024), live=True)
     smoothing: float = parameter(
@@ -55,7 +54,7 @@ class Settings:
 class Pipeline:
     """A classifier, and the messages that it was fed, so that each estimate finds its sample's header."""
 
-    def __init__(self, model: Model, settings: Settings) -> None:
+    def __init__(self, model: Model, settings: ClassifierSettings) -> None:
         self.classifier = Classifier(model, settings.hop, settings.smoothing, settings.mounting_rpy)
         self.stale_after = max(STALE, 3 * settings.hop / model.rate)
         self.pending: list[Row] = []
@@ -81,13 +80,13 @@ class Pipeline:
 class ClassifierNode(Node):
     def __init__(self) -> None:
         super().__init__("terrain_classifier", cli_args=WITHOUT_CLOCK)
-        settings = declare(self, Settings)
+        settings = declare(self, ClassifierSettings)
         model = Model.load(settings.model)
         # Parameters are served on another thread, which only ever replaces `_wanted`.
         self._pipeline = self._wanted = Pipeline(model, settings)
         self._input = imu_input.subscribe(self, settings.receive)
         self._topic = self._input.subscription.topic_name
-        self._senders = Senders(self, self._topic)
+        self._second_imu = TopicWatch(lambda: self.count_publishers(self._topic))
         self._outputs = Outputs(self, model)
         self._status = Status(self, type(self._input).__name__, lambda: self._header_now().stamp)
         self._stalls = StallWatch()
@@ -120,7 +119,7 @@ class ClassifierNode(Node):
         wake_at = min(now + due_in, now + LONGEST_NAP, self._heard_at + SILENCE)
         return max(wake_at - time.monotonic(), SHORTEST_NAP)
 
-    def _apply(self, settings: Settings, names: Collection[str]) -> None:
+    def _apply(self, settings: ClassifierSettings, names: Collection[str]) -> None:
         # Setting the same path again reads the file again, as after training anew.
         model = Model.load(settings.model) if "model" in names else self._wanted.classifier.model
         self._wanted = Pipeline(model, settings)
@@ -144,7 +143,8 @@ class ClassifierNode(Node):
         started, rows, classifier = time.perf_counter(), self._pipeline.pending, self._pipeline.classifier
         estimates = self._pipeline.classify()
         self._status.count_work(time.perf_counter() - started, len(estimates))
-        mixed = self._senders.are_several(now, rows, classifier.stream.measured_rate, classifier.model.rate)
+        frames = (row[2] for row in rows)
+        mixed = self._second_imu.is_mixed(now, frames, classifier.stream.measured_rate, classifier.model.rate)
         for estimate, header in estimates:
             self._latest = Estimate.reserved(estimate.stamp, Reason.SECOND_IMU.fault()) if mixed else estimate
             self._publish(now, self._latest, header)

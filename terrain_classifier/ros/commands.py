@@ -11,7 +11,7 @@ from std_msgs.msg import Header
 
 from ..errors import InputError
 from ..gait.limiter import Velocity
-from .messages import to_seconds
+from .common import to_seconds
 
 INPUT, OUTPUT, APPLIED = "cmd_vel_in", "cmd_vel", "cmd_vel_applied"
 KINDS = {"geometry_msgs/msg/Twist": Twist, "geometry_msgs/msg/TwistStamped": TwistStamped}

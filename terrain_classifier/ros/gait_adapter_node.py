@@ -11,18 +11,17 @@ from rclpy.node import Node
 from std_msgs.msg import String
 from vision_msgs.msg import Classification
 
-from ..gait.adapter import Adapter
-from ..gait.freshness import Age
+from ..gait.adapter import Adapter, Age
 from ..gait.governor import Governor
 from ..gait.limiter import Velocity
 from ..gait.profiles import Profiles
 from ..labels import NO_DATA
-from .adapter_settings import Settings
+from .adapter_settings import AdapterSettings
 from .adapter_status import AdapterStatus, Finding, Problem
 from .announced_model import AnnouncedModel
 from .commands import APPLIED, INPUT, Commands
+from .common import to_seconds
 from .main import Running
-from .messages import to_seconds
 from .outputs import CLASSIFICATION, LATCHED
 from .parameters import declare, follow, uses_sim_time
 from .speed_limit import SpeedLimits
@@ -38,7 +37,7 @@ FAREWELL = 0.1
 class GaitAdapterNode(Node):
     def __init__(self) -> None:
         super().__init__("gait_adapter")
-        self._settings = settings = declare(self, Settings)
+        self._settings = settings = declare(self, AdapterSettings)
         self._governor = Governor(settings.load_profiles(), settings.thresholds, card=None)
         stamped = settings.stamped if isinstance(settings.stamped, bool) else None
         self._commands = Commands(self, stamped, self._accepts_command, self._on_command, self._on_applied)
@@ -103,7 +102,7 @@ class GaitAdapterNode(Node):
         self._advance()
         self.adapter.hear_applied(applied)
 
-    def _apply(self, settings: Settings, names: Collection[str]) -> None:
+    def _apply(self, settings: AdapterSettings, names: Collection[str]) -> None:
         # Setting the same path again reads the file again.
         profiles = settings.load_profiles() if "profiles" in names else self._governor.profiles
         self._settings, self.adapter.limiter.timeout = settings, settings.command_timeout

@@ -1,16 +1,56 @@
-"""The topics that the classifier publishes, and its announcement of the model that it runs."""
+"""What the classifier publishes: its estimates, markers, the announcement of its model, and its status."""
 
+from collections.abc import Callable
+from itertools import cycle
+
+from builtin_interfaces.msg import Duration, Time
+from diagnostic_msgs.msg import DiagnosticStatus
+from geometry_msgs.msg import Vector3
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
-from std_msgs.msg import Float32, Header, String
+from std_msgs.msg import ColorRGBA, Float32, Header, String
 from vision_msgs.msg import Classification, ObjectHypothesis
-from visualization_msgs.msg import MarkerArray
+from visualization_msgs.msg import Marker, MarkerArray
 
-from ..classifier import Estimate
+from ..classifier import Classifier, Estimate
 from ..gait.evidence import ranked
 from ..gait.model_card import ModelCard
+from ..labels import NO_DATA, RESERVED, STATIONARY, UNKNOWN, rgb
 from ..model import Model
-from .markers import Markers
+from ..reasons import Reason
+from .common import Diagnostics
+
+# Estimates. The next one takes the place of the oldest, after ten minutes of driving at the default hop.
+TRAIL_LENGTH = 2000
+# Metres.
+DOT_SIZE, TEXT_SIZE, TEXT_HEIGHT = 0.2, 0.25, 0.8
+# Seconds. A node that was killed cannot take its label back.
+LABEL_LIFETIME = 5
+
+
+class Markers:
+    """They are in the IMU's frame at the window's stamp, so the viewer's tf places them."""
+
+    def __init__(self) -> None:
+        self._dot_ids = cycle(range(TRAIL_LENGTH))
+
+    def of(self, estimate: Estimate, header: Header) -> MarkerArray:
+        label = _marker(estimate, header, "label", Marker.TEXT_VIEW_FACING, TEXT_SIZE)
+        label.text = estimate.label if estimate.label in RESERVED else f"{estimate.label}\n{estimate.confidence:.2f}"
+        label.pose.position.z, label.frame_locked, label.lifetime = TEXT_HEIGHT, True, Duration(sec=LABEL_LIFETIME)
+        # These say nothing of the ground, and a long stop must not use up the trail.
+        if estimate.label in (STATIONARY, NO_DATA):
+            return MarkerArray(markers=[label])
+        dot = _marker(estimate, header, "trail", Marker.SPHERE, DOT_SIZE)
+        dot.id = next(self._dot_ids)
+        return MarkerArray(markers=[label, dot])
+
+
+def _marker(estimate: Estimate, header: Header, namespace: str, kind: int, size: float) -> Marker:
+    red, green, blue = rgb(estimate.label)
+    colour, scale = ColorRGBA(r=red, g=green, b=blue, a=1.0), Vector3(x=size, y=size, z=size)
+    return Marker(header=header, ns=namespace, type=kind, action=Marker.ADD, color=colour, scale=scale)
+
 
 CLASSIFICATION = "terrain/classification"
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -47,3 +87,65 @@ class Outputs:
             self._roughness.publish(Float32(data=estimate.roughness))
         if self._markers.get_subscription_count():
             self._markers.publish(self._drawing.of(estimate, header))
+
+
+LOG_THROTTLE = 2.0
+LOG_REMINDER = 30.0
+CLASSIFYING = "classifying"
+_LEVELS = {NO_DATA: DiagnosticStatus.ERROR, UNKNOWN: DiagnosticStatus.WARN}
+
+
+class Status:
+    def __init__(self, node: Node, receive_path: str, stamp_now: Callable[[], Time]) -> None:
+        self._logger, self._receive_path, self._stamp_now = node.get_logger(), receive_path, stamp_now
+        self._diagnostics = Diagnostics(node, "terrain")
+        self._latest = Estimate.reserved(0.0, Reason.FILLING.fault())
+        self._logged: tuple[str, Reason | None] = ("", None)
+        self._logged_at = float("-inf")
+        self._busy, self._windows = 0.0, 0
+        self.samples_received = 0
+
+    def count_work(self, seconds: float, windows: int) -> None:
+        self._busy += seconds
+        self._windows += windows
+
+    def note(self, now: float, estimate: Estimate) -> None:
+        self._latest = estimate
+        state, waited = (self._state, estimate.cause), now - self._logged_at
+        due = waited > LOG_THROTTLE if state != self._logged else waited > LOG_REMINDER and state[0] == NO_DATA
+        if not due:
+            return
+        self._logged, self._logged_at = state, now
+        if estimate.reason:
+            self._logger.warning(f"{estimate.label}: {estimate.reason}")
+        else:
+            self._logger.info(f"{CLASSIFYING}: {estimate.label}")
+
+    def report(self, now: float, classifier: Classifier, silent: bool) -> None:
+        """Publishes if a period has passed."""
+        if not self._diagnostics.is_due(now):
+            return
+        stream, model, latest = classifier.stream, classifier.model, self._latest
+        values = {
+            "state": self._state,
+            "label": latest.label,
+            "reason": latest.reason,
+            "measured_rate_hz": f"{0 if silent else stream.measured_rate:.1f}",
+            "model_rate_hz": f"{model.rate:g}",
+            "received_samples": self.samples_received,
+            "lost_samples": stream.lost_samples,
+            "resets": stream.resets,
+            "time_per_window_ms": f"{1000 * self._busy / max(self._windows, 1):.2f}",
+            "model": model.path,
+            "model_id": model.id,
+            "model_verdict": model.verdict or "",
+            "model_trained_on": model.trained_on or "",
+            "receive_path": self._receive_path,
+        }
+        self._busy, self._windows = 0.0, 0
+        message = f"{latest.label}: {latest.reason}" if latest.reason else latest.label
+        self._diagnostics.publish(self._stamp_now(), _LEVELS.get(latest.label, DiagnosticStatus.OK), message, values)
+
+    @property
+    def _state(self) -> str:
+        return self._latest.label if self._latest.label in RESERVED else CLASSIFYING

@@ -11,7 +11,7 @@ from ..imu import Array
 from ..labels import NO_DATA
 from ..model import Model
 from ..synthetic import Vibration, parse_script
-from .background import spinning
+from .common import spinning
 from .main import Running
 from .parameters import declare, parameter
 from .player import Player
@@ -20,7 +20,7 @@ TRUTH_PERIOD = 0.5
 
 
 @dataclass(frozen=True)
-class Settings:
+class SimulatorSettings:
     model: str = parameter("", "Path of the model whose surfaces are imitated; empty for the shipped model")
     script: str = parameter(
         "", "Legs such as 'flooring:8, ice:8, stationary:4, no_data:2', in seconds; empty for 8 s of each surface"
@@ -32,7 +32,7 @@ class Settings:
 class SimulatorNode(Node):
     def __init__(self) -> None:
         super().__init__("terrain_simulator")
-        settings = declare(self, Settings)
+        settings = declare(self, SimulatorSettings)
         model = Model.load(settings.model)
         legs = parse_script(settings.script or ",".join(f"{label}:8" for label in model.labels), model)
         self._legs = itertools.cycle(legs) if settings.loop else iter(legs)

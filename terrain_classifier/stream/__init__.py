@@ -1,7 +1,6 @@
 """Stamped samples in, windows out."""
 
-from .channels import LARGEST_VALUE, broken_channel
-from .order import first_copies
-from .windows import Stream, Window
+from .timeline import first_copies
+from .windows import LARGEST_VALUE, Stream, Window, broken_channel
 
 __all__ = ["LARGEST_VALUE", "Stream", "Window", "broken_channel", "first_copies"]

@@ -2,11 +2,91 @@
 
 import numpy as np
 
-from ..extremes import largest, least
-from ..imu import Array
+from ..imu import CHANNELS, Array
+from ..numerics import largest, least
 from ..reasons import Fault, Reason
-from . import clock
-from .order import Buffer, clock_went_back
+from .rate import BACKWARD_JUMP, FORWARD_JUMP, LONGEST_DELAY, jumps
+from .second_imu import CLOCK_TURNS, clocks_take_turns
+
+
+def first_copies(stamps: Array, samples: Array) -> Array:
+    """A (n,) mask, false where a row repeats both the stamp and all the values of an earlier row.
+
+    Rows that share only their stamp are a burst, and rows that share only their values are a slow sensor.
+    """
+    kept = np.ones(len(stamps), dtype=bool)
+    if (stamps[1:] > stamps[:-1]).all():
+        return kept
+    # Compared as bits, so that a NaN equals its copy.
+    stamps, samples = np.asarray(stamps, dtype=float), np.asarray(samples, dtype=float)
+    checksums = np.einsum("ij->i", samples.view(np.uint64)) + stamps.view(np.uint64)
+    checksums.sort()
+    if (checksums[1:] == checksums[:-1]).any():
+        rows = np.ascontiguousarray(np.column_stack([stamps, samples]))
+        whole_rows = rows.view(f"V{rows.shape[1] * rows.itemsize}").ravel()
+        kept[:] = False
+        kept[np.unique(whole_rows, return_index=True)[1]] = True
+    return kept
+
+
+def clock_went_back(stamps: Array) -> bool:
+    """Whether (n,) stamps, in order of arrival, fall back further than overtaken messages explain."""
+    lateness = np.maximum.accumulate(stamps) - stamps
+    latest = lateness.max()
+    if not BACKWARD_JUMP < latest <= LONGEST_DELAY:
+        return bool(latest > LONGEST_DELAY)
+    # An overtaken message fills the hole that it left. After a step of the clock there is no hole to fill.
+    order = np.argsort(stamps, kind="stable")
+    ordered, very_late = stamps[order], lateness[order] > BACKWARD_JUMP
+    room = (ordered[2:] - ordered[:-2])[very_late[1:-1]]
+    punctual = np.diff(stamps[lateness == 0])
+    return len(punctual) > 0 and bool((room < 1.5 * np.quantile(punctual, 0.25)).any())
+
+
+class Buffer:
+    """The latest samples. All but the `fresh` ones at the end are distinct and in stamp order."""
+
+    def __init__(self) -> None:
+        self.stamps, self.samples = np.empty(0), np.empty((0, len(CHANNELS)))
+        self.indices = np.empty(0, dtype=np.int64)
+        """Each sample's place among all that were pushed."""
+        self.pushed = self.fresh = 0
+
+    def __len__(self) -> int:
+        return len(self.stamps)
+
+    def append(self, stamps: Array, samples: Array) -> None:
+        self.stamps = np.concatenate([self.stamps, stamps])
+        self.samples = np.concatenate([self.samples, np.ascontiguousarray(samples)])
+        self.indices = np.concatenate([self.indices, np.arange(self.pushed, self.pushed + len(stamps))])
+        self.pushed += len(stamps)
+        self.fresh += len(stamps)
+
+    def drop_duplicates(self) -> int:
+        """Returns how many there were."""
+        old = len(self) - self.fresh
+        start = int(self.stamps[:old].searchsorted(self.stamps[old:].min()))
+        kept = first_copies(self.stamps[start:], self.samples[start:])
+        dropped = len(kept) - int(np.count_nonzero(kept))
+        if dropped:
+            self._select(np.concatenate([np.ones(start, dtype=bool), kept]))
+        return dropped
+
+    def sort(self) -> int:
+        """Returns the most places by which a sample was late."""
+        if not (self.stamps[1:] < self.stamps[:-1]).any():
+            return 0
+        order = np.argsort(self.stamps, kind="stable")
+        self._select(order)
+        return int((order - np.arange(len(order))).max())
+
+    def keep(self, count: int) -> None:
+        """Forgets all but the last `count` samples."""
+        self._select(slice(max(0, len(self) - count), None))
+
+    def _select(self, rows: Array | slice) -> None:
+        self.stamps, self.samples, self.indices = self.stamps[rows], self.samples[rows], self.indices[rows]
+
 
 # Seconds; 30,000 years after any epoch.
 LARGEST_STAMP = 1e12
@@ -15,8 +95,6 @@ LARGEST_STAMP = 1e12
 STUCK_AFTER = 0.5
 LONGEST_HOLD = 0.25
 DISORDER_MEMORY = 25
-# One clock may be set back once. This many steps back, so close together, are two clocks taking turns.
-TURNS, TURNS_WITHIN = 3, 4
 
 
 class Timeline:
@@ -50,18 +128,6 @@ class Timeline:
             self._hold_until = buffer.pushed + DISORDER_MEMORY * window
         return self._jump() or self._stuck(window)
 
-    @property
-    def is_plain(self) -> bool:
-        """Whether each message has of late come once, and in its turn."""
-        return self.hold == 0 and self.copies == 1
-
-    def take_steady(self, stamps: Array, samples: Array, kept: int) -> None:
-        """Takes in samples that are known to carry on the run, and forgets all but the last `kept`."""
-        self.buffer.pushed += max(0, len(stamps) - kept)
-        self.buffer.append(stamps[-kept:], samples[-kept:])
-        self.buffer.keep(kept)
-        self._count(len(stamps), len(stamps))
-
     def _count(self, arrived: int, new: int) -> None:
         self.count += new
         self.copies = arrived // new if new else 2 * arrived
@@ -73,19 +139,19 @@ class Timeline:
         """Tells a clock that was set back from one that runs backwards, and from two clocks."""
         buffer = self.buffer
         intervals = np.diff(buffer.stamps[np.argsort(buffer.indices)])
-        if len(intervals) > TURNS and (intervals < 0).mean() > 0.9:
+        if len(intervals) > CLOCK_TURNS and (intervals < 0).mean() > 0.9:
             return self._restart(0, Reason.STAMPS_BACKWARDS.fault())
-        steps = buffer.indices[1:][np.diff(buffer.stamps) < -clock.BACKWARD_JUMP]
-        self._steps_back = [*self._steps_back, *steps.tolist()][-TURNS:]
-        if len(self._steps_back) == TURNS and buffer.pushed - self._steps_back[0] < TURNS_WITHIN * window:
+        steps = buffer.indices[1:][np.diff(buffer.stamps) < -BACKWARD_JUMP]
+        self._steps_back = [*self._steps_back, *steps.tolist()][-CLOCK_TURNS:]
+        if clocks_take_turns([buffer.pushed - step for step in self._steps_back], window):
             return self._restart(0, Reason.SECOND_IMU.fault())
         return self._jump() or self._restart(0, Reason.STAMPS_BACKWARDS.fault())
 
     def _jump(self) -> Fault | None:
         stamps = self.buffer.stamps
-        if not len(jumps := clock.jumps(stamps)):
+        if not len(found := jumps(stamps)):
             return None
-        last = int(jumps[-1])
+        last = int(found[-1])
         return self._restart(len(stamps) - last, Reason.STAMPS_JUMPED.fault(seconds=stamps[last] - stamps[last - 1]))
 
     def _stuck(self, window: int) -> Fault | None:
@@ -112,4 +178,4 @@ def _rise_smoothly(stamps: Array) -> bool:
     if not (len(stamps) > 1 and least(stamps) > -LARGEST_STAMP and largest(stamps) < LARGEST_STAMP):
         return False
     intervals = stamps[1:] - stamps[:-1]
-    return least(intervals) > 0 and largest(intervals) <= clock.FORWARD_JUMP
+    return least(intervals) > 0 and largest(intervals) <= FORWARD_JUMP

@@ -9,21 +9,39 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..extremes import least
-from ..imu import Array
+from ..imu import CHANNELS, Array
+from ..numerics import largest, least
 from ..reasons import Fault, Reason
-from . import clock
-from .channels import broken_channel
-from .rate import MAX_RATIO, MEASURED_OVER, Rate
+from .rate import LONGEST_BRIDGED_GAP, MAX_RATIO, MEASURED_OVER, NO_TIME, RATE_TOLERANCE, Rate, measure
 from .resample import decimate, fill_lost, raw_length
-from .steady import SteadyStretches
 from .timeline import Timeline
+
+# Far beyond any IMU's range, and small enough that no feature overflows.
+LARGEST_VALUE = 1e5
+
+
+def broken_channel(samples: Array) -> Fault | None:
+    """Why (n, 6) samples cannot be trusted, if they cannot."""
+    if not -LARGEST_VALUE < least(samples) <= largest(samples) < LARGEST_VALUE:
+        sound = (np.abs(samples) < LARGEST_VALUE).all(axis=0)
+        return Reason.CHANNEL_INVALID.fault(channel=CHANNELS[int(sound.argmin())])
+    quarter = len(samples) // 4
+    quarters = samples[-4 * quarter :].reshape(4, quarter, len(CHANNELS))
+    # Most windows are cleared by two samples of each quarter.
+    if not np.count_nonzero(quarters[:, 0] == quarters[:, -1]):
+        return None
+    held = (quarters == quarters[:, :1]).all(axis=1)
+    # One coarse channel may rest for a while; all six at once never do.
+    frozen = (held[1:] & held[:-1]).any(axis=0) | held.all(axis=1).any()
+    if frozen.any():
+        name = "every channel" if frozen.all() else CHANNELS[int(frozen.argmax())]
+        return Reason.CHANNEL_FROZEN.fault(channel=name)
+    return None
+
 
 FILLING = Reason.FILLING.fault()
 # However often messages repeat, the stream looks at them after this many hops.
 MOST_HOPS_UNSEEN = 3
-# Samples that are searched for steady stretches together, and the fewest windows' worth for which that pays.
-PIECE, LEAST_SEARCHED = 1 << 16, 8
 
 
 class Window(NamedTuple):
@@ -67,48 +85,13 @@ class Stream:
 
     def push(self, stamps: Array, samples: Array) -> Iterator[Window]:
         """Takes (n,) seconds and (n, 6) samples."""
-        for start in range(0, len(stamps), PIECE):
-            yield from self._push_piece(stamps[start : start + PIECE], samples[start : start + PIECE])
-
-    def _push_piece(self, stamps: Array, samples: Array) -> Iterator[Window]:
-        is_long = len(stamps) >= LEAST_SEARCHED * self._window * self._rate.ratio
-        steady, start = SteadyStretches(stamps, samples, self._window) if is_long else None, 0
+        start = 0
         while (stop := start + self.samples_due) <= len(stamps):
             self._buffer.append(stamps[start:stop], samples[start:stop])
-            windows, start = self._windows_due(), stop
-            if steady and windows and not windows[-1].fault and (first := start - len(self._buffer)) >= 0:
-                stretch, pushed = slice(first, steady.end(first, self.measured_rate)), self._buffer.pushed
-                windows += self._cut_steady(stamps[stretch], samples[stretch])
-                start += self._buffer.pushed - pushed
-            yield from windows
+            start = stop
+            yield from self._windows_due()
         if start < len(stamps):
             self._buffer.append(stamps[start:], samples[start:])
-
-    def _cut_steady(self, stamps: Array, samples: Array) -> list[Window]:
-        """The next windows, from a steady stretch that begins with the buffer's samples. It is resampled just once."""
-        rate, stride, known = self._rate, self.samples_due, len(self._buffer)
-        needed = raw_length(self._window, rate.ratio)
-        if not (self._timeline.is_plain and stride == self._hop * rate.ratio and known + stride >= needed):
-            return []
-        cuts, kept = [], known
-        for stop in range(known + stride, len(stamps) + 1, stride):
-            timing = clock.without_loss(stamps[stop - stride - kept : stop])
-            if not rate.suits(timing.rate):
-                break
-            rate.follow(stamp := stamps.item(stop - 1), timing)
-            cuts.append((stamp, stop, rate.uneven(stamps[stop - needed : stop])))
-            kept = min(kept + stride, self._worth_keeping(stride))
-        if not cuts:
-            return []
-
-        before, end = self._buffer.pushed - known, known + len(cuts) * stride
-        self._timeline.take_steady(stamps[known:end], samples[known:end], kept)
-        self._next_cut += end - known
-        resampled, windows = decimate(samples[known + stride - needed : end], rate.ratio), []
-        for number, (stamp, stop, fault) in enumerate(cuts):
-            own, last = None if fault else resampled[number * self._hop :][: self._window], before + stop
-            windows.append(Window(stamp, own, fault, last - needed, last, last - 1, False))
-        return windows
 
     def _windows_due(self) -> list[Window]:
         timeline, windows = self._timeline, []
@@ -152,9 +135,9 @@ class Stream:
         return window
 
     def _samples_or_fault(self, stamps: Array, samples: Array) -> Array | Fault:
-        if stamps[-1] - stamps[0] < clock.NO_TIME:
+        if stamps[-1] - stamps[0] < NO_TIME:
             return Reason.STAMPS_STUCK.fault()
-        timing = clock.measure(stamps)
+        timing = measure(stamps)
         self._rate.follow(float(stamps[-1]), timing)
         self._count_lost(stamps, timing.steps)
         needed = raw_length(self._window, self._rate.ratio)
@@ -167,7 +150,7 @@ class Stream:
             return fault
         if timing.exact and timing.steps is not None:
             steps = timing.steps[1 - needed :]
-            bridged = (steps == 2) | (steps - 1 <= clock.LONGEST_BRIDGED_GAP * timing.rate)
+            bridged = (steps == 2) | (steps - 1 <= LONGEST_BRIDGED_GAP * timing.rate)
             raw = fill_lost(raw, np.where(bridged, steps, 1))[-needed:]
         return decimate(raw, self._rate.ratio)
 
@@ -186,6 +169,6 @@ class Stream:
         """Samples that the next window and its rate will need, besides the `coming` ones."""
         ratio, measured = self._rate.ratio, self._rate.measured
         # A ratio that is not whole may follow the rate upwards.
-        needed = raw_length(self._window, ratio if ratio % 1 == 0 else ratio * (1 + clock.RATE_TOLERANCE))
+        needed = raw_length(self._window, ratio if ratio % 1 == 0 else ratio * (1 + RATE_TOLERANCE))
         remembered = max(needed, int(MEASURED_OVER * measured))
         return min(max(remembered - coming, 2 * int(self._settling * measured), 2), self._capacity)

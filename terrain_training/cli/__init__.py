@@ -14,7 +14,7 @@ from terrain_classifier.errors import InputError
 from ..messages import printable
 
 TRAINING_LIBRARIES = (
-    *("joblib", "matplotlib", "mcap", "pandas", "PIL", "rosbags", "scipy"),
+    *("matplotlib", "mcap", "pandas", "PIL", "rosbags", "scipy"),
     *("sklearn", "threadpoolctl", "tqdm", "xgboost", "yaml", "zstandard"),
 )
 
@@ -26,7 +26,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     atexit.register(gc.freeze)
     # An hour's estimates hold no cycles, so frequent searches for them only cost time.
     gc.set_threshold(50_000)
-    from .arguments import build_parser
+    from .options import build_parser
 
     arguments = build_parser().parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):

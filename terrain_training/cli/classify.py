@@ -1,41 +1,30 @@
 """`terrain classify`."""
 
-import csv
-import io
 import sys
 from argparse import Namespace
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
-from terrain_classifier.batches import batched
 from terrain_classifier.classifier import Classifier, Estimate
 from terrain_classifier.errors import InputError
 from terrain_classifier.files import replacing
-from terrain_classifier.labels import normalise
 from terrain_classifier.model import Model
 
+from ..classify import estimates_of, summary, truth_at
+from ..keywords import chosen
 from ..messages import printable, progress, say, say_all
+from ..outputs import ESTIMATE_COLUMNS, ESTIMATES, PLOT, PLOT_TITLE, as_csv, name_cell, output_for_each
 from ..recordings import NotImu, ReadOptions, Recording, read_recording
 from ..recordings.collect import label_table
-from ..recordings.faults import unit_warnings
-from ..recordings.labelling import labelled_spans
-from ..recordings.second_imu import refused_where_shared
+from ..recordings.health import unit_warnings
 from ..recordings.sources import Source, find_sources
-from ..threads import workers
-from .arguments import chosen
-from .outputs import ESTIMATE_COLUMNS, ESTIMATES, PLOT, PLOT_TITLE, name_cell, output_for_each
-
-BATCHES_AT_ONCE = 20
 
 
 def run(arguments: Namespace) -> None:
     if arguments.gait_profiles and not arguments.plot:
         raise InputError("classify draws the gaits, so --gait-profiles needs --plot. `terrain evaluate` scores them")
-    options = replace(chosen(arguments, ReadOptions), imu_only=True)
+    options = replace(chosen(vars(arguments), ReadOptions), imu_only=True)
     sources = [source for source in find_sources(arguments.recordings, options.labels) if source.readable]
     if not sources:
         raise InputError(f"{', '.join(map(str, arguments.recordings))} holds no bag or table: name a recording")
@@ -121,29 +110,6 @@ class _Job:
         sys.stdout.write(as_csv(rows))
 
 
-def estimates_of(recording: Recording, classifier: Classifier) -> list[Estimate]:
-    stamps, estimates, done = recording.stamps, [], 0
-    with progress(f"classifying {recording.name}", len(stamps)) as advance, workers() as pool:
-        # The three steps of `push`, with the one that keeps no state done in threads.
-        for batches in batched(classifier.cut(stamps, recording.samples), BATCHES_AT_ONCE):
-            # This thread waits for them all. Its own steps are small, and would fight them for the interpreter.
-            for readings in list(pool.map(classifier.read, batches)):
-                estimates += classifier.follow(readings)
-            advance(batches[-1][-1].end - done)
-            done = batches[-1][-1].end
-    if not estimates:
-        raise InputError(f"{recording.path}: {len(stamps)} samples are too few: a window is {classifier.model.window}")
-    return refused_where_shared(recording, estimates, classifier.model.window / classifier.model.rate)
-
-
-def summary(estimates: Sequence[Estimate]) -> str:
-    if all(estimate.reason for estimate in estimates):
-        reasons = Counter(estimate.reason for estimate in reversed(estimates[len(estimates) // 2 :]))
-        return f"no surface was named: {reasons.most_common(1)[0][0]}"
-    counts = Counter(estimate.label for estimate in estimates).most_common()
-    return ", ".join(f"{count / len(estimates):.0%} {label}" for label, count in counts)
-
-
 def as_rows(estimates: Sequence[Estimate], labels: Sequence[str], with_roughness: bool) -> Iterator[list[str]]:
     """Labels hold letters, their marks, digits and underscores only, so no cell can be a spreadsheet formula."""
     for estimate in estimates:
@@ -152,22 +118,6 @@ def as_rows(estimates: Sequence[Estimate], labels: Sequence[str], with_roughness
         if with_roughness:
             row.append("" if estimate.roughness is None else f"{estimate.roughness:.6f}")
         yield row
-
-
-def as_csv(rows: Iterable[Sequence[str]]) -> str:
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(rows)
-    return text.getvalue()
-
-
-def truth_at(recording: Recording, estimates: Sequence[Estimate]) -> list[str]:
-    """The label of each estimate's last sample. Empty where there is none."""
-    spans = labelled_spans(recording)
-    names = {text: normalise(text) for text in {span.label for span in spans}}
-    samples, truth = np.array([estimate.stamp_index for estimate in estimates]), np.full(len(estimates), "", object)
-    for label, *bounds in spans:
-        truth[slice(*samples.searchsorted(bounds))] = names[label]
-    return truth.tolist()
 
 
 def _agreement(estimates: Sequence[Estimate], truth: Sequence[str]) -> str:

@@ -10,16 +10,16 @@ from typing import Any
 from terrain_classifier.errors import InputError
 from terrain_classifier.model import Model
 
-from ..dataset.rate import model_rate
+from ..dataset.cutter import model_rate
+from ..keywords import chosen
 from ..messages import condensed, overheard, printable, progress
 from ..options import TrainOptions
 from ..recordings import ReadOptions, Recording
 from ..recordings.collect import NO_LABEL, Survey, labelled_only, survey, unmatched_label_option
-from ..recordings.formats import holds_one_drive
 from ..recordings.health import health
+from ..recordings.sources import holds_one_drive
 from ..report.model import describe_model, model_facts
 from ..report.table import stopwatch, table
-from .arguments import chosen
 
 _COLUMNS = {
     "minutes": "{minutes:.1f}",
@@ -33,7 +33,7 @@ _COLUMNS = {
 
 
 def run(arguments: Namespace) -> None:
-    paths, reading = arguments.paths, chosen(arguments, ReadOptions)
+    paths, reading = arguments.paths, chosen(vars(arguments), ReadOptions)
     if any(path.suffix.lower() == ".npz" for path in paths):
         if len(paths) > 1:
             raise InputError("inspect takes one model, or any number of recordings: name the model alone")

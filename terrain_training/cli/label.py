@@ -11,23 +11,23 @@ from terrain_classifier.classifier import Classifier, Estimate
 from terrain_classifier.errors import InputError
 from terrain_classifier.model import Model
 
+from ..classify import estimates_of
+from ..keywords import chosen
 from ..labelling import page
 from ..labelling.draft import COLUMNS, Draft, by_urgency, draft, why_no_draft
 from ..labelling.page.content import content
 from ..messages import printable, say, say_all
+from ..outputs import as_csv, check_folder, is_edited, name_cell, write_folder
 from ..recordings import ReadOptions, Recording
 from ..recordings.collect import read_whole
-from ..recordings.faults import unit_warnings
-from ..recordings.labelling import without_doubtful_folders
-from .arguments import chosen
-from .classify import as_csv, estimates_of
-from .outputs import check_folder, is_edited, name_cell, write_folder
+from ..recordings.health import unit_warnings
+from ..recordings.label_spans import without_doubtful_folders
 
 PAGE_FILE = "index.html"
 
 
 def run(arguments: Namespace) -> None:
-    options, folder = chosen(arguments, ReadOptions), arguments.output
+    options, folder = chosen(vars(arguments), ReadOptions), arguments.output
     check_folder(folder, [PAGE_FILE], [], arguments.force)
     model = Model.load(arguments.model) if arguments.model else None
     surfaces = model.labels if model else ()

@@ -10,11 +10,14 @@ from terrain_classifier.gait.profiles import Profiles, load_profiles
 from terrain_classifier.labels import STATIONARY, UNKNOWN
 from terrain_classifier.model import Model
 
+from ..classify import estimates_of, summary
+from ..keywords import chosen
 from ..messages import condensed, say_all
+from ..outputs import check_folder, write_folder
 from ..recordings import ReadOptions, Recording
 from ..recordings.collect import each_whole
-from ..recordings.faults import unit_warnings, why_unusable
-from ..recordings.labelling import without_doubtful_folders
+from ..recordings.health import unit_warnings, why_unusable
+from ..recordings.label_spans import without_doubtful_folders
 from ..report import site_page
 from ..report.site_pictures import Canvas, png
 from ..report.table import table
@@ -26,9 +29,6 @@ from ..site.margins import Robot
 from ..site.mask import own_grid, speed_mask
 from ..site.path import believed_path
 from ..site.track import Track, track_of
-from .arguments import chosen
-from .classify import estimates_of, summary
-from .outputs import check_folder, write_folder
 
 PAGE = "index.html"
 
@@ -42,7 +42,7 @@ def run(arguments: Namespace) -> None:
     check_folder(folder, (nav2.MASK_IMAGE, nav2.MASK_YAML, nav2.PARAMETERS, PAGE), inputs, arguments.force)
 
     tracker = _Tracker(model, profiles, arguments.mounting_rpy)
-    tracker.add(each_whole(arguments.data, chosen(arguments, ReadOptions)))
+    tracker.add(each_whole(arguments.data, chosen(vars(arguments), ReadOptions)))
     tracks, left_out = on_the_site(tracker.tracks, like.grid if like else None) if tracker.tracks else ([], [])
     notes = condensed(tracker.notes + left_out)
     if not tracks:

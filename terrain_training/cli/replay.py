@@ -11,15 +11,15 @@ from terrain_classifier.errors import InputError
 from terrain_classifier.imu import Array
 from terrain_classifier.ros import main as ros
 
+from ..keywords import chosen
 from ..messages import say_all
 from ..recordings import ReadOptions, Recording, read_recording
-from .arguments import chosen
 
 LONGEST_PAUSE = 2.0
 
 
 def run(arguments: Namespace) -> None:
-    recording = read_recording(arguments.recording, replace(chosen(arguments, ReadOptions), imu_only=True))
+    recording = read_recording(arguments.recording, replace(chosen(vars(arguments), ReadOptions), imu_only=True))
     say_all(f"{recording.name}: {note}" for note in recording.notes)
     if not recording.rate:
         raise InputError(f"{recording.path}: its stamps are zero or do not advance: give its rate with --input-rate")

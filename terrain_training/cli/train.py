@@ -6,22 +6,21 @@ from pathlib import Path
 from terrain_classifier.errors import InputError
 from terrain_classifier.model import Model
 
+from ..keywords import chosen
 from ..messages import printable, say
-from ..options import TrainOptions
+from ..options import ScoreOptions, TrainOptions
+from ..outputs import MODEL, check_output
 from ..recordings import ReadOptions
 from ..report.text import describe
 from ..scoring.verdict import UNPROVEN, is_worse
-from ..train import train
-from .arguments import chosen
-from .outputs import MODEL, check_output
-from .reporting import check_first, report_on
+from ..train import check_first, report_on, train
 
 
 def run(arguments: Namespace) -> None:
     inputs = [*arguments.data, arguments.folds, arguments.labels, arguments.gait_profiles]
     check_output(output := arguments.output, MODEL, inputs, arguments.force)
-    profiles, options = check_first(arguments), chosen(arguments, TrainOptions)
-    model, assessment = train(arguments.data, chosen(arguments, ReadOptions), options, arguments.folds, profiles)
+    profiles, options = check_first(chosen(vars(arguments), ScoreOptions)), chosen(vars(arguments), TrainOptions)
+    model, assessment = train(arguments.data, chosen(vars(arguments), ReadOptions), options, arguments.folds, profiles)
 
     better = None if arguments.force else _better_verdict(output, model)
     path = output.with_stem(f"{output.stem}-{model.id}") if better else output

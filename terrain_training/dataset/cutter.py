@@ -1,17 +1,59 @@
-"""Cuts a recording into the windows that the node would see, with the node's own stream."""
+"""Chooses a model's rate, and cuts recordings into the windows that the node would see, with the node's own stream."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 
+from terrain_classifier.errors import InputError
 from terrain_classifier.imu import Array
 from terrain_classifier.reasons import Fault, Reason
-from terrain_classifier.stream import Stream, Window
+from terrain_classifier.stream import Stream, Window, broken_channel
+from terrain_classifier.stream.rate import RATE_TOLERANCE, can_resample
 
+from ..messages import say
 from ..recordings import Recording
+
+USUAL_RATE = 100.0
+LEAST_RATE = 10.0
+
+
+def model_rate(recordings: Sequence[Recording], wanted: float | None) -> float:
+    """The wanted rate; or 100 Hz if every recording allows it; or else the slowest recording's rate."""
+    fast_enough = [recording for recording in recordings if nominal(recording.rate) >= LEAST_RATE]
+    slowest = min(fast_enough if _are_most(fast_enough, recordings) else recordings, key=lambda each: each.rate)
+    rate = wanted or (USUAL_RATE if slowest.rate >= USUAL_RATE * (1 - RATE_TOLERANCE) else nominal(slowest.rate))
+    if rate < LEAST_RATE:
+        raise InputError(f"{slowest.path}: {rate:.3g} Hz is too slow to sense terrain: record at 100 Hz or more")
+    # A few that do not fit give no window, and are named and left out when they are cut.
+    fitting = [recording for recording in recordings if can_resample(recording.rate, rate)]
+    for recording in fitting if _are_most(fitting, recordings) else recordings:
+        _require_usable(recording, rate)
+    usual = float(np.median([recording.rate for recording in recordings]))
+    if not wanted and rate < 0.7 * min(usual, USUAL_RATE):
+        say(f"{slowest.name} holds the model down to {rate:g} Hz: leave it out for a faster one")
+    return rate
+
+
+def _are_most(some: Sequence[Recording], recordings: Sequence[Recording]) -> bool:
+    return 2 * len(some) > len(recordings)
+
+
+def _require_usable(recording: Recording, rate: float) -> None:
+    if not can_resample(recording.rate, rate):
+        problem = "slow" if recording.rate < rate else "fast"
+        raise InputError(
+            f"{recording.path}: {recording.rate:.4g} Hz is too {problem} for a model at {rate:g} Hz: "
+            "leave it out, or train at another --rate"
+        )
+
+
+def nominal(rate: float) -> float:
+    """99.8 is a drifting 100."""
+    rounded = float(f"{rate:.2g}")
+    return rounded if abs(rounded / rate - 1) < 0.01 else float(f"{rate:.3g}")
 
 
 @dataclass(frozen=True)
@@ -64,3 +106,38 @@ class Cutter:
 
     def _windows(self, recording: Recording) -> Iterator[Window]:
         return Stream(self.rate, self.window, self.hop).push(recording.stamps, recording.samples)
+
+
+class ReadyCut(Cutter):
+    """Takes windows apart where they were laid end to end."""
+
+    least_windows = 3
+    can_drive = False
+
+    def _windows(self, recording: Recording) -> Iterator[Window]:
+        # Removing a copy may have trimmed the recording within a window.
+        for start in range(-recording.offset % self.window, len(recording.stamps) - self.window + 1, self.window):
+            end = start + self.window
+            samples = recording.samples[start:end]
+            fault = broken_channel(samples)
+            yield Window(
+                float(recording.stamps[end - 1]), None if fault else samples, fault, start, end, end - 1, False
+            )
+
+
+def cutter_for(recordings: Sequence[Recording], rate: float | None, window: int) -> Cutter:
+    """The node's, unless the windows are already cut. Without a `rate`, one is chosen."""
+    lengths = {recording.ready_cut for recording in recordings}
+    if lengths == {0}:
+        return Cutter.live(model_rate(recordings, rate), window)
+    if lengths != {window}:
+        raise InputError(f"ready-cut windows of {max(lengths)} samples cannot mix with other data or another --window")
+    # They have no margins to filter with, so they keep their rate.
+    rate = model_rate(recordings, rate or nominal(min(recording.rate for recording in recordings)))
+    for recording in recordings:
+        if recording.rate > rate * (1 + RATE_TOLERANCE):
+            raise InputError(
+                f"{recording.path}: its windows are already cut at {recording.rate:.4g} Hz, "
+                f"so they cannot be resampled to {rate:g} Hz: train them alone, without --rate"
+            )
+    return ReadyCut(rate, window, hop=window)

@@ -3,27 +3,25 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
-from joblib import delayed
 
-from terrain_classifier.batches import batched
 from terrain_classifier.errors import InputError
 from terrain_classifier.features import BLOCKS, CORE, Features, describe
-from terrain_classifier.imu import Array, mean_acceleration
+from terrain_classifier.imu import Array, mean_acceleration, turn_rates
 from terrain_classifier.labels import STATIONARY
 from terrain_classifier.model import BATCH, MAX_SURFACES
+from terrain_classifier.motion import Motion, motion_states
+from terrain_classifier.numerics import batched
 from terrain_classifier.reasons import Fault
-from terrain_classifier.stillness import Motion, motion_states
-from terrain_classifier.units import turn_rates
 
 from ..messages import say, say_all
 from ..options import TrainOptions
-from ..parallel import run_in_threads
+from ..parallel import run_tasks
 from ..recordings import Recording
-from .cutter import Cutter
+from .cutter import Cutter, cutter_for
 from .drives import drives_of
-from .ready_cut import cutter_for
 
 MAX_WINDOWS = 350_000
 # What is kept of each window besides its features.
@@ -49,7 +47,7 @@ class Examples:
     """Each row's index in `recordings`."""
     drive: Array
     y: Array
-    side_by_side: Array
+    disjoint: Array
     """A mask of windows that do not overlap. Scores count these."""
 
     @property
@@ -96,8 +94,8 @@ def training_examples(
     _require_enough(examples)
     say(
         f"{len(examples.recordings)} recordings from {len(np.unique(examples.drive))} drives, of "
-        f"{', '.join(examples.classes)} at {cutter.rate:g} Hz: {examples.side_by_side.sum()} windows, "
-        f"of which {(examples.side_by_side & ~examples.moving).sum()} are still and left out of training"
+        f"{', '.join(examples.classes)} at {cutter.rate:g} Hz: {examples.disjoint.sum()} windows, "
+        f"of which {(examples.disjoint & ~examples.moving).sum()} are still and left out of training"
     )
     return examples
 
@@ -112,7 +110,7 @@ def make_examples(
 ) -> Examples:
     if (count := int(sum(recording.seconds for recording in recordings) / cutter.hop_seconds)) > MAX_WINDOWS:
         raise InputError(f"the recordings give {count:,} windows and the limit is {MAX_WINDOWS:,}: use fewer")
-    cuts = run_in_threads([delayed(_cut)(each, cutter, stillness) for each in recordings], jobs, "cutting windows")
+    cuts = run_tasks([partial(_cut, each, cutter, stillness) for each in recordings], jobs, "cutting windows")
     kept = _with_windows(recordings, cuts)
     facts = [np.concatenate(cuts[index].facts) for index in kept]
     drives = (drives_of(recordings) if drives is None else drives)[kept]
@@ -121,8 +119,8 @@ def make_examples(
     classes = sorted({recording.label for recording in recordings}, key=lambda label: (label == STATIONARY, label))
     owner = np.repeat(np.arange(len(kept)), [len(each) for each in facts])
     y = np.array([classes.index(recording.label) for recording in recordings])[owner]
-    side_by_side = np.concatenate([_not_overlapping(each["number"], cutter.per_window) for each in facts])
-    return Examples(recordings, classes, cutter, features, np.concatenate(facts), owner, drives[owner], y, side_by_side)
+    disjoint = np.concatenate([_not_overlapping(each["number"], cutter.per_window) for each in facts])
+    return Examples(recordings, classes, cutter, features, np.concatenate(facts), owner, drives[owner], y, disjoint)
 
 
 @dataclass
@@ -158,9 +156,7 @@ def _features(
             row += len(batch)
 
     first_rows = np.cumsum([0, *counts[:-1]]).tolist()
-    run_in_threads(
-        [delayed(fill)(*each) for each in zip(recordings, first_rows, strict=True)], jobs, "computing features"
-    )
+    run_tasks([partial(fill, *each) for each in zip(recordings, first_rows, strict=True)], jobs, "computing features")
     return features
 
 
@@ -194,7 +190,7 @@ def _not_overlapping(numbers: Array, step: int) -> Array:
 
 def _shortfalls(examples: Examples) -> dict[str, float]:
     """Seconds of motion that each class lacks."""
-    have = np.bincount(examples.y[examples.moving & examples.side_by_side], minlength=len(examples.classes))
+    have = np.bincount(examples.y[examples.moving & examples.disjoint], minlength=len(examples.classes))
     seconds = (examples.cutter.least_windows - have) * examples.cutter.window_seconds
     return {label: float(lack) for label, lack in zip(examples.classes, seconds, strict=True) if lack > 0}
 

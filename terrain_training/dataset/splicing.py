@@ -8,7 +8,7 @@ import numpy as np
 
 from terrain_classifier.imu import Array
 from terrain_classifier.labels import STATIONARY
-from terrain_classifier.stream.clock import RATE_TOLERANCE
+from terrain_classifier.stream.rate import RATE_TOLERANCE
 
 from ..recordings import Recording
 from .examples import Examples

@@ -1,34 +1,34 @@
-"""One fit, on one set of windows, of the views, every candidate for a member, and the measures of certainty."""
+"""Fits the views and every candidate member on one set of windows, and predicts each inner fold from the others."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
+from functools import partial
+from itertools import chain
 
 import numpy as np
 
 from terrain_classifier.arrays import Arrays, prefixed
 from terrain_classifier.certainty.gate import Signature
-from terrain_classifier.certainty.ground import Centres
+from terrain_classifier.certainty.novelty import Centres
 from terrain_classifier.certainty.sensor import Baseline, sensor_traits
 from terrain_classifier.errors import InputError
 from terrain_classifier.features import BLOCKS, CORE, Features
 from terrain_classifier.imu import Array
 from terrain_classifier.model import BATCH
 from terrain_classifier.model.members import MEMBERS
-from terrain_classifier.model.views import Views, discretiser
+from terrain_classifier.model.voter import Views, discretiser
 
 from ..dataset.cutter import Cutter
 from ..dataset.examples import Examples
-from ..options import TrainOptions
-from ..presets import Preset
-from .centres import fit_centres
-from .discretising import fit_intervals
-from .export import check_export, exported
+from ..dataset.folds import NestedSplit, Split
+from ..options import Preset, TrainOptions
+from ..parallel import run_tasks
 from .gate import fit_signature
-from .held_out import HeldOut
-from .members import Lesson, LibraryMember, fit_member
-from .sampling import capped, evenly
+from .members import LibraryMember, TrainingSet, check_export, exported, fit_member
+from .novelty import fit_centres
+from .sampling import HeldOut, capped, evenly, some_runs
 from .sensor import fit_baseline
-from .views import fit_views
+from .views import fit_intervals, fit_views
 
 CHECKED_WINDOWS = 100
 # A surface with fewer windows than this share of the commonest one's keeps every hop, not every other.
@@ -57,7 +57,7 @@ class Ensemble:
 
 
 @dataclass(frozen=True)
-class Judged:
+class Predictions:
     """What an ensemble says of rows that it was not fitted on."""
 
     rows: Array
@@ -68,24 +68,26 @@ class Judged:
     """(rows, kinds, classes, directions)"""
     departures: Array
 
-    def at(self, positions: Array) -> "Judged":
-        return Judged(*(getattr(self, field.name)[positions] for field in fields(self)))
+    def at(self, positions: Array) -> "Predictions":
+        return Predictions(*(getattr(self, field.name)[positions] for field in fields(self)))
 
-    def held_out(self, examples: Examples, votes: Array, kind: int = 0, leaky: Sequence[int] = ()) -> HeldOut:
+    def held_out(self, examples: Examples, votes: Array, kind: int = 0, unsplittable: Sequence[int] = ()) -> HeldOut:
         """With the (rows, classes) votes that were made of the opinions."""
         cutter = examples.cutter
         # Windows further apart than the node's are repeated, so that the belief grows as fast as it will live.
         live = Cutter.live(cutter.rate, cutter.window)
         runs = [np.searchsorted(self.rows, run).repeat(cutter.hop // live.hop) for run in examples.unbroken(self.rows)]
         gravities, y = examples.facts["gravity"][self.rows], examples.y[self.rows]
-        is_leaky = np.isin(np.arange(len(examples.classes)), leaky)
+        is_unsplittable = np.isin(np.arange(len(examples.classes)), unsplittable)
         offsets = self.offsets[:, kind]
-        return HeldOut(votes, self.distances, offsets, self.departures, gravities, y, runs, live, is_leaky)
+        return HeldOut(votes, self.distances, offsets, self.departures, gravities, y, runs, live, is_unsplittable)
 
     @staticmethod
-    def joined(parts: list["Judged"]) -> "Judged":
+    def joined(parts: list["Predictions"]) -> "Predictions":
         """In the order of the rows."""
-        whole = Judged(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(Judged)))
+        whole = Predictions(
+            *(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(Predictions))
+        )
         return whole.at(whole.rows.argsort())
 
 
@@ -109,8 +111,8 @@ def fit_ensemble(examples: Examples, mask: Array, options: TrainOptions, checked
     discretised, _ = discretiser(shared, views.width)
     table, ensemble = discretised(table), Ensemble(shared, centres, [], [])
     for (name, candidate), (columns, gains) in zip(preset.candidates, read, strict=True):
-        lesson = Lesson(table, columns, gains, y, examples.drive[rows])
-        ensemble.library.append(fit_member(name, preset.members[name], candidate, lesson, options.seed))
+        training = TrainingSet(table, columns, gains, y, examples.drive[rows])
+        ensemble.library.append(fit_member(name, preset.members[name], candidate, training, options.seed))
         ensemble.candidates.append(exported(name, ensemble.library[-1]))
     if checked:
         # From all the data, so that most were not fitted on. They are compared, never learnt from.
@@ -120,7 +122,7 @@ def fit_ensemble(examples: Examples, mask: Array, options: TrainOptions, checked
     return ensemble
 
 
-def judge(ensemble: Ensemble, examples: Examples, rows: Array, options: TrainOptions) -> Judged:
+def judge(ensemble: Ensemble, examples: Examples, rows: Array, options: TrainOptions) -> Predictions:
     """With the exported arrays and the robot's own code."""
     preset, classes = options.recipe, len(examples.classes)
     views = Views(ensemble.shared, preset.blocks)
@@ -133,15 +135,15 @@ def judge(ensemble: Ensemble, examples: Examples, rows: Array, options: TrainOpt
         Centres(Arrays(own, "ground"), size, classes) for own, size in zip(ensemble.centres, widths, strict=True)
     ]
 
-    def judged(batch: Array) -> Judged:
+    def judged(batch: Array) -> Predictions:
         features = examples.features_of(batch)
         table = views(features)
         opinions = np.stack([member(discretised(table)) for member in members], axis=1).astype(np.float32)
         offsets = [centres.offsets(table[:, :size]) for centres, size in zip(grounds, widths, strict=True)]
         departures = baseline.departures(sensor_traits(features, examples.facts["gravity"][batch]))
-        return Judged(batch, opinions, signature.distances(features[CORE]), np.stack(offsets, axis=1), departures)
+        return Predictions(batch, opinions, signature.distances(features[CORE]), np.stack(offsets, axis=1), departures)
 
-    return Judged.joined([judged(rows[start : start + BATCH]) for start in range(0, len(rows), BATCH)])
+    return Predictions.joined([judged(rows[start : start + BATCH]) for start in range(0, len(rows), BATCH)])
 
 
 def _widths_by_kind(arrays: dict[str, Array], preset: Preset) -> list[int]:
@@ -156,7 +158,7 @@ def _response_to_load(views: Views, features: Features) -> Array:
 
 def training_rows(examples: Examples, mask: Array, options: TrainOptions) -> Array:
     """The masked windows that move, thinned to the preset's overlap."""
-    usable, spaced = mask & examples.moving, examples.side_by_side
+    usable, spaced = mask & examples.moving, examples.disjoint
     if options.recipe.overlapping:
         spaced = spaced | np.roll(spaced, examples.cutter.per_window // 2)
     counts = np.bincount(examples.y[usable & spaced], minlength=len(examples.classes))
@@ -165,3 +167,63 @@ def training_rows(examples: Examples, mask: Array, options: TrainOptions) -> Arr
     if missing := [label for i, label in enumerate(examples.classes) if i not in examples.y[rows]]:
         raise InputError(f"too little of {missing[0]} is left to train on when a fold is held out: record more of it")
     return rows[capped(examples.y[rows], options.recipe.most_windows)]
+
+
+# The runs of windows that tuning reads, at most.
+MOST_RUNS = 300
+
+
+@dataclass(frozen=True)
+class Fit:
+    """What a nested's model is assembled from."""
+
+    ensemble: Ensemble
+    inner: Predictions
+    """Its training side, with each inner fold judged by an ensemble of the others."""
+
+
+def cross_fit(examples: Examples, nested_splits: Sequence[NestedSplit], options: TrainOptions) -> list[Fit]:
+    own = [Split(nested.split.train, ~examples.everything) for nested in nested_splits]
+    inner = [_tuning_splits(examples, nested) for nested in nested_splits]
+    merged, kept = _merged([*own, *chain(*inner)]), set(map(_training_side, own))
+
+    tasks = [partial(_fit_and_judge, examples, split, options, side in kept) for side, split in merged.items()]
+    ensembles, judgements = zip(*run_tasks(tasks, options.jobs, "fitting the members on each fold"), strict=True)
+    ensemble_of, judged_by = dict(zip(merged, ensembles, strict=True)), dict(zip(merged, judgements, strict=True))
+
+    def judged(split: Split) -> Predictions:
+        whole = judged_by[_training_side(split)]
+        return whole.at(split.test[whole.rows])
+
+    return [
+        Fit(ensemble_of[_training_side(split)], Predictions.joined([judged(each) for each in splits]))
+        for split, splits in zip(own, inner, strict=True)
+    ]
+
+
+def _tuning_splits(examples: Examples, nested: NestedSplit) -> list[Split]:
+    """The inner folds, with only the rows that tuning reads left to judge."""
+    rows = some_runs(examples, nested.split.train, MOST_RUNS)
+    return [Split(split.train, split.test & rows) for split in nested.inner.splits() if (split.test & rows).any()]
+
+
+def _merged(splits: Sequence[Split]) -> dict[bytes, Split]:
+    """Splits with the same training side share one fit, which judges the test sides of them all."""
+    merged: dict[bytes, Split] = {}
+    for split in splits:
+        side = _training_side(split)
+        merged[side] = Split(split.train, split.test | merged.get(side, split).test)
+    return merged
+
+
+def _fit_and_judge(
+    examples: Examples, split: Split, options: TrainOptions, keep: bool
+) -> tuple[Ensemble | None, Predictions | None]:
+    """An ensemble that only judges is dropped at once, to spare the memory."""
+    ensemble, rows = fit_ensemble(examples, split.train, options, checked=keep), np.flatnonzero(split.test)
+    judged = judge(ensemble, examples, rows, options) if len(rows) else None
+    return replace(ensemble, library=[]) if keep else None, judged
+
+
+def _training_side(split: Split) -> bytes:
+    return np.packbits(split.train).tobytes()

@@ -1,14 +1,28 @@
-"""Fits the robot's signature, and how far from it a window may lie."""
+"""Fits the gate: the Mahalanobis distance from the training windows, and its threshold."""
 
 import numpy as np
 from sklearn.covariance import ledoit_wolf
 
 from terrain_classifier.features.spectral import SIGNATURE, SPECTRAL
-from terrain_classifier.imu import Array, angle_between
-from terrain_classifier.units import MOUNTING_TOLERANCE
+from terrain_classifier.imu import MOUNTING_TOLERANCE, Array, angle_between
 
-from .held_out import HeldOut
-from .spreads import whitener, with_loads
+from .sampling import HeldOut
+
+# Consecutive training windows that stand for one running mean.
+PIECE_WINDOWS = 6
+# A load changes the acceleration's vibration by a factor that training never showed. This is the standard deviation
+# that is allowed for in its logarithm. On BorealTC, factors of 0.6 to 1.6 cost the vote about a point.
+LOAD_SPREAD = 0.2
+
+
+def whitener(covariance: Array) -> Array:
+    return np.linalg.inv(np.linalg.cholesky(covariance)).T
+
+
+def with_loads(covariance: Array, response: Array) -> Array:
+    """`response` is the change in each feature for a step of 1 in that logarithm."""
+    return covariance + LOAD_SPREAD**2 * np.outer(response, response)
+
 
 # The gate refuses this share of good windows, and looks for a turned IMU in this share.
 REFUSED_SHARE, UNUSUAL_SHARE = 0.0125, 0.4

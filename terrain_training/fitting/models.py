@@ -1,50 +1,74 @@
-"""Makes a model from each blueprint: fit the members, choose and weigh them, then set the limits of certainty."""
+"""Makes models: fits the members, chooses and weighs them, then sets the thresholds of certainty."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
-from joblib import delayed
 
 from terrain_classifier.arrays import Arrays, prefixed
-from terrain_classifier.certainty.belief import Calibration
+from terrain_classifier.certainty.smoothing import Calibration
 from terrain_classifier.imu import Array
 from terrain_classifier.labels import STATIONARY
 from terrain_classifier.model import Model
+from terrain_classifier.model.voter import calibrated
 
 from ..dataset.examples import Examples
-from ..dataset.holdout import Blueprint
+from ..dataset.folds import NestedSplit
 from ..dataset.speeds import covered_speeds
 from ..options import TrainOptions
-from ..parallel import run_in_threads
-from .belief import calibration
-from .cross_fitting import Fit, cross_fit
-from .ensemble import Ensemble, Judged
+from ..parallel import run_tasks
+from .ensemble import Ensemble, Fit, Predictions, cross_fit, fit_ensemble, judge
 from .gate import gate_limits
-from .ground import ground_limits
-from .held_out import HeldOut
-from .left_out import leave_surfaces_out
-from .sampling import evenly
+from .novelty import ground_limits
+from .sampling import HeldOut, evenly, some_runs
 from .sensor import sensor_limits
+from .smoothing import calibration
 from .voting import Vote, choose_members, search_weights
 
-
-def fit_models(examples: Examples, blueprints: Sequence[Blueprint], options: TrainOptions) -> list[Model]:
-    fits = cross_fit(examples, blueprints, options)
-    tasks = [delayed(_assemble)(examples, *each, options) for each in zip(blueprints, fits, strict=True)]
-    return run_in_threads(tasks, options.jobs, "weighing the members and calibrating")
+# These bound the time: the surfaces that are tried, the windows of each fit, and the runs that it is shown.
+MOST_SURFACES, MOST_WINDOWS, MOST_RUNS = 10, 2000, 20
 
 
-def _assemble(examples: Examples, blueprint: Blueprint, fit: Fit, options: TrainOptions) -> Model:
+def leave_surfaces_out(examples: Examples, mask: Array, vote: Vote, options: TrainOptions) -> dict[str, HeldOut]:
+    """The strongest member stands for the vote. Empty with two surfaces, since one is no model."""
+    surfaces = [label for label in examples.classes if label != STATIONARY]
+    if len(surfaces) < 3:
+        return {}
+    name = options.recipe.strongest
+    member = replace(options.recipe.members[name], swarm=False)
+    preset = replace(options.recipe, members={**options.recipe.members, name: member}, most_windows=MOST_WINDOWS)
+    small = replace(options, adapted=preset.only({name: vote.chosen[name]}), discretize=None)
+
+    def tried(surface: str) -> HeldOut:
+        others = examples.numbered_by([label for label in examples.classes if label != surface])
+        ensemble = fit_ensemble(others, mask & (others.y >= 0), small, checked=False)
+        judged = judge(ensemble, others, np.flatnonzero(some_runs(examples, mask & (others.y < 0), MOST_RUNS)), small)
+        votes, place = calibrated(judged.opinions[:, 0], *vote.calibrations[name]), examples.classes.index(surface)
+        # With an empty column in its own place, the classes keep their numbers.
+        judged = replace(judged, offsets=np.insert(judged.offsets, place, 0, axis=2))
+        return judged.held_out(examples, np.insert(votes, place, 0, axis=1))
+
+    return {surfaces[index]: tried(surfaces[index]) for index in evenly(len(surfaces), MOST_SURFACES)}
+
+
+def fit_models(examples: Examples, nested_splits: Sequence[NestedSplit], options: TrainOptions) -> list[Model]:
+    fits = cross_fit(examples, nested_splits, options)
+    tasks = [partial(_assemble, examples, *each, options) for each in zip(nested_splits, fits, strict=True)]
+    return run_tasks(tasks, options.jobs, "weighing the members and calibrating")
+
+
+def _assemble(examples: Examples, nested: NestedSplit, fit: Fit, options: TrainOptions) -> Model:
     """Every choice is made on the inner folds, so on drives that the members never saw."""
-    leaky, train = blueprint.inner.leaky, blueprint.split.train
+    unsplittable, train = nested.inner.unsplittable, nested.split.train
 
     opinions, y, drive = search_inputs(examples, fit.inner)
-    vote = choose_members(opinions, y, options.recipe, leaky=len(leaky) == len(examples.classes))
+    vote = choose_members(opinions, y, options.recipe, unsplittable=len(unsplittable) == len(examples.classes))
     weights, search = search_weights(vote.opinions(opinions), y, drive, options)
     by_member = dict(zip(options.recipe.members, weights.tolist(), strict=True))
 
-    taught = fit.inner.held_out(examples, vote.weighted(fit.inner.opinions, weights), vote.kind, leaky)
+    taught = fit.inner.held_out(examples, vote.weighted(fit.inner.opinions, weights), vote.kind, unsplittable)
     untaught = leave_surfaces_out(examples, train, vote, options)
     certainty, sure_on_untaught = _certainty(taught, untaught, len(np.unique(examples.drive[train])), options.seed)
 
@@ -55,7 +79,7 @@ def _assemble(examples: Examples, blueprint: Blueprint, fit: Fit, options: Train
     return Model(header, fit.ensemble.shared_by(vote.kind, blocks) | members | certainty)
 
 
-def search_inputs(examples: Examples, inner: Judged) -> tuple[Array, Array, Array]:
+def search_inputs(examples: Examples, inner: Predictions) -> tuple[Array, Array, Array]:
     """The candidates' opinions, the labels and the drives. Every other window is enough, since they overlap."""
     some = inner.at(evenly(len(inner.rows), max(1000, len(inner.rows) // 2)))
     return some.opinions, examples.y[some.rows], examples.drive[some.rows]

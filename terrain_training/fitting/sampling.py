@@ -1,8 +1,13 @@
-"""Picks and groups rows: caps that keep time, memory and model size bounded, and quick folds."""
+"""Picks and groups rows: caps that bound time, memory and model size, quick folds, and the held-out windows."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
 from terrain_classifier.imu import Array
+
+from ..dataset.cutter import Cutter
+from ..dataset.examples import Examples
 
 
 def evenly(count: int, cap: int) -> Array:
@@ -47,3 +52,42 @@ def pieces(groups: Array, length: int) -> Array:
     starts = np.flatnonzero(np.diff(groups, prepend=groups[0] - 1))
     places = np.arange(len(groups)) - np.repeat(starts, np.diff(starts, append=len(groups)))
     return np.cumsum(places % length == 0) - 1
+
+
+# Tuned on parts of the drives that it was fitted on, a model knows nothing of new ones. They will be this much
+# farther from training.
+UNSPLITTABLE_SLACK = 1.5
+# Tuning reads runs of this many windows, with at least this many runs of every surface.
+RUN_WINDOWS, LEAST_RUNS = 64, 10
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """The first six have a row for each window, and the first four are those of an `Observation`."""
+
+    votes: Array
+    distances: Array
+    offsets: Array
+    departures: Array
+    gravities: Array
+    y: Array
+    runs: list[Array]
+    """Positions of windows that follow on from each other."""
+    cutter: Cutter
+    unsplittable: Array
+    """A mask of the classes whose inner folds were not whole drives."""
+
+    @property
+    def slack(self) -> float:
+        return UNSPLITTABLE_SLACK ** float(self.unsplittable.mean())
+
+
+def some_runs(examples: Examples, mask: Array, most_runs: int) -> Array:
+    """A mask of moving windows in runs: all of them, or an even share where there are many."""
+    rows = np.flatnonzero(mask & examples.moving)
+    run, y = pieces(examples.recording[rows], RUN_WINDOWS), examples.y[rows]
+    share, chosen = min(1.0, most_runs * RUN_WINDOWS / len(rows)), np.zeros(len(mask), dtype=bool)
+    for label in np.unique(y):
+        runs = np.unique(run[y == label])
+        chosen[rows[np.isin(run, runs[evenly(len(runs), max(LEAST_RUNS, round(share * len(runs))))])]] = True
+    return chosen

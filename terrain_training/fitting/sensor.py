@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from terrain_classifier.certainty.sensor import (
-    FIRST_STRAIN,
+    DOUBTFUL_DEVIATION,
     SENSOR_TRAITS,
     SYMPTOM_REASONS,
     SYMPTOM_SUBJECTS,
@@ -17,14 +17,13 @@ from terrain_classifier.features.spectral import BINS
 from terrain_classifier.imu import ACCELERATION, CHANNELS, GYRO, Array
 from terrain_classifier.reasons import Reason
 
-from .held_out import HeldOut
-from .sampling import group_means, pieces
-from .spreads import PIECE_WINDOWS, whitener, with_loads
+from .gate import PIECE_WINDOWS, whitener, with_loads
+from .sampling import HeldOut, group_means, pieces
 
 # Standard deviations that are allowed however steady training was: of each log PSD bin, and of log gravity.
 LEAST_PSD_SPREAD, LEAST_GRAVITY_SPREAD = 0.1, 0.015
 # Confidence starts to fall for this share of a sound sensor's windows, by any one symptom or by the whole departure.
-STRAINED_BY_SYMPTOM, STRAINED_OVERALL = 0.003, 0.01
+SYMPTOM_FALSE_ALARMS, OVERALL_FALSE_ALARMS = 0.003, 0.01
 # Standard deviations.
 LEAST_SYMPTOM_LIMIT = 3.5
 
@@ -68,11 +67,14 @@ def sensor_limits(held_out: HeldOut) -> dict[str, Array]:
     splits = [split_departures(drift, departures.shape[1] - SENSOR_TRAITS) for drift in drifts]
     symptoms, overall = map(np.array, zip(*splits, strict=True))
 
-    def limit(values: Array, strained_share: float) -> Array:
-        usual = np.quantile(values, 1 - strained_share, axis=0)
-        return held_out.slack * np.maximum(usual / FIRST_STRAIN, LEAST_SYMPTOM_LIMIT)
+    def limit(values: Array, false_alarms: float) -> Array:
+        usual = np.quantile(values, 1 - false_alarms, axis=0)
+        return held_out.slack * np.maximum(usual / DOUBTFUL_DEVIATION, LEAST_SYMPTOM_LIMIT)
 
-    return {"symptom_limits": limit(symptoms, STRAINED_BY_SYMPTOM), "overall_limit": limit(overall, STRAINED_OVERALL)}
+    return {
+        "symptom_limits": limit(symptoms, SYMPTOM_FALSE_ALARMS),
+        "overall_limit": limit(overall, OVERALL_FALSE_ALARMS),
+    }
 
 
 def _symptoms_around(usual: Array) -> Iterator[Symptom]:

@@ -8,10 +8,9 @@ from scipy.optimize import minimize_scalar
 from sklearn.metrics import accuracy_score, f1_score
 
 from terrain_classifier.imu import Array
-from terrain_classifier.model.voter import Ballot, calibrated
+from terrain_classifier.model.voter import SoftVote, calibrated
 
-from ..options import TrainOptions
-from ..presets import Preset
+from ..options import Preset, TrainOptions
 from ..search.ga_cg import GACG
 from ..search.whave import Whave
 
@@ -39,26 +38,26 @@ class Vote:
 
     def opinions(self, candidates: Array) -> Array:
         """(n, candidates, classes) -> calibrated (n, members, classes)."""
-        return self._ballot(np.ones(len(self.chosen))).opinions(candidates[:, list(self.chosen.values())])
+        return self._soft_vote(np.ones(len(self.chosen))).opinions(candidates[:, list(self.chosen.values())])
 
     def weighted(self, candidates: Array, weights: Array) -> Array:
         """(n, candidates, classes) -> (n, classes)."""
-        return self._ballot(weights)(candidates[:, list(self.chosen.values())])
+        return self._soft_vote(weights)(candidates[:, list(self.chosen.values())])
 
-    def _ballot(self, weights: Array) -> Ballot:
-        return Ballot(weights, *zip(*self.calibrations.values(), strict=True))
+    def _soft_vote(self, weights: Array) -> SoftVote:
+        return SoftVote(weights, *zip(*self.calibrations.values(), strict=True))
 
 
-def choose_members(opinions: Array, y: Array, preset: Preset, leaky: bool = False) -> Vote:
+def choose_members(opinions: Array, y: Array, preset: Preset, unsplittable: bool = False) -> Vote:
     """The member with the highest prior tells best which kind of view suits this robot, so it chooses for all.
 
-    `leaky` opinions are of the very drives that were fitted on. They favour nothing fairly, so the richest kind stays.
+    If the drives were `unsplittable`, the opinions are of those that were fitted on, so the richest kind stays.
     """
     positions = {
         name: [i for i, (owner, _) in enumerate(preset.candidates) if owner == name] for name in preset.members
     }
     predictions = opinions[:, positions[preset.strongest]].argmax(axis=2)
-    kind = predictions.shape[1] - 1 if leaky else _simplest_unbeaten(predictions, y)
+    kind = predictions.shape[1] - 1 if unsplittable else _simplest_unbeaten(predictions, y)
     chosen = {name: own[min(kind, len(own) - 1)] for name, own in positions.items()}
     unchanged = Tempering(floor=0.0, power=1.0)
     fitted = {name: _calibrate(opinions[:, i].astype(float), y) for name, i in chosen.items() if preset.calibrated}

@@ -10,11 +10,11 @@ import numpy as np
 
 from terrain_classifier.classifier import Estimate
 
-from ..dataset.rate import LEAST_RATE
+from ..dataset.cutter import LEAST_RATE
 from ..recordings import Recording
-from ..recordings.faults import why_unusable
+from ..recordings.health import why_unusable
+from ..recordings.label_spans import is_garbled
 from ..recordings.label_table import SLACK
-from ..recordings.labelling import is_garbled
 from ..recordings.recording import Span
 from .opinions import Concern, Opinion, opinions_on
 from .places import labelled_by_place

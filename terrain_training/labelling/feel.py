@@ -13,7 +13,7 @@ from terrain_classifier.features import BLOCKS, describe
 from terrain_classifier.imu import Array
 
 from ..messages import progress
-from ..threads import map_ahead
+from ..parallel import parallel_map
 from .ticks import TICKS_IN_WINDOW, Ticks
 
 FEATURES = ("spectral", "coupling", "filters", "quantiles", "magnitudes")
@@ -68,7 +68,7 @@ def slowest(points: Array, lags: Sequence[int], count: int, most_contrast: float
 def _described(drives: Sequence[Ticks], step: int) -> Iterator[Array]:
     """The features of every `step`th moving tick, a batch at a time."""
     batches = (batch for drive in drives for batch in drive.windows(np.flatnonzero(drive.moving)[::step]))
-    return map_ahead(_features, batches)
+    return parallel_map(_features, batches)
 
 
 def _features(windows: Array) -> Array:

@@ -9,9 +9,9 @@ from scipy.spatial import KDTree
 
 from terrain_classifier.imu import Array
 from terrain_classifier.labels import STATIONARY
+from terrain_classifier.numerics import runs
 
 from ..recordings.recording import Span
-from ..runs import runs
 from .ticks import Ticks
 
 # Metres. A labelled pass speaks for the ground within `REACH`, unless another label is within `CLEAR`, or is less

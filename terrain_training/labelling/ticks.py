@@ -11,13 +11,13 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from terrain_classifier.imu import Array
-from terrain_classifier.stillness import Motion, motion_states
+from terrain_classifier.motion import Motion, motion_states
+from terrain_classifier.numerics import runs
 from terrain_classifier.stream import LARGEST_VALUE
 from terrain_classifier.stream.resample import FILTER_REACH, decimate
 
-from ..dataset.rate import USUAL_RATE
+from ..dataset.cutter import USUAL_RATE
 from ..recordings import Recording
-from ..runs import runs
 
 TICKS_IN_WINDOW = 4
 # Hz. Below this, a window has half as many samples, or it would be longer than a flight of stairs.

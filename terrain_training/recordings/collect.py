@@ -10,10 +10,9 @@ from terrain_classifier.errors import InputError
 from terrain_classifier.labels import normalise
 
 from ..messages import progress, say_all
-from .formats import count_samples, read_all, read_recording
-from .labelling import Surfaces, labelled_spans, stretches, why_no_label
+from .label_spans import Surfaces, labelled_spans, stretches, why_no_label
 from .recording import NotImu, ReadOptions, Recording, Span
-from .sources import Source, find_sources, refuse_two_readings
+from .sources import Source, count_samples, find_sources, read_all, read_recording, refuse_two_readings
 
 if TYPE_CHECKING:
     from .label_table import LabelTable

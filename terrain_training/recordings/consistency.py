@@ -1,19 +1,21 @@
 """Leaves out the recordings that do not belong in a model with the others, and stops if too many do not."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 
-from terrain_classifier import units
+from terrain_classifier import imu
 from terrain_classifier.errors import InputError
 from terrain_classifier.imu import angle_between, nearest_axis
 from terrain_classifier.labels import STATIONARY
 from terrain_classifier.reasons import Reason
 
-from .collect import Collection, Unusable
-from .duplicates import without_repeats
-from .faults import SHORTEST_SAMPLES, gravity_problem, strong_gyro, why_unusable
-from .recording import Recording
+from ..messages import say_all
+from .collect import Collection, Unusable, collect
+from .copies import without_repeats
+from .health import SHORTEST_SAMPLES, gravity_problem, strong_gyro, why_unusable
+from .recording import ReadOptions, Recording
 
 Problems = Iterator[tuple[Recording, str]]
 # Where this share of the files, or half of the time, differs from the rest, nothing tells which side is right.
@@ -74,26 +76,26 @@ def _faults(recordings: Sequence[Recording]) -> Problems:
 def _other_units(recordings: Sequence[Recording]) -> Problems:
     sizes = np.linalg.norm([recording.gravity for recording in recordings], axis=1)
     # Free acceleration is allowed if every recording has it. Its mean may then pass for gravity in g.
-    usual_fault = units.gravity_fault(float(np.median(sizes)))
-    is_free = usual_fault and usual_fault.reason is Reason.NO_GRAVITY and not any(map(units.has_gravity, sizes))
+    usual_fault = imu.gravity_fault(float(np.median(sizes)))
+    is_free = usual_fault and usual_fault.reason is Reason.NO_GRAVITY and not any(map(imu.has_gravity, sizes))
     for recording in recordings:
         if not is_free and (problem := gravity_problem(recording)):
             yield recording, problem
-        elif recording.label != STATIONARY and units.gyro_fault(recording.samples):
+        elif recording.label != STATIONARY and imu.gyro_fault(recording.samples):
             yield recording, strong_gyro()
 
 
 def _other_gravity(recordings: Sequence[Recording]) -> Problems:
     gravities = np.array([recording.gravity for recording in recordings])
     sizes = np.linalg.norm(gravities, axis=1)
-    if not units.has_gravity(usual_size := float(np.median(sizes))):
+    if not imu.has_gravity(usual_size := float(np.median(sizes))):
         return
     # The most central recording, because a mean of two mountings is neither.
     central = gravities[(gravities @ gravities.mean(axis=0) / sizes).argmax()]
     for recording, size in zip(recordings, sizes, strict=True):
-        if max(size / usual_size, usual_size / size) > units.SCALE_TOLERANCE:
+        if max(size / usual_size, usual_size / size) > imu.SCALE_TOLERANCE:
             problem = f"gravity reads {size:.1f}, and {usual_size:.1f} in the others: check the accelerometer's scale"
-        elif (tilt := float(angle_between(recording.gravity, central))) > units.MOUNTING_TOLERANCE:
+        elif (tilt := float(angle_between(recording.gravity, central))) > imu.MOUNTING_TOLERANCE:
             problem = (
                 f"its IMU is mounted differently, {tilt:.0f}° from the others (gravity on "
                 f"{nearest_axis(recording.gravity)}, not {nearest_axis(central)}): record with one mounting"
@@ -113,9 +115,15 @@ def _other_gyro(recordings: Sequence[Recording]) -> Problems:
     sizes = np.column_stack([gyro, gyro / acceleration])
     usual = np.sort(sizes, axis=0)[(len(sizes) - 1) // 2]
     for recording, (size, ratio) in zip(recordings, sizes / usual, strict=True):
-        if ratio > units.DEGREES_RATIO and size > 3:
+        if ratio > imu.DEGREES_RATIO and size > 3:
             yield recording, strong_gyro()
-        elif 1e-6 < ratio < 1 / units.DEGREES_RATIO and size < 1 / 3:
+        elif 1e-6 < ratio < 1 / imu.DEGREES_RATIO and size < 1 / 3:
             if usual[1] > _MOST_SI_RATIO:
                 raise InputError(_line(recording, "its gyro is far weaker than the others': convert them from deg/s"))
             yield recording, "its gyro is far weaker than the others': check its unit and scale"
+
+
+def load_recordings(data: Sequence[Path], reading: ReadOptions) -> list[Recording]:
+    found = screened(collect(data, reading))
+    say_all(found.skipped, "skipped ")
+    return found.recordings

@@ -9,9 +9,9 @@ from terrain_classifier.errors import InputError
 from terrain_classifier.imu import Array
 from terrain_classifier.labels import normalise
 
-from .formats import named_in_errors
 from .naming import as_key, keys_of
 from .recording import Recording
+from .sources import named_in_errors
 
 MAX_FOLDS = 30
 _COLUMNS = [("recording", "file", "name"), ("fold", "group", "day", "site")]

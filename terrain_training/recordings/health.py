@@ -1,4 +1,4 @@
-"""What `terrain inspect` says of one recording."""
+"""What is wrong with one recording, in the same words for every command, and what `terrain inspect` says of it."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -7,15 +7,68 @@ from typing import Any
 
 import numpy as np
 
+from terrain_classifier import imu
 from terrain_classifier.imu import CHANNELS, Array, nearest_axis
 from terrain_classifier.labels import normalise
-from terrain_classifier.stillness import Motion, motion_states
-from terrain_classifier.stream import LARGEST_VALUE, broken_channel, clock
+from terrain_classifier.motion import Motion, motion_states
+from terrain_classifier.reasons import Reason
+from terrain_classifier.stream import LARGEST_VALUE, broken_channel
+from terrain_classifier.stream.rate import LONGEST_BRIDGED_GAP, jumps, measure
 
-from .doubles import repeated
-from .faults import SHORTEST_SAMPLES, unit_warnings, why_unusable
-from .labelling import labelled_spans
+from .label_spans import labelled_spans
 from .recording import Recording
+from .repeated_samples import repeated
+
+SHORTEST_SAMPLES = 64
+_PIECE = 256
+# m/s² as the samples were read, if they are in mg.
+_IN_MG = (700, 1300)
+
+
+def why_unusable(recording: Recording) -> str | None:
+    """What leaves nothing of a recording to train on, whatever the others are like."""
+    if recording.shared is not None and recording.shared.any():
+        return _second_imu(recording, np.flatnonzero(recording.shared))
+    if not recording.rate:
+        state = "not advancing" if recording.stamps.any() else "all zero"
+        return f"its stamps are {state}: fix the driver, or give --input-rate"
+    pieces = (recording.samples[start : start + _PIECE] for start in range(0, len(recording.samples) - _PIECE, _PIECE))
+    fault = None
+    for piece in pieces:
+        if not (fault := broken_channel(piece)):
+            break
+    return f"it has no usable window: {fault}" if fault else None
+
+
+def gravity_problem(recording: Recording) -> str | None:
+    """With the remedy for a file rather than for a driver. It names no option that would not help."""
+    size = float(np.linalg.norm(recording.gravity))
+    if not (fault := imu.gravity_fault(size)):
+        return None
+    if fault.reason is Reason.NO_GRAVITY:
+        return f"{fault.text}: record raw acceleration"
+    unit = "g" if fault.reason is Reason.IN_G else "mg" if _IN_MG[0] < size < _IN_MG[1] else None
+    return f"{fault.text}: convert it" + (f", or give --accel-unit {unit}" if unit else " to m/s²")
+
+
+def strong_gyro() -> str:
+    return f"{Reason.IN_DEGREES.text} or mrad/s: convert it, or give --gyro-unit deg/s or mrad/s if every recording is"
+
+
+def unit_warnings(recording: Recording) -> list[str]:
+    if not recording.gravity.any() or recording.shared is not None:
+        return []
+    problems = gravity_problem(recording), strong_gyro() if imu.gyro_fault(recording.samples) else None
+    return [problem for problem in problems if problem]
+
+
+def _second_imu(recording: Recording, shared: Array) -> str:
+    fault = Reason.SECOND_IMU.fault()
+    if len(shared) > 0.9 * len(recording.stamps):
+        return str(fault)
+    start, end = (recording.seconds_in + recording.seconds_to(sample) for sample in shared[[0, -1]])
+    return f"{fault.text}, between {start:.0f} s and {end:.0f} s: {fault.remedy}"
+
 
 STILL_SECONDS = 1.28
 # The rate is counted over this many seconds, which bursts do not disturb, and has dropped if it is below this share.
@@ -89,16 +142,16 @@ def _timing_warnings(drops: list[dict[str, float]], gap_times: list[float]) -> I
 
 def _gaps(stamps: Array, rate: float) -> tuple[list[float], int]:
     """When interruptions too long to bridge begin, and the samples lost in the shorter ones too."""
-    jumps = clock.jumps(stamps)
-    times, lost = stamps[jumps - 1].tolist(), 0
-    for run in np.split(stamps, jumps):
+    after_jumps = jumps(stamps)
+    times, lost = stamps[after_jumps - 1].tolist(), 0
+    for run in np.split(stamps, after_jumps):
         late = np.flatnonzero(np.diff(run) > 1.4 / rate)
         for start in np.unique(late // _GAP_PIECE) * _GAP_PIECE:
             piece = run[start : start + _GAP_PIECE + 1]
-            if len(piece) > 8 and piece[-1] > piece[0] and (timing := clock.measure(piece)).steps is not None:
+            if len(piece) > 8 and piece[-1] > piece[0] and (timing := measure(piece)).steps is not None:
                 missing = timing.steps - 1
                 lost += int(missing.sum())
-                times += piece[:-1][(missing / timing.rate > clock.LONGEST_BRIDGED_GAP) & (missing > 1)].tolist()
+                times += piece[:-1][(missing / timing.rate > LONGEST_BRIDGED_GAP) & (missing > 1)].tolist()
     return sorted(time - float(stamps[0]) for time in times), lost
 
 
@@ -106,7 +159,7 @@ def _rate_drops(stamps: Array, rate: float) -> list[dict[str, float]]:
     """Where the rate stays well below what the recording reaches elsewhere."""
     seconds = max(RATE_SECONDS, 20 / rate)
     counted = []
-    for run in np.split(stamps, clock.jumps(stamps)):
+    for run in np.split(stamps, jumps(stamps)):
         edges = run[0] + seconds * np.arange(min((run[-1] - run[0]) // seconds, len(run)) + 1)
         counted.append((edges - stamps[0], np.diff(np.maximum.accumulate(run).searchsorted(edges)) / seconds))
     every_rate = np.concatenate([rates for _, rates in counted])

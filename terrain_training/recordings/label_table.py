@@ -16,11 +16,10 @@ from terrain_classifier.labels import normalise
 
 from . import sheet, times
 from .bags.parts import METADATA
-from .formats import named_in_errors
-from .labelling import is_garbled, spans_from_marks, why_no_label
+from .label_spans import is_garbled, spans_from_marks, why_no_label
 from .naming import as_key, keys_of
 from .recording import TIME_UNITS, Recording
-from .sources import Source
+from .sources import Source, named_in_errors
 from .tables.headings import split_unit
 
 _COLUMNS = [

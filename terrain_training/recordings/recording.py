@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from terrain_classifier.errors import InputError
 from terrain_classifier.imu import ACCELERATION, GRAVITY, Array
-from terrain_classifier.stream import clock
+from terrain_classifier.stream import rate
 from terrain_classifier.stream.rate import usual_rate
 
 from .pose import Pose, remedy_for, starts_afresh
@@ -123,7 +123,7 @@ class Recording:
         """Why a table of labels cannot point into it."""
         if not self.rate:
             return "its stamps stand still, so no time can be found in it: fix the driver, or give --input-rate"
-        if (np.diff(self.stamps) < -clock.FORWARD_JUMP).any():
+        if (np.diff(self.stamps) < -rate.FORWARD_JUMP).any():
             return "its stamps jump back, so a time could mean two places in it: split it where they do"
         return None
 

@@ -18,7 +18,7 @@ from terrain_classifier.imu import Array
 from terrain_classifier.labels import words_only
 
 from ..messages import progress
-from ..threads import THREADS, map_ahead
+from ..parallel import parallel_map
 from .recording import refuse_stand_in
 
 MAX_BYTES = 2 * 2**30
@@ -111,7 +111,7 @@ def frames(path: Path, head: Head, types: Mapping[int, str] | str | None = None)
         line = head.line + 1
         try:
             # The exact parser needs the interpreter for each number, so two threads would only hinder each other.
-            for frame in map_ahead(parse, _blocks(path, head.line), 1 if exact else THREADS):
+            for frame in parallel_map(parse, _blocks(path, head.line), 1 if exact else 2):
                 frame.index += line
                 line += len(frame)
                 yield _checked(frame, len(head.cells))

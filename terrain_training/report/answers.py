@@ -1,6 +1,6 @@
 """Each verdict as an answer. `terrain inspect` shows these too, so no training library is loaded here."""
 
-from terrain_classifier.model.header import VERDICTS
+from terrain_classifier.model.file import VERDICTS
 
 DEPLOY = "Can I deploy this?"
 _FROM_WORST_TO_BEST = (

@@ -4,10 +4,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from sklearn.metrics import roc_curve
 
-from terrain_classifier.colours import hex_colour
-from terrain_classifier.features.fourier import SEGMENT, welch
+from terrain_classifier.features.spectral import SEGMENT, welch
 from terrain_classifier.imu import Array
-from terrain_classifier.probability import SURE
+from terrain_classifier.labels import hex_colour
+from terrain_classifier.numerics import SURE
 
 from ..dataset.examples import Examples
 from ..fitting.sampling import evenly

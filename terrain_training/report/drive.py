@@ -11,14 +11,13 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from terrain_classifier.classifier import Estimate
-from terrain_classifier.colours import hex_colour
 from terrain_classifier.files import replacing
-from terrain_classifier.gait.policy import Thresholds
+from terrain_classifier.gait.governor import Thresholds
 from terrain_classifier.gait.profiles import Profile, Profiles
 from terrain_classifier.imu import Array
-from terrain_classifier.labels import RESERVED, STATIONARY
+from terrain_classifier.labels import RESERVED, STATIONARY, hex_colour
 from terrain_classifier.model import Model
-from terrain_classifier.probability import SURE
+from terrain_classifier.numerics import SURE
 
 from ..messages import say
 from ..recordings import Recording

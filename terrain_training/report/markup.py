@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from html import escape
 from typing import TYPE_CHECKING
 
-from terrain_classifier.colours import hex_colour
 from terrain_classifier.imu import Array
+from terrain_classifier.labels import hex_colour
 
 from .table import Table, cell_text
 

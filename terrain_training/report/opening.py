@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from terrain_classifier.labels import STATIONARY
-from terrain_classifier.probability import SURE
+from terrain_classifier.numerics import SURE
 
 from ..scoring.assessment import Assessment
 from ..scoring.driving import SETTLING_SECONDS

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from terrain_classifier.gait.trained_speeds import turn_caps
+from terrain_classifier.gait.model_card import turn_caps
 from terrain_classifier.labels import STATIONARY
 
 from ..scoring.assessment import Assessment

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from terrain_classifier.colours import hex_colour
 from terrain_classifier.imu import Array
+from terrain_classifier.labels import hex_colour
 
 from ..site.grid import Grid, SiteMap
 from ..site.ground import Ground

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from terrain_classifier.probability import SURE
+from terrain_classifier.numerics import SURE
 
 from ..dataset import speeds
 from ..scoring.driving import SETTLING_SECONDS

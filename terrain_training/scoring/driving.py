@@ -2,20 +2,20 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from joblib import delayed
 
 from terrain_classifier.classifier import Classifier, Estimate
 from terrain_classifier.imu import Array
 from terrain_classifier.labels import RESERVED, UNKNOWN
 from terrain_classifier.model import Model
-from terrain_classifier.probability import SURE
+from terrain_classifier.numerics import SURE
 from terrain_classifier.reasons import Reason
 
 from ..dataset.splicing import Leg, Route
-from ..parallel import run_in_threads
+from ..parallel import run_tasks
 from ..recordings import Recording
 from .metrics import calibration_error, reliability
 
@@ -54,7 +54,7 @@ def drive(model: Model, route: Route, both_ways: bool = False, **settings: Any) 
 
 
 def drive_all(routes: Sequence[tuple[Model, Route]], jobs: int, description: str, **settings: Any) -> list[Driven]:
-    return run_in_threads([delayed(drive)(model, route, **settings) for model, route in routes], jobs, description)
+    return run_tasks([partial(drive, model, route, **settings) for model, route in routes], jobs, description)
 
 
 def sureness(runs: Sequence[Driven]) -> dict[str, Any]:

@@ -12,10 +12,10 @@ from threadpoolctl import threadpool_limits
 from terrain_classifier.imu import Array
 from terrain_classifier.model import BATCH, Model
 
+from ..dataset.cutter import cutter_for
 from ..dataset.drives import seen_before
 from ..dataset.examples import Examples, make_examples
-from ..dataset.holdout import Holdout
-from ..dataset.ready_cut import cutter_for
+from ..dataset.folds import Holdout
 from ..dataset.splicing import joined, spliced_drives
 from ..options import TrainOptions
 from ..recordings import Recording
@@ -110,8 +110,8 @@ class Evaluation:
 def score_folds(
     examples: Examples, holdout: Holdout, models: Sequence[Model], options: TrainOptions, final: Model | None = None
 ) -> Evaluation:
-    """Each of the blueprints' models on its own test side."""
-    masks = [blueprint.split.test for blueprint in holdout.blueprints]
+    """Each of the nested_splits' models on its own test side."""
+    masks = [nested.split.test for nested in holdout.nested_splits]
     scored = _score(examples, models, masks, options, splice=not holdout.shuffled)
     return replace(scored, optimistic=holdout.optimistic, holdout=holdout, final=final)
 
@@ -146,7 +146,7 @@ def _score_finished(model: Model, examples: Examples, options: TrainOptions) -> 
 def _score(
     examples: Examples, models: Sequence[Model], masks: Sequence[Array], options: TrainOptions, splice: bool
 ) -> Evaluation:
-    rows = [np.flatnonzero(mask & examples.side_by_side) for mask in masks]
+    rows = [np.flatnonzero(mask & examples.disjoint) for mask in masks]
     opinions, votes = zip(*map(_opinions_and_votes, models, repeat(examples), rows), strict=True)
     # WHAVE may drop a member in one fold and keep it in another.
     always_voting = [name for name in opinions[0] if all(name in own for own in opinions)]
@@ -172,4 +172,4 @@ def _opinions_and_votes(model: Model, examples: Examples, rows: Array) -> tuple[
     with threadpool_limits(1):
         for batch in (slice(start, start + BATCH) for start in range(0, len(rows), BATCH)):
             raw[batch] = voter.raw(model.views(examples.features_of(rows[batch])))
-    return dict(zip(voter.members, voter.ballot.opinions(raw).swapaxes(0, 1), strict=True)), voter.ballot(raw)
+    return dict(zip(voter.members, voter.soft_vote.opinions(raw).swapaxes(0, 1), strict=True)), voter.soft_vote(raw)

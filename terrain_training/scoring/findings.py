@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from terrain_classifier.gait.governor import Thresholds
 from terrain_classifier.gait.model_card import ModelCard
-from terrain_classifier.gait.policy import Thresholds
 from terrain_classifier.gait.profiles import Profiles
 from terrain_classifier.labels import STATIONARY
 from terrain_classifier.model import Model

@@ -8,11 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from terrain_classifier.gait.evidence import ranked
-from terrain_classifier.gait.governor import Governor
-from terrain_classifier.gait.model_card import ModelCard
-from terrain_classifier.gait.policy import Thresholds
+from terrain_classifier.gait.governor import Governor, Thresholds
+from terrain_classifier.gait.model_card import ModelCard, speed_caps
 from terrain_classifier.gait.profiles import Profile, Profiles
-from terrain_classifier.gait.trained_speeds import speed_caps
 
 from .driving import Driven
 from .settled import is_settled

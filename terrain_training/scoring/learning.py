@@ -1,9 +1,9 @@
 """Would more recordings help? Accuracy by the share of them that is trained on."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
-from joblib import delayed
 
 from terrain_classifier.imu import Array
 from terrain_classifier.model import Model
@@ -11,7 +11,7 @@ from terrain_classifier.model import Model
 from ..dataset.examples import Examples
 from ..fitting.ensemble import fit_ensemble, judge
 from ..options import TrainOptions
-from ..parallel import run_in_threads
+from ..parallel import run_tasks
 from .evaluation import Evaluation
 
 SHARES = (0.25, 0.5)
@@ -23,16 +23,16 @@ def learning_curve(evaluation: Evaluation, options: TrainOptions) -> dict[float,
         return {}
     examples = evaluation.examples
     scored = np.isin(np.arange(len(examples.y)), evaluation.rows)
-    folds = zip(evaluation.holdout.blueprints, evaluation.models, strict=True)
-    tested = [(blueprint.split, model) for blueprint, model in folds if (blueprint.split.test & scored).any()]
+    folds = zip(evaluation.holdout.nested_splits, evaluation.models, strict=True)
+    tested = [(nested.split, model) for nested, model in folds if (nested.split.test & scored).any()]
     tasks = [
-        delayed(_right)(
-            examples, _thinned(examples, split.train, share, options.seed), split.test & scored, model, options
+        partial(
+            _right, examples, _thinned(examples, split.train, share, options.seed), split.test & scored, model, options
         )
         for share in SHARES
         for split, model in tested
     ]
-    right = np.reshape(run_in_threads(tasks, options.jobs, "learning curve"), (len(SHARES), -1)).sum(axis=1)
+    right = np.reshape(run_tasks(tasks, options.jobs, "learning curve"), (len(SHARES), -1)).sum(axis=1)
     return dict(zip(SHARES, (right / len(evaluation.rows)).tolist(), strict=True)) | {
         1.0: evaluation.summary["accuracy"]
     }
@@ -42,7 +42,7 @@ def _right(examples: Examples, train: Array, test: Array, model: Model, options:
     views = {name: model.header["views"][name] for name in model.voter.members}
     chosen = replace(options, adapted=options.recipe.only(options.recipe.reading(views)))
     judged = judge(fit_ensemble(examples, train, chosen, checked=False), examples, np.flatnonzero(test), chosen)
-    votes = model.voter.ballot(judged.opinions)
+    votes = model.voter.soft_vote(judged.opinions)
     return int((votes.argmax(axis=1) == examples.y[judged.rows]).sum())
 
 

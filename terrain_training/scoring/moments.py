@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from terrain_classifier.imu import Array
-from terrain_classifier.probability import SURE
+from terrain_classifier.numerics import SURE
 
 from ..recordings import Recording
 from .driving import Driven

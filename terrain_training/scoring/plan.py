@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from terrain_classifier.gait.trained_speeds import Cap, speed_caps
+from terrain_classifier.gait.model_card import Cap, speed_caps
 from terrain_classifier.labels import STATIONARY
 
 from ..dataset.speeds import BAND_WIDTH, LEAST_SECONDS, Range, covered_speeds, holes

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from terrain_classifier.gait.model_card import speed_caps
 from terrain_classifier.gait.profiles import Profiles
-from terrain_classifier.gait.trained_speeds import speed_caps
 
 from .findings import Findings
 

@@ -2,20 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-
-from joblib import delayed
+from functools import partial
 
 from terrain_classifier.labels import STATIONARY
 from terrain_classifier.model import Model
 
 from ..dataset import folds
 from ..dataset.examples import Examples
-from ..dataset.holdout import Blueprint, Holdout
+from ..dataset.folds import Holdout, NestedSplit
 from ..dataset.splicing import joined
 from ..fitting.models import fit_models
 from ..messages import quiet
 from ..options import TrainOptions
-from ..parallel import run_in_threads
+from ..parallel import run_tasks
 from .driving import Driven, drive_all
 
 FEW_FOLDS = 3
@@ -31,12 +30,12 @@ def leave_each_out(examples: Examples, holdout: Holdout, options: TrainOptions, 
         return {}
     quick = replace(options, adapted=options.recipe.only(options.recipe.reading(like.header["views"])), jobs=1)
     tasks = [
-        delayed(trained_on)(
-            [label for label in examples.classes if label != surface], examples, holdout, quick, FEW_FOLDS
+        partial(
+            trained_on, [label for label in examples.classes if label != surface], examples, holdout, quick, FEW_FOLDS
         )
         for surface in surfaces
     ]
-    return dict(zip(surfaces, run_in_threads(tasks, options.jobs, "training without each surface"), strict=True))
+    return dict(zip(surfaces, run_tasks(tasks, options.jobs, "training without each surface"), strict=True))
 
 
 def trained_on(
@@ -47,9 +46,9 @@ def trained_on(
     rows = some.y >= 0
     # The user's own folds, unless they are blocks of time, which would then pass for whole drives.
     outer = holdout.everything.inner
-    inner = folds.by_drive(some, rows, count, None if outer.leaky else outer.of_row % count)
+    inner = folds.by_drive(some, rows, count, None if outer.unsplittable else outer.of_row % count)
     with quiet(True):
-        return fit_models(some, [Blueprint(folds.Split(rows, ~rows), inner)], options)[0]
+        return fit_models(some, [NestedSplit(folds.Split(rows, ~rows), inner)], options)[0]
 
 
 def drive_untaught(examples: Examples, models: Mapping[str, Model], jobs: int) -> dict[str, list[Driven]]:

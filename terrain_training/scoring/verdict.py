@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
-from terrain_classifier.model.header import VERDICTS
+from terrain_classifier.model.file import VERDICTS
 
 from ..options import MOST_WRONG, MOST_WRONG_ON_ONE
 from .findings import Findings, Scores

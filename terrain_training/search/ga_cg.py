@@ -1,16 +1,53 @@
 """GA-CG: a genetic search for voting weights, refined by conjugate gradient (NHEL, section 4.3)."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from terrain_classifier.imu import Array
-from terrain_classifier.probability import normalised, softmax
+from terrain_classifier.numerics import normalised, softmax
 
-from .conjugate_gradient import maximise
-from .fitness import VoteFitness
-from .shrinkage import shrunk
-from .simplex import bounded
+from .weights import VoteFitness, bounded, shrunk
+
+Objective = Callable[[Array], tuple[float, Array]]
+
+
+def maximise(objective: Objective, start: Array, steps: int, tolerance: float = 1e-8) -> Array:
+    """`objective` returns a value and its gradient."""
+    point = start
+    value, gradient = objective(point)
+    direction = gradient
+    for _ in range(steps):
+        if np.linalg.norm(gradient) <= tolerance:
+            break
+        if direction @ gradient <= 0:
+            direction = gradient
+        found = _line_search(objective, point, value, gradient, direction / np.linalg.norm(direction))
+        if found is None:
+            break
+        point, value, new_gradient = found
+        beta = new_gradient @ (new_gradient - gradient) / (gradient @ gradient)
+        gradient, direction = new_gradient, new_gradient + max(beta, 0.0) * direction
+    return point
+
+
+def _line_search(
+    objective: Objective, point: Array, value: float, gradient: Array, direction: Array
+) -> tuple[Array, float, Array] | None:
+    """Probes a step, then goes to where the slope would vanish. None if nothing is uphill."""
+    slope, length = gradient @ direction, 1.0
+    for _ in range(6):
+        probe = (point + length * direction, *objective(point + length * direction))
+        fall = slope - probe[2] @ direction
+        length *= min(slope / fall, 3.0) if fall > 0 else 3.0
+        secant = (point + length * direction, *objective(point + length * direction))
+        best = max(probe, secant, key=lambda tried: tried[1])
+        if best[1] > value:
+            return best
+        length /= 4
+    return None
+
 
 FIRST_MUTATION_RATE, LEAST_MUTATION_RATE, MOST_MUTATION_RATE = 0.05, 0.01, 0.5
 # Equation 9's constant for individuals that are no better than the mean.

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from terrain_classifier.imu import Array
-from terrain_classifier.probability import normalised
+from terrain_classifier.numerics import normalised
 
-from .fitness import VoteFitness
+from .weights import VoteFitness
 
 
 class Step(NamedTuple):

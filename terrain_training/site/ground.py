@@ -13,9 +13,9 @@ import numpy as np
 
 from terrain_classifier.imu import Array
 from terrain_classifier.labels import UNKNOWN
+from terrain_classifier.numerics import runs
 
 from ..recordings.bags.parts import naturally
-from ..runs import runs
 from .margins import Robot
 from .passes import Passes
 from .path import JUMP, STEP

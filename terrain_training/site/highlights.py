@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from terrain_classifier.imu import Array
+from terrain_classifier.numerics import runs
 
-from ..runs import runs
 from .ground import Ground
 
 # Metres. Over less, two passes differ only about where a border lies.

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from terrain_classifier.certainty.ground import STRANGE_PATIENCE
+from terrain_classifier.certainty.novelty import STRANGE_PATIENCE
 from terrain_classifier.classifier import Estimate
 from terrain_classifier.imu import Array
 from terrain_classifier.labels import STATIONARY, UNKNOWN
 from terrain_classifier.model import Model
-from terrain_classifier.probability import normalised
+from terrain_classifier.numerics import normalised
 from terrain_classifier.reasons import Reason
 
 from ..recordings import Recording

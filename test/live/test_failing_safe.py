@@ -15,7 +15,7 @@ from graph import PATIENCE, during, until
 from robot_stand_in import Robot, twist
 from rosgraph_msgs.msg import Clock
 
-from terrain_classifier.ros.messages import to_time
+from terrain_classifier.ros.common import to_time
 
 EXAMPLE = ROOT / "config/gait_profiles.yaml"
 

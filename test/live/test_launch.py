@@ -17,7 +17,7 @@ from sensor_msgs.msg import Imu
 from std_msgs.msg import String
 
 from terrain_classifier import Classifier
-from terrain_classifier.ros.messages import to_imu
+from terrain_classifier.ros.common import to_imu
 
 
 @pytest.fixture

@@ -11,8 +11,8 @@ from std_msgs.msg import Header
 from visualization_msgs.msg import Marker, MarkerArray
 
 from terrain_classifier import Estimate
-from terrain_classifier.colours import rgb
-from terrain_classifier.ros import markers
+from terrain_classifier.labels import rgb
+from terrain_classifier.ros import outputs
 from terrain_classifier.ros.outputs import Outputs
 
 SNOW = Estimate(0.0, "snow", 0.9, {"snow": 0.9})
@@ -39,8 +39,8 @@ def test_each_estimate_gets_its_label_and_a_dot_on_the_topic_that_rviz_is_set_to
 
 
 def test_the_trail_is_bounded_and_a_stop_uses_none_of_it(monkeypatch):
-    monkeypatch.setattr(markers, "TRAIL_LENGTH", 5)
-    drawing = markers.Markers()
+    monkeypatch.setattr(outputs, "TRAIL_LENGTH", 5)
+    drawing = outputs.Markers()
     arrays = [drawing.of(estimate, Header()) for estimate in [SNOW, Estimate(0.0, "stationary")] * 7]
     assert [each.id for array in arrays for each in array.markers if each.ns == "trail"] == [0, 1, 2, 3, 4, 0, 1]
 

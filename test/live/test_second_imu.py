@@ -10,7 +10,7 @@ needs_ros()
 from graph import label_of, seconds_of, until
 from sensor_msgs.msg import Imu
 
-from terrain_classifier.ros.messages import to_imu
+from terrain_classifier.ros.common import to_imu
 
 
 def labels_after(ros, shipped, publishers, frames, second_sends=True):

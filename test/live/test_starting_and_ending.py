@@ -15,9 +15,9 @@ from rclpy.signals import SignalHandlerOptions
 
 from terrain_classifier import InputError
 from terrain_classifier.ros import adapter_settings, classifier_node
-from terrain_classifier.ros.angle_lists import with_decimals
 from terrain_classifier.ros.classifier_node import ClassifierNode
 from terrain_classifier.ros.gait_adapter_node import GaitAdapterNode
+from terrain_classifier.ros.main import with_decimals
 from terrain_classifier.ros.parameters import declare
 from terrain_classifier.ros.simulator_node import SimulatorNode
 

@@ -13,7 +13,7 @@ from geometry_msgs.msg import Twist, TwistStamped
 from graph import during, until
 from robot_stand_in import PATIENT, Robot, twist
 
-from terrain_classifier.ros.messages import to_time
+from terrain_classifier.ros.common import to_time
 
 
 @pytest.fixture

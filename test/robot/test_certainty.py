@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from terrain_classifier.arrays import Arrays
-from terrain_classifier.certainty import Judge, Misfit, Observation
-from terrain_classifier.certainty.belief import Belief, Calibration
-from terrain_classifier.certainty.ground import GroundLimits
-from terrain_classifier.certainty.sensor import SensorLimits
+from terrain_classifier.certainty import Judge, Observation, Outlier
+from terrain_classifier.certainty.novelty import NoveltyThresholds
+from terrain_classifier.certainty.sensor import SensorThresholds
+from terrain_classifier.certainty.smoothing import Calibration, ForwardFilter
 from terrain_classifier.reasons import Fault, Reason
 
 HOP, WINDOW, SECONDS_PER_VOTE, SMOOTHING = 0.32, 1.28, 0.64, 4.0
@@ -42,7 +42,7 @@ def seen(seconds, leader=0, distance=1.0, symptoms=(0, 0), overall=0.0, share=0.
 
 
 def misfits(seconds, reason=Reason.OTHER_ROBOT, departures=(0, 0, 0)):
-    return [Misfit(reason.fault(), np.array(departures, dtype=float))] * hops(seconds)
+    return [Outlier(reason.fault(), np.array(departures, dtype=float))] * hops(seconds)
 
 
 def stop(seconds):
@@ -53,11 +53,11 @@ def judged(findings, all_taught=False, changes=None):
     arrays = {name: np.array(values) for name, values in (ARRAYS | (changes or {})).items()}
     limits = SimpleNamespace(
         calibration=Calibration(Arrays(arrays, "calibration"), classes=3),
-        ground=GroundLimits(Arrays(arrays, "ground"), 3, all_taught),
-        sensor=SensorLimits(Arrays(arrays, "sensor"), width=3),
+        ground=NoveltyThresholds(Arrays(arrays, "ground"), 3, all_taught),
+        sensor=SensorThresholds(Arrays(arrays, "sensor"), width=3),
     )
     judge = Judge(limits, SMOOTHING, HOP, WINDOW)
-    steps = {Observation: judge.update, Misfit: judge.refuse, type(None): lambda _: judge.stand()}
+    steps = {Observation: judge.update, Outlier: judge.refuse, type(None): lambda _: judge.stand()}
     return [steps[type(finding)](finding) for finding in findings]
 
 
@@ -67,7 +67,7 @@ def refused(outcomes):
 
 def test_more_smoothing_is_steadier_and_later():
     def steps_to_switch(smoothing):
-        belief, leaders = Belief(3, smoothing, HOP, SECONDS_PER_VOTE), []
+        belief, leaders = ForwardFilter(3, smoothing, HOP, SECONDS_PER_VOTE), []
         for each in seen(16, 0, share=0.7) + seen(16, 1, share=0.7):
             belief.update(each.vote)
             leaders.append(belief.leader)
@@ -121,7 +121,7 @@ def test_a_bump_is_no_fault_of_the_sensor_and_a_strained_sensor_is_not_sure():
     [
         (lambda seconds: misfits(seconds, Reason.IN_DEGREES), Reason.IN_DEGREES),
         (lambda seconds: misfits(seconds, Reason.OTHER_ROBOT, (40, 0, 41)), Reason.FILTERED),
-        (lambda seconds: [Misfit(Reason.NO_GRAVITY.fault())] * hops(seconds), Reason.NO_GRAVITY),
+        (lambda seconds: [Outlier(Reason.NO_GRAVITY.fault())] * hops(seconds), Reason.NO_GRAVITY),
     ],
 )
 def test_the_hardware_is_blamed_only_for_what_lasts_two_windows_or_was_there_from_the_start(trouble, reason):

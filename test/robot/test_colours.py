@@ -6,8 +6,7 @@ from itertools import combinations
 
 import pytest
 
-from terrain_classifier.colours import hex_colour, rgb
-from terrain_classifier.labels import RESERVED
+from terrain_classifier.labels import RESERVED, hex_colour, rgb
 
 OUTDOORS = "asphalt concrete dirt grass gravel ice mud sand snow sandy_loam"
 INDOORS = "artificial_grass foam_tiles foamboard laminate linoleum long_carpet osb short_carpet tiles underlay"

@@ -5,8 +5,7 @@ import pytest
 from support import rumble
 
 from terrain_classifier.features import BLOCKS, describe
-from terrain_classifier.features.matrix_log import LARGEST_EIGENVALUE, RIDGE, ridged_log
-from terrain_classifier.features.spectral import SIGNATURE, SPECTRAL
+from terrain_classifier.features.spectral import LARGEST_EIGENVALUE, RIDGE, SIGNATURE, SPECTRAL, ridged_log
 from terrain_classifier.imu import mounting_rotation
 
 WINDOW = rumble(1, 1.28, 0)

@@ -1,6 +1,6 @@
 import pytest
 
-from terrain_classifier.gait.freshness import Age, ClockWatch, StallWatch, Stamps
+from terrain_classifier.gait.adapter import Age, ClockWatch, StallWatch, Stamps
 
 
 def judged(arrivals, offset):

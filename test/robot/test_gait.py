@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from terrain_classifier import InputError
 from terrain_classifier.files import shipped
+from terrain_classifier.gait.governor import Cause
 from terrain_classifier.gait.model_card import ModelCard
-from terrain_classifier.gait.policy import Cause
 from terrain_classifier.gait.profiles import Profile, Profiles, load_profiles, strictest
 
 EXAMPLE = shipped("config/gait_profiles.yaml")

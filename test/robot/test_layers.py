@@ -11,15 +11,14 @@ ROBOT, TRAINING = "terrain_classifier", "terrain_training"
 # Each part may import those before it. docs/contributing.md shows the same order.
 ORDER = {
     ROBOT: (
-        *("errors", "batches", "files", "imu", "arrays", "extremes", "probability"),
-        *("labels", "colours", "reasons", "units", "stillness", "roughness", "jolts"),
-        *("stream", "features", "certainty", "model", "reading", "classifier", "synthetic"),
+        *("errors", "files", "labels", "reasons", "imu", "arrays", "numerics", "motion"),
+        *("stream", "features", "certainty", "model", "classifier", "synthetic"),
         *("__init__", "gait", "ros"),
     ),
     TRAINING: (
-        *("messages", "runs", "parallel", "threads", "presets", "options"),
-        *("recordings", "dataset", "search", "fitting", "scoring", "labelling", "site", "report"),
-        *("train", "cli", "api", "windows", "estimator", "__init__"),
+        *("messages", "parallel", "options", "outputs", "recordings", "classify"),
+        *("dataset", "search", "fitting", "scoring", "labelling", "site", "report"),
+        *("train", "keywords", "api", "estimator", "cli", "__init__"),
     ),
 }
 LAYERS = [(package, part) for package, parts in ORDER.items() for part in parts]
@@ -72,7 +71,7 @@ def test_every_import_keeps_the_layers(package):
     ("module", "source"),
     [
         ("terrain_classifier.stream.clock", "from ..model import Model"),
-        ("terrain_classifier.reading", "from . import classifier"),
+        ("terrain_classifier.motion", "from . import classifier"),
         ("terrain_classifier.model.file", "from terrain_classifier import Model"),
         ("terrain_classifier.gait.policy", "def late():\n    import rclpy.node"),
         ("terrain_classifier.ros.main", "import terrain_training.messages"),

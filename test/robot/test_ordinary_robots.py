@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from support import classify, labels, vibration
 
-from terrain_classifier.jolts import without_jolt
+from terrain_classifier.motion import without_jolt
 from terrain_classifier.reasons import Reason
 
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from support import ROOT, classify, rumble, vibration
 
-from terrain_classifier import units
+from terrain_classifier import imu
+from terrain_classifier.motion import Motion, motion_states
 from terrain_classifier.reasons import Reason
-from terrain_classifier.stillness import Motion, motion_states
 
 
 def test_troubleshooting_lists_every_reason_under_its_label_and_in_its_words():
@@ -37,20 +37,20 @@ def test_an_estimate_gives_its_cause_as_a_member_and_in_words(shipped):
     [(0.1, Reason.NO_GRAVITY), (1, Reason.IN_G), (2.5, Reason.NO_GRAVITY), (9.8, None), (32.2, Reason.OTHER_UNIT)],
 )
 def test_gravity_is_judged_by_its_size(magnitude, reason):
-    fault = units.gravity_fault(magnitude)
+    fault = imu.gravity_fault(magnitude)
     assert (fault and fault.reason) is reason
 
 
 def test_a_model_of_free_acceleration_refuses_only_gravity():
-    assert units.gravity_mismatch(1.0, trained_magnitude=0.1) is None
-    assert units.gravity_mismatch(9.8, trained_magnitude=0.1).reason is Reason.UNEXPECTED_GRAVITY
+    assert imu.gravity_mismatch(1.0, trained_magnitude=0.1) is None
+    assert imu.gravity_mismatch(9.8, trained_magnitude=0.1).reason is Reason.UNEXPECTED_GRAVITY
 
 
 def test_a_swinging_leg_is_in_radians_and_a_trolley_in_degrees_is_not(random):
     leg = random.normal([0, 0, 0, 0, 0, 9.81], [3.5, 1, 1, 6, 6, 6], (2000, 6))
-    assert units.gyro_fault(leg) is None and units.gyro_fault(rumble(0, 20, 0)) is None
+    assert imu.gyro_fault(leg) is None and imu.gyro_fault(rumble(0, 20, 0)) is None
     for samples in (leg, rumble(0, 20, 0) + [0, 0, 0.2, 0, 0, 0]):
-        assert units.gyro_fault(samples * ([57.3] * 3 + [1] * 3)).reason is Reason.IN_DEGREES
+        assert imu.gyro_fault(samples * ([57.3] * 3 + [1] * 3)).reason is Reason.IN_DEGREES
 
 
 def test_motion_is_judged_for_each_window_of_a_batch(random):

@@ -3,7 +3,7 @@ import pytest
 from support import classify, vibration
 
 from terrain_classifier.imu import GRAVITY, mounting_rotation
-from terrain_classifier.roughness import roughness
+from terrain_classifier.motion import roughness
 
 
 def shaken(hertz, rate=100, axis=5, gravity=GRAVITY):

@@ -4,8 +4,7 @@ import pytest
 from gaits import PROFILES, THRESHOLDS, TROT, Drive
 
 from terrain_classifier import InputError
-from terrain_classifier.gait.model_card import ModelCard
-from terrain_classifier.gait.trained_speeds import speed_caps
+from terrain_classifier.gait.model_card import ModelCard, speed_caps
 
 WIDE = {surface: [(0.1, 2.0)] for surface in PROFILES.surfaces}
 

@@ -7,7 +7,7 @@ import pytest
 from support import ROOT, classify, rumble, vibration, write_csv
 
 from terrain_classifier import Estimate, Model
-from terrain_classifier.colours import hex_colour
+from terrain_classifier.labels import hex_colour
 from terrain_training.dataset.splicing import Leg
 from terrain_training.fitting.sampling import capped
 from terrain_training.recordings import recording

@@ -15,8 +15,7 @@ from scipy import signal
 from terrain_classifier.errors import InputError
 from terrain_training.dataset.drives import drives_of, marks, seen_before
 from terrain_training.recordings import Recording
-from terrain_training.recordings.duplicates import without_repeats
-from terrain_training.recordings.fingerprints import Fingerprint, fingerprint, matches
+from terrain_training.recordings.copies import Fingerprint, fingerprint, matches, without_repeats
 
 EPOCH = 1.7e9
 

@@ -6,9 +6,9 @@ from scipy import linalg, signal, stats
 from scipy.spatial import distance
 from support import rumble
 
-from terrain_classifier.features import BLOCKS, CORE, amplitudes, coupling, describe, filters, paper, spectral
-from terrain_classifier.features.fourier import welch
-from terrain_training.presets import PRESETS
+from terrain_classifier.features import BLOCKS, CORE, describe, paper, spectral, temporal
+from terrain_classifier.features.spectral import welch
+from terrain_training.options import PRESETS
 
 WINDOW = rumble(1, 1.28, 0) + 0.3 * rumble(2, 1.28, 0)[:, ::-1] ** 2 / 100
 
@@ -62,16 +62,16 @@ def test_quantiles_and_magnitudes_are_numpys():
         return np.quantile(values, shares, axis=0, method="nearest").T.ravel()
 
     forms = [np.diff(WINDOW - WINDOW.mean(axis=0), order, axis=0) for order in range(3)]
-    sizes = np.concatenate([quantiles(np.abs(form), amplitudes.SIZE_SHARES) for form in forms])
-    np.testing.assert_allclose(block("magnitudes"), np.log(sizes + amplitudes.LEAST_SIZE), atol=1e-4)
-    signed = np.concatenate([quantiles(form, amplitudes.SIGNED_SHARES) for form in forms[:2]])
+    sizes = np.concatenate([quantiles(np.abs(form), temporal.SIZE_SHARES) for form in forms])
+    np.testing.assert_allclose(block("magnitudes"), np.log(sizes + temporal.LEAST_SIZE), atol=1e-4)
+    signed = np.concatenate([quantiles(form, temporal.SIGNED_SHARES) for form in forms[:2]])
     np.testing.assert_allclose(block("quantiles"), signed, atol=1e-6)
 
 
 def test_coupling_is_the_correlation_of_what_other_channels_leave_unexplained():
     delayed = np.hstack([np.roll(stats.zscore(WINDOW), lag, axis=0)[8:] for lag in (0, 1, 2, 4, 8)])
     # A ridge is the same as one further row for each column.
-    rows = np.vstack([delayed / np.sqrt(len(delayed)), np.sqrt(coupling.RIDGE) * np.eye(30)])
+    rows = np.vstack([delayed / np.sqrt(len(delayed)), np.sqrt(temporal.RIDGE) * np.eye(30)])
 
     def unexplained(columns):
         others = np.delete(rows, columns, axis=1)
@@ -85,7 +85,7 @@ def test_coupling_is_the_correlation_of_what_other_channels_leave_unexplained():
 
 @pytest.mark.parametrize(("name", "stride"), [("filters", 1), ("strided_filters", 2)])
 def test_the_filters_are_scipys_correlations(name, stride):
-    kernels = filters._bank().reshape(filters.COUNT, filters.TAPS, 6)
+    kernels = temporal._bank().reshape(temporal.COUNT, temporal.TAPS, 6)
     responses = np.array([signal.correlate(stats.zscore(WINDOW), kernel, "valid")[::stride, 0] for kernel in kernels])
     np.testing.assert_allclose(part(name, "size"), np.log(np.abs(responses).mean(axis=1) + 1e-3), atol=1e-4)
     np.testing.assert_allclose(part(name, "share_positive"), (responses > 0).mean(axis=1), atol=1e-4)

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from support import classify, rumble
 
-from terrain_classifier.probability import SURE
+from terrain_classifier.numerics import SURE
 from terrain_training.dataset.examples import training_examples
-from terrain_training.dataset.holdout import hold_out
-from terrain_training.fitting.ground import Trace, raised_cuts
+from terrain_training.dataset.folds import hold_out
 from terrain_training.fitting.models import fit_models
+from terrain_training.fitting.novelty import Trace, raised_cuts
 from terrain_training.options import TrainOptions
 from terrain_training.recordings import Recording
 

@@ -8,15 +8,15 @@ import pytest
 from scipy.signal import resample_poly
 from support import classify, rumble, vibration, write_csv, write_dataset
 
-from terrain_classifier.roughness import roughness
+from terrain_classifier.motion import roughness
 from terrain_training.cli import main
 from terrain_training.dataset.examples import training_examples
-from terrain_training.dataset.holdout import hold_out
-from terrain_training.dataset.load import load_recordings
+from terrain_training.dataset.folds import hold_out
 from terrain_training.dataset.splicing import spliced_drives
 from terrain_training.fitting.models import fit_models
 from terrain_training.options import TrainOptions
 from terrain_training.recordings import ReadOptions
+from terrain_training.recordings.consistency import load_recordings
 from terrain_training.scoring.driving import drive
 
 OPTIONS = TrainOptions(jobs=1)
@@ -101,8 +101,8 @@ def test_a_folds_file_wins_over_bags_that_are_seconds_apart(tmp_path, capsys):
     assert hold_out(examples, OPTIONS).optimistic
     rows = [f"{label}/run{run}.csv,{run}" for label in SURFACES for run in range(3)]
     holdout = hold_out(examples, OPTIONS, write_folds(tmp_path / "folds.csv", rows))
-    assert not holdout.optimistic and not holdout.everything.inner.leaky and len(set(holdout.drive)) == 3
-    assert names_in(examples, holdout.blueprints[1].split.test) == {"grass/run1.csv", "mud/run1.csv"}
+    assert not holdout.optimistic and not holdout.everything.inner.unsplittable and len(set(holdout.drive)) == 3
+    assert names_in(examples, holdout.nested_splits[1].split.test) == {"grass/run1.csv", "mud/run1.csv"}
     assert "which makes 3 drives" in capsys.readouterr().err
 
 
@@ -115,7 +115,7 @@ def test_a_folds_file_never_wins_over_shared_samples(tmp_path, capsys):
     examples = examples_of(tmp_path / "data")
     holdout = hold_out(examples, OPTIONS, write_folds(tmp_path / "folds.csv", rows))
     assert "grass/late.csv: held out with 'grass/early.csv' despite --folds" in capsys.readouterr().err
-    assert names_in(examples, holdout.blueprints[1].split.test) == {"grass/new.csv", "mud/new.csv"}
+    assert names_in(examples, holdout.nested_splits[1].split.test) == {"grass/new.csv", "mud/new.csv"}
 
 
 def write_with_a_lone_surface(folder):
@@ -127,7 +127,7 @@ def test_the_drive_of_a_lone_surface_scores_none_of_its_surfaces(tmp_path):
     write_with_a_lone_surface(write_dataset(tmp_path, dict.fromkeys(SURFACES, 2)))
     examples = examples_of(tmp_path)
     holdout = hold_out(examples, OPTIONS)
-    splits = [blueprint.split for blueprint in holdout.blueprints]
+    splits = [nested.split for nested in holdout.nested_splits]
     assert (holdout.untestable, holdout.optimistic) == ([2], "")
     assert all(not set(examples.drive[split.train]) & set(examples.drive[split.test]) for split in splits)
     assert len(names_in(examples, np.any([split.test for split in splits], axis=0))) == 4

@@ -13,8 +13,7 @@ from PIL import Image
 from support import classify, require, rumble, vibration, write_csv
 
 from terrain_classifier import Model
-from terrain_classifier.colours import hex_colour
-from terrain_classifier.labels import normalise
+from terrain_classifier.labels import hex_colour, normalise
 from terrain_training.cli import main
 
 require(find_spec("playwright") and shutil.which("chromium"), "needs Playwright, and chromium on PATH")

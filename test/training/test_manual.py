@@ -17,7 +17,7 @@ from support import ROOT, rumble, write_csv
 
 from terrain_classifier import Model
 from terrain_training.cli import main
-from terrain_training.cli.arguments import build_parser
+from terrain_training.cli.options import build_parser
 
 # How each command begins that is not run here. Any other command in the docs must be `terrain`, and succeed.
 NOT_RUN = {

@@ -16,7 +16,7 @@ from terrain_classifier.errors import InputError
 from terrain_classifier.model import Model
 from terrain_training.cli import main
 from terrain_training.recordings import ReadOptions, read_recording
-from terrain_training.recordings.faults import why_unusable
+from terrain_training.recordings.health import why_unusable
 
 SAMPLES, OTHER = rumble(0, 10, 0), rumble(0, 10, 1)
 TIMES = np.arange(len(SAMPLES)) / 100

@@ -7,8 +7,8 @@ import pytest
 from support import rumble, write_csv
 
 from terrain_classifier.errors import InputError
-from terrain_training.cli.outputs import check_folder, is_edited, write_folder
 from terrain_training.messages import condensed
+from terrain_training.outputs import check_folder, is_edited, write_folder
 from terrain_training.recordings import collect, recording, sheet
 
 

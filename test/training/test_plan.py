@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from judged import SURFACES, UNSURE, assessed, evaluation_of, flawless, profiles_of, said, stand_in
 
-from terrain_classifier.gait.trained_speeds import speed_caps
+from terrain_classifier.gait.model_card import speed_caps
 from terrain_training.dataset.examples import FACTS
 from terrain_training.report.text import describe
 from terrain_training.scoring.assessment import assess

@@ -7,8 +7,7 @@ import pytest
 from support import rumble
 
 from terrain_classifier import InputError
-from terrain_training.dataset.rate import model_rate
-from terrain_training.dataset.ready_cut import cutter_for
+from terrain_training.dataset.cutter import cutter_for, model_rate
 from terrain_training.recordings import Recording
 
 

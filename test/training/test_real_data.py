@@ -13,9 +13,8 @@ from benchmarks.datasets import DEFAULTS, evaluate, held_out, recordings, splice
 from terrain_classifier import Model
 from terrain_classifier.files import shipped as shipped_file
 from terrain_classifier.gait.evidence import ranked
-from terrain_classifier.gait.governor import Governor
+from terrain_classifier.gait.governor import Governor, Thresholds
 from terrain_classifier.gait.model_card import ModelCard
-from terrain_classifier.gait.policy import Thresholds
 from terrain_classifier.gait.profiles import load_profiles
 from terrain_classifier.labels import RESERVED
 from terrain_training.dataset.splicing import joined

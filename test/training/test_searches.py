@@ -6,15 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import f1_score
 
-from terrain_classifier.probability import normalised, softmax
-from terrain_training.search import ga_cg, q_learning
-from terrain_training.search.conjugate_gradient import maximise
-from terrain_training.search.cuts import DecisionTable, candidate_cuts, entropy_scheme
-from terrain_training.search.fitness import VoteFitness
-from terrain_training.search.ga_cg import GACG
+from terrain_classifier.numerics import normalised, softmax
+from terrain_training.search import ga_cg, rlga
+from terrain_training.search.ga_cg import GACG, maximise
 from terrain_training.search.pso import ParticleSwarm
-from terrain_training.search.rlga import RLGA, control
-from terrain_training.search.simplex import bounded
+from terrain_training.search.rlga import RLGA, DecisionTable, candidate_cuts, control, entropy_scheme
+from terrain_training.search.weights import VoteFitness, bounded
 from terrain_training.search.whave import Whave, member_weights
 
 
@@ -173,9 +170,9 @@ def test_entropy_cuts_split_signal_and_leave_noise(random):
 
 
 def test_q_learnings_actions_jump_as_named_and_follow_the_reward(random):
-    state, q = np.array([True, True, False, False]), q_learning.QTable()
+    state, q = np.array([True, True, False, False]), rlga.QTable()
     for action, reaches in enumerate([(True, False), (False, True), (True, True)]):
-        for reached in (q_learning.jump(state, action, random) for _ in range(20)):
+        for reached in (rlga.jump(state, action, random) for _ in range(20)):
             assert ((reached & state).any(), (reached & ~state).any()) == reaches
-    q.learn(state, q_learning.COMPLEMENT, 1, ~state)
-    assert sum(q.choose(state, random) == q_learning.COMPLEMENT for _ in range(100)) > 70
+    q.learn(state, rlga.COMPLEMENT, 1, ~state)
+    assert sum(q.choose(state, random) == rlga.COMPLEMENT for _ in range(100)) > 70

@@ -11,12 +11,12 @@ from terrain_classifier import Model
 from terrain_classifier.model.members import MEMBERS
 from terrain_training.dataset import folds
 from terrain_training.dataset.examples import training_examples
-from terrain_training.dataset.load import load_recordings
-from terrain_training.fitting import export
+from terrain_training.fitting import members
 from terrain_training.fitting.ensemble import fit_ensemble
 from terrain_training.fitting.sampling import interleaved_folds
 from terrain_training.options import TrainOptions
 from terrain_training.recordings import ReadOptions
+from terrain_training.recordings.consistency import load_recordings
 from terrain_training.recordings.fold_table import read_folds
 from terrain_training.train import cross_validate
 
@@ -69,7 +69,7 @@ def test_recordings_at_odd_rates_train_together_and_their_speeds_reach_the_model
 def test_nothing_that_scores_a_fold_shapes_its_model(small):
     examples = examples_of(small)
     before = cross_validate(examples, ONE_JOB)
-    splits = [blueprint.split for blueprint in before.holdout.blueprints]
+    splits = [nested.split for nested in before.holdout.nested_splits]
     held_out = splits[0].test
     for features in examples.features.values():
         features[held_out] = np.random.default_rng(0).permutation(features[held_out]) * 1.5
@@ -96,12 +96,12 @@ def library_members(small):
 def test_an_export_that_differs_from_its_library_fails(library_members, name):
     member = library_members[name]
     view = np.random.default_rng(0).normal(0, 0.3, (50, member.columns.max() + 1)).astype(np.float32)
-    arrays = export.exported(name, member)
-    export.check_export(name, member, arrays, view)
+    arrays = members.exported(name, member)
+    members.check_export(name, member, arrays, view)
     honest = member.predict_proba
     object.__setattr__(member, "predict_proba", lambda view: honest(view)[:, ::-1])
-    with pytest.raises(export.ExportMismatch, match=name):
-        export.check_export(name, member, arrays, view)
+    with pytest.raises(members.ExportMismatch, match=name):
+        members.check_export(name, member, arrays, view)
 
 
 @pytest.mark.parametrize("options", [["--search", "whave"], ["--discretize", "rlga"], ["--preset", "paper"]])

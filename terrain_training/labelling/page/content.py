@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from terrain_classifier.colours import FIXED, hex_colour
 from terrain_classifier.imu import ACCELERATION, Array
-from terrain_classifier.roughness import roughness
+from terrain_classifier.labels import FIXED, hex_colour
+from terrain_classifier.motion import roughness
 
 from ...recordings import ReadOptions
 from ..draft import COLUMNS, Draft, Row, by_urgency

@@ -13,11 +13,10 @@ from terrain_classifier.imu import ACCELERATION, GYRO, Array
 from terrain_classifier.stream.rate import usual_rate
 
 from ...messages import progress
-from ..doubles import without_doubles
-from ..labelling import spans_from_marks
+from ..label_spans import spans_from_marks
 from ..pose import NoPose
 from ..recording import MOST_RATE, ReadOptions, Recording, absence_notes, refuse_too_long, si_factors
-from ..second_imu import shared_samples
+from ..repeated_samples import shared_samples, without_repeated_samples
 from . import decode, topics
 from .contents import Contents
 from .parts import METADATA, damaged, opened, parts_of
@@ -75,7 +74,7 @@ def read(path: Path, options: ReadOptions) -> list[Recording]:
         label_times, texts = zip(*sorted(contents.labels, key=lambda label: label[0]), strict=True)
         starts = np.searchsorted(np.maximum.accumulate(times), label_times).tolist()
         recording = replace(recording, spans=spans_from_marks(list(zip(starts, texts, strict=True)), len(times)))
-    return [without_doubles(recording)]
+    return [without_repeated_samples(recording)]
 
 
 def _read_contents(path: Path, options: ReadOptions) -> Contents:

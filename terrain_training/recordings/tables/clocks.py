@@ -12,8 +12,8 @@ from terrain_classifier.labels import words_only
 from terrain_classifier.stream.rate import usual_rate
 
 from .. import sheet, times
-from ..doubles import repeated
 from ..recording import LEAST_RATE, MOST_RATE, TIME_UNITS, ReadOptions
+from ..repeated_samples import repeated
 from .headings import Heading
 
 # In order of trust: a message's own stamp before the time at which it was logged.

@@ -8,14 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from terrain_classifier.errors import InputError
-from terrain_classifier.imu import Array
-from terrain_classifier.units import has_gravity
+from terrain_classifier.imu import Array, has_gravity
 
 from .. import sheet
-from ..doubles import without_doubles
-from ..labelling import held_until_the_next, spans_from_marks
+from ..label_spans import held_until_the_next, spans_from_marks
 from ..recording import ReadOptions, Recording, absence_notes, refuse_too_long, si_factors
-from ..second_imu import shared_samples
+from ..repeated_samples import shared_samples, without_repeated_samples
 from .clocks import DOT_TICKS, unwrapped
 from .layout import Layout, find_layout, written_unit
 from .misfits import known_layout
@@ -67,7 +65,7 @@ def read(path: Path, options: ReadOptions) -> list[Recording]:
     if (advice := known_layout(head.cells)) and not has_gravity(float(np.linalg.norm(recording.gravity))):
         recording = replace(recording, notes=(*notes, advice))
     recording = with_motion(recording, rows.motion, timing.per_second, options)
-    return [_with_marks_held(without_doubles(recording))]
+    return [_with_marks_held(without_repeated_samples(recording))]
 
 
 def _refuse_too_many_rows(path: Path, rows: list[str], options: ReadOptions) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from terrain_classifier import units
+from terrain_classifier import imu
 from terrain_classifier.errors import InputError
 from terrain_classifier.imu import CHANNELS, Array
 from terrain_classifier.reasons import Reason
@@ -79,7 +79,7 @@ class Rows:
         """2 if these columns hold gravity, 1 if they would in g, 0 if they do not."""
         unit = self._options.accel_unit or triple.headings[0].unit or "m/s2"
         mean = mean_of_finite(_numbers(frame, triple.columns)) * ACCELERATION_UNITS.get(unit, 1.0)
-        fault = units.gravity_fault(float(np.linalg.norm(mean)))
+        fault = imu.gravity_fault(float(np.linalg.norm(mean)))
         return 2 if fault is None else int(fault.reason is Reason.IN_G)
 
     def _first_bad_row(

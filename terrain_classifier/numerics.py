@@ -1,0 +1,53 @@
+"""Small array helpers: batches, extremes, probabilities and runs of equal values."""
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import islice, pairwise
+from operator import mul
+from typing import TypeVar
+
+import numpy as np
+
+from .imu import Array
+
+T = TypeVar("T")
+
+
+def batched(items: Iterator[T], size: int) -> Iterator[list[T]]:
+    while batch := list(islice(items, size)):
+        yield batch
+
+
+def least(values: Array) -> float:
+    return values.item(values.argmin())
+
+
+def largest(values: Array) -> float:
+    return values.item(values.argmax())
+
+
+# The confidence from which an estimate counts as sure. By default, the gait adapter relaxes there.
+SURE = 0.8
+
+
+def softmax(scores: Array) -> Array:
+    return np.exp(scores - np.logaddexp.reduce(scores, axis=-1, keepdims=True))
+
+
+def normalised(weights: Array) -> Array:
+    return weights / np.add.reduce(weights, axis=-1, keepdims=True)
+
+
+def log_odds(share: float) -> float:
+    share = min(max(share, 1e-4), 1 - 1e-4)
+    return math.log(share / (1 - share))
+
+
+def chance(coefficients: Sequence[float], values: Sequence[float], shift: float = 0.0) -> float:
+    """The logistic function of a weighted sum."""
+    return 0.5 + 0.5 * math.tanh((shift + sum(map(mul, coefficients, values))) / 2)
+
+
+def runs(values: Array) -> list[slice]:
+    edges = [0, *(np.flatnonzero(values[1:] != values[:-1]) + 1).tolist(), len(values)]
+    return [slice(start, stop) for start, stop in pairwise(edges) if stop > start]

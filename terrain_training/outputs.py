@@ -1,0 +1,155 @@
+"""Where a command may write. It checks that before any work is done.
+
+The rule: an input is never replaced, and any other file only if `terrain` wrote it, or with `--force`.
+"""
+
+import csv
+import hashlib
+import io
+import os
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from terrain_classifier.errors import InputError
+from terrain_classifier.files import replacing
+
+ESTIMATE_COLUMNS = ("time", "label", "confidence", "reason")
+PLOT_TITLE = "Drawn by terrain classify"
+REPORT_FILE = "report.html"
+# In an output folder: the digest of each file as we wrote it, one to a line.
+_WRITTEN_FILE = ".terrain-written"
+# A spreadsheet runs a cell that starts with one of these, or drops it.
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", " ")
+
+
+class Kind(NamedTuple):
+    """A kind of file that we write."""
+
+    name: str
+    suffixes: tuple[str, ...]
+    is_ours: Callable[[Path], bool]
+
+
+def _marked(mark: str) -> Callable[[Path], bool]:
+    return lambda path: bool(re.search(mark.encode(), path.read_bytes()))
+
+
+MODEL = Kind("a terrain model", (".npz",), _marked(r"gate\.whitener\.npy"))
+ESTIMATES = Kind("a table of estimates", (".csv", ".txt"), _marked(f"^{','.join(ESTIMATE_COLUMNS)},"))
+PLOT = Kind("a plot of estimates", (".png", ".svg", ".pdf"), _marked(PLOT_TITLE))
+REPORT = Kind("a terrain report", (".html",), _marked("<title>Terrain model report"))
+
+
+def check_output(path: Path | None, kind: Kind, inputs: Iterable[Path | None], force: bool) -> None:
+    """An input is never replaced. Any other file only if it is of this kind, or with `force`."""
+    if path is None:
+        return
+    if path.is_dir() or path.suffix.lower() not in kind.suffixes:
+        raise InputError(f"{path}: name a file that ends in {' or '.join(kind.suffixes)}")
+    if not path.parent.is_dir():
+        raise InputError(f"{path}: its folder does not exist: make it first")
+    _check_writable(path.parent)
+    if not path.exists():
+        return
+    if any(other is not None and other.exists() and path.samefile(other) for other in inputs):
+        raise InputError(f"{path} is also an input: choose another name")
+    if not force and path.stat().st_size and not kind.is_ours(path):
+        raise InputError(f"{path} exists and is not {kind.name}: choose another name, or replace it with --force")
+
+
+def output_for_each(
+    target: Path | None, names: Sequence[str], kind: Kind, inputs: Sequence[Path | None], force: bool
+) -> Sequence[Path | None]:
+    """A checked path for each named recording: `target` itself for one, and files within it for several."""
+    if target is None:
+        return [None] * len(names)
+    if len(names) == 1 and target.suffix and not target.is_dir():
+        check_output(target, kind, inputs, force)
+        return [target]
+    if target.suffix.lower() in kind.suffixes and not target.is_dir():
+        raise InputError(f"{target}: there are {len(names)} recordings, so name a folder")
+    paths = [target / file for file in _file_names(names, kind.suffixes[0])]
+    for path in paths:
+        _check_within_new_folders(path, kind, inputs, force)
+    return paths
+
+
+def check_report(folder: Path | None, force: bool) -> None:
+    if folder is not None:
+        _check_within_new_folders(folder / REPORT_FILE, REPORT, [], force)
+
+
+def name_cell(name: str) -> str:
+    """A recording's name for a table: the same path, but never a formula."""
+    return f"./{name}" if name.startswith(_FORMULA_STARTS) else name
+
+
+def is_edited(path: Path) -> bool:
+    """Whether there is a file here that is not, byte for byte, what `write_folder` wrote."""
+    return path.exists() and (not path.is_file() or _written_line(path) not in _written_lines(path.parent))
+
+
+def check_folder(folder: Path, names: Iterable[str], inputs: Sequence[Path | None], force: bool) -> None:
+    """Before `write_folder`. A file that someone made or edited is replaced only with `force`, and an input never."""
+    for path in (folder / name for name in names):
+        unedited = Kind("as terrain wrote it", (path.suffix,), lambda file: not is_edited(file))
+        _check_within_new_folders(path, unedited, inputs, force)
+
+
+def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Writes files that people may go on to edit, and notes what they held."""
+    folder.mkdir(parents=True, exist_ok=True)
+    lines = [line for line in _written_lines(folder) if line.partition(" ")[2] not in files]
+    for name, content in files.items():
+        with replacing(folder / name) as stream:
+            stream.write(content)
+        lines.append(_written_line(folder / name))
+    with replacing(folder / _WRITTEN_FILE) as stream:
+        stream.write("".join(f"{line}\n" for line in lines).encode())
+
+
+def _written_line(path: Path) -> str:
+    return f"{hashlib.sha256(path.read_bytes()).hexdigest()} {path.name}"
+
+
+def _written_lines(folder: Path) -> list[str]:
+    record = folder / _WRITTEN_FILE
+    return record.read_text(errors="replace").splitlines() if record.is_file() else []
+
+
+def _file_names(names: Sequence[str], suffix: str) -> list[Path]:
+    """run.mcap gives run.csv, or run.mcap.csv if there is also a run.bag. None leads out of its folder."""
+    wholes = [Path(*(part for part in Path(name).parts if part not in ("/", ".."))) for name in names]
+    stems = Counter(str(whole.with_suffix("")).lower() for whole in wholes)
+    files = [
+        whole.with_suffix(suffix) if stems[str(whole.with_suffix("")).lower()] == 1 else Path(f"{whole}{suffix}")
+        for whole in wholes
+    ]
+    shared, count = Counter(files).most_common(1)[0]
+    if count > 1:
+        raise InputError(f"two recordings would both be written to {shared}: rename one, or take them one at a time")
+    return files
+
+
+def _check_within_new_folders(path: Path, kind: Kind, inputs: Sequence[Path | None], force: bool) -> None:
+    """As `check_output`, for a file whose folders are made if they are missing."""
+    nearest = next(parent for parent in path.absolute().parents if os.path.lexists(parent))
+    if not nearest.is_dir():
+        raise InputError(f"{nearest} is a file: name a folder")
+    _check_writable(nearest)
+    if path.exists():
+        check_output(path, kind, inputs, force)
+
+
+def _check_writable(folder: Path) -> None:
+    if not os.access(folder, os.W_OK | os.X_OK):
+        raise InputError(f"{folder} cannot be written to: choose another folder")
+
+
+def as_csv(rows: Iterable[Sequence[str]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(rows)
+    return text.getvalue()
