@@ -1,27 +1,40 @@
-"""A label's colour follows from its name."""
+"""Colours that appear together are easy to tell apart."""
 
-import math
 import re
 from itertools import combinations
 
+import numpy as np
 import pytest
 
-from terrain_classifier.labels import RESERVED, hex_colour, rgb
+from terrain_classifier.labels import RESERVED, palette
 
 OUTDOORS = "asphalt concrete dirt grass gravel ice mud sand snow sandy_loam"
 INDOORS = "artificial_grass foam_tiles foamboard laminate linoleum long_carpet osb short_carpet tiles underlay"
 
 
-@pytest.mark.parametrize("surfaces", [OUTDOORS, INDOORS])
-def test_ten_surfaces_and_the_reserved_labels_are_told_apart(surfaces):
-    assert min(math.dist(rgb(a), rgb(b)) for a, b in combinations([*surfaces.split(), *RESERVED], 2)) > 0.12
+def cielab(colour):
+    """Another measure than the palette's own. A distance of 2 is just noticeable."""
+    srgb = np.array(list(bytes.fromhex(colour[1:]))) / 255
+    linear = np.where(srgb > 0.04045, ((srgb + 0.055) / 1.055) ** 2.4, srgb / 12.92)
+    to_xyz = np.array([[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]])
+    x, y, z = np.cbrt(to_xyz @ linear / to_xyz.sum(axis=1))
+    return np.array([116 * y - 16, 500 * (x - y), 200 * (y - z)])
 
 
-def test_any_name_has_a_colour_that_is_no_grey():
-    for name in ["лёд", "冰", *(f"floor_{number}" for number in range(200))]:
-        assert re.fullmatch("#[0-9a-f]{6}", hex_colour(name)) and max(rgb(name)) - min(rgb(name)) > 0.3
-    assert all(len(set(rgb(label))) == 1 for label in RESERVED)
+@pytest.mark.parametrize("surfaces", [OUTDOORS, INDOORS, "laminate long_carpet", " ".join("abcdefghijklmnop")])
+def test_surfaces_and_the_reserved_labels_are_told_apart(surfaces):
+    colours = palette(surfaces.split())
+    assert set(colours) == {*surfaces.split(), *RESERVED}
+    assert min(np.linalg.norm(cielab(a) - cielab(b)) for a, b in combinations(colours.values(), 2)) > 25
 
 
-def test_a_colour_is_the_same_in_every_process_and_release():
-    assert hex_colour("wet_floor") == "#c56cc0"
+def test_any_name_has_a_colour_of_its_own_that_is_no_grey():
+    colours = palette(["лёд", "冰", *(f"floor_{number}" for number in range(200))])
+    assert len(set(colours.values())) == 205
+    for label, colour in colours.items():
+        spread = np.ptp(list(bytes.fromhex(colour[1:])))
+        assert re.fullmatch("#[0-9a-f]{6}", colour) and (spread == 0 if label in RESERVED else spread > 0.3 * 255)
+
+
+def test_the_same_labels_get_the_same_colours_in_any_order_with_or_without_the_reserved_ones():
+    assert palette(INDOORS.split()) == palette([*RESERVED, *reversed(INDOORS.split()), "osb"])
