@@ -31,6 +31,8 @@ _COLUMNS = [
 _SECONDS_IN = {unit: 1 / size for unit, size in TIME_UNITS.items()} | {"min": 60.0, "minutes": 60.0}
 # Seconds. A stopwatch is not started and stopped at the very moments that the recorder is.
 SLACK = 2.0
+# The `source` of a label that was carried by place, and that nobody has confirmed.
+BY_PLACE = "place"
 _SPREADSHEET_REMEDY = "a spreadsheet takes m:ss for h:mm and saves it as h:mm:00, so type 0:m:ss there, or seconds"
 
 
@@ -55,10 +57,31 @@ class Entry(NamedTuple):
     end: WrittenTime | None
     """None: until the next entry, or the end of the recording."""
     label: str
+    source: str
+    group: str
+
+
+class LabelRow(NamedTuple):
+    """One line of the table, as samples `start` to `stop` of its recording."""
+
+    start: int
+    stop: int
+    label: str
+    """As it was written. It may be empty."""
+    source: str
+    """`BY_PLACE`, or empty."""
+    group: str
+    """As the draft of `terrain label` wrote it, or empty."""
+
+
+def label_rows(table: Path, recordings: Sequence[Recording]) -> dict[Recording, list[LabelRow]]:
+    """Each whole recording's rows, in order of time. One that the table does not list has none."""
+    labels = LabelTable(table, recordings)
+    return {recording: labels.rows_of(recording) for recording in recordings}
 
 
 class LabelTable:
-    def __init__(self, path: Path, sources: Sequence[Source]) -> None:
+    def __init__(self, path: Path, sources: Sequence[Source | Recording]) -> None:
         """Reads the table and finds the recordings that it names, before any of them is read."""
         self.path = path
         self.notes: list[str] = []
@@ -100,6 +123,25 @@ class LabelTable:
         false = {folders for folders in holding_listed if labels.isdisjoint(map(normalise, folders))}
         return [source._replace(folders=()) if source.folders in false else source for source in sources]
 
+    def rows_of(self, recording: Recording) -> list[LabelRow]:
+        if not (entries := self._entries.get(recording.path) or self._entries.get(recording.path / METADATA)):
+            return []
+        with named_in_errors(self.path):
+            if problem := recording.why_untimed:
+                raise InputError(f"{recording.name}: {problem}")
+            # Half a sample late, so that rounding cannot move a change by one.
+            elapsed = recording.elapsed + 0.5 / recording.rate
+            return [
+                LabelRow(
+                    int(elapsed.searchsorted(start)),
+                    int(elapsed.searchsorted(end)),
+                    entry.label,
+                    entry.source,
+                    entry.group,
+                )
+                for start, end, entry in _intervals(entries, recording, float(recording.elapsed[-1]))
+            ]
+
     def applied(self, recording: Recording) -> Recording:
         """With the table's labels in place of its own, if the table lists it."""
         if not (entries := self._entries.get(recording.path) or self._entries.get(recording.path / METADATA)):
@@ -134,16 +176,16 @@ def _beside(table: Path, key: str) -> str:
 
 
 def _entries(path: Path) -> list[Entry]:
-    table, entries, name = sheet.named_columns(path, _COLUMNS), [], ""
+    table, entries, name = sheet.named_columns(path, _COLUMNS, ("source", "group")), [], ""
     start_unit, end_unit = (split_unit(table.attrs["headings"][column])[1] or "" for column in ("start", "end"))
-    for line, written_name, start, end, label in table.itertuples():
+    for line, written_name, start, end, label, source, group in table.itertuples():
         # People write a recording's name once, for several rows.
         if not (name := written_name or name) or not start:
             raise InputError(f"line {line} needs a recording and a start")
         if is_garbled(label):
             raise InputError(f"line {line}: {why_no_label(label)}")
         until = None if end.lower() in ("", "end") else _moment(end, end_unit, line)
-        entries.append(Entry(line, as_key(name), _moment(start, start_unit, line), until, label))
+        entries.append(Entry(line, as_key(name), _moment(start, start_unit, line), until, label, source.lower(), group))
     return entries
 
 
@@ -181,7 +223,7 @@ def _intervals(entries: list[Entry], recording: Recording, duration: float) -> l
         return seconds
 
     # A line that is there twice says nothing new.
-    distinct = {entry[2:]: entry for entry in reversed(entries)}.values()
+    distinct = {entry[2:5]: entry for entry in reversed(entries)}.values()
     ordered = sorted((elapsed(entry.start, entry), entry.line, entry) for entry in distinct)
     intervals = []
     for (start, line, entry), (following, next_line, _) in zip(

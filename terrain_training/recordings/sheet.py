@@ -185,7 +185,7 @@ def is_word(cells: pd.Series) -> Array:
     return np.isnan(numbers(cells)) & ~texts(cells).str.lower().isin(_NO_NUMBER).to_numpy()
 
 
-def named_columns(path: Path, names: Sequence[tuple[str, ...]]) -> pd.DataFrame:
+def named_columns(path: Path, names: Sequence[tuple[str, ...]], optional: Sequence[str] = ()) -> pd.DataFrame:
     """The text of each wanted column under the first of the names that it may go by, with rows by line number."""
 
     def positions(cells: list[str]) -> list[int] | None:
@@ -201,5 +201,7 @@ def named_columns(path: Path, names: Sequence[tuple[str, ...]]) -> pd.DataFrame:
     table = pd.DataFrame({spellings[0]: texts(rows[at]) for spellings, at in zip(names, wanted, strict=True)})
     repeats_header = (table == [head.cells[at] for at in wanted]).all(axis=1)
     table = table[(table != "").any(axis=1) & ~repeats_header]
+    headings = [words_only(cell) for cell in head.cells]
+    table = table.assign(**{name: texts(rows[headings.index(name)]) if name in headings else "" for name in optional})
     table.attrs["headings"] = {spellings[0]: head.cells[at] for spellings, at in zip(names, wanted, strict=True)}
     return table

@@ -9,6 +9,7 @@ from terrain_classifier import InputError
 from terrain_training import read_recordings
 from terrain_training.recordings import ReadOptions
 from terrain_training.recordings.collect import collect
+from terrain_training.recordings.label_table import BY_PLACE, label_rows
 
 HEADER = "recording,start,end,label\n"
 
@@ -78,6 +79,14 @@ def test_an_unlisted_recording_keeps_its_surfaces_folder_but_not_its_days(drives
     rows = "park,0,30,grass\nday2/yard.csv,0,30,mud\nprak,0,30,mud"
     assert [label for label, *_ in labelled([drives], tmp_path, HEADER + rows)] == ["grass", "mud", "ice"]
     assert "line 4: 'prak' is none of these recordings" in capsys.readouterr().err
+
+
+def test_rows_keep_their_source_their_group_and_an_empty_label(drives, tmp_path):
+    text = "recording,start,end,label,suggested,group,source\npark,30,60,,ice,B,\npark,0,30,Mud,,A,place\n"
+    assert labelled([drives / "day1/park"], tmp_path, text) == [("mud", 0, 600)]
+    park, rink = read_recordings([drives / "day1/park", drives / "ice/rink.csv"])
+    rows = label_rows(tmp_path / "labels.csv", [park, rink])
+    assert rows == {park: [(0, 600, "Mud", BY_PLACE, "A"), (600, 1200, "", "", "B")], rink: []}
 
 
 def test_inspect_takes_the_table(terrain, drives, tmp_path):
