@@ -1,12 +1,15 @@
-"""Where the robot was at each IMU sample, from poses that have their own times."""
+"""Where the robot was at each IMU sample, from poses with their own times, and how much of that can be believed."""
 
+import math
 import re
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from terrain_classifier.imu import Array
+from terrain_classifier.stream.rate import usual_rate
 
 USUAL_FRAME = "map"
 WHAT_TO_RECORD = "record /tf and /tf_static while the robot is localised in a saved map, as by AMCL"
@@ -15,6 +18,16 @@ _KNOT_SECONDS = 0.04
 # Metres. A pose that moved less between two readings stood, however long it was silent: AMCL's is, at rest.
 _STANDING = 0.5
 _BLOCK = 1 << 17
+# Seconds between the positions that are compared to find jumps.
+_CHECK_SECONDS = 0.05
+# At this many times the pose's usual top speed, and at least these m/s, it is the localisation that moves.
+_JUMP_SPEED_FACTOR, _LEAST_JUMP_SPEED = 3, 5.0
+# Metres. A smaller jump is an ordinary correction, and less than a patch's margin on the site map.
+_LEAST_JUMP = 1.5
+# Metres. A robot that is lost does not drive this far.
+_PROVEN_DISTANCE = 200.0
+# A jump may lead back to any of this many localisations. It bounds the cost of a pose that jumps all the time.
+_RECENT = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +39,8 @@ class Pose:
     frame: str
     lasts: bool
     """Whether the same x and y are the same place in another recording with this frame."""
+    notes: tuple[str, ...] = ()
+    """What `checked` found, for the reader to add to the recording's notes."""
 
     def __getitem__(self, samples: slice | Array) -> "Pose":
         return replace(self, xy=self.xy[samples], heading=self.heading[samples])
@@ -120,4 +135,92 @@ def from_readings(stamps: Array, times: Array, places: Array, frame: str, map_fr
     before, after, share = neighbours(stamps[numbers], times[usable], xy, Reach())
     turn = (heading[after] - heading[before] + np.pi) % (2 * np.pi) - np.pi
     between = xy[before] + share[:, None] * (xy[after] - xy[before])
-    return from_knots(numbers, between, heading[before] + share * turn, frame, map_frame)
+    return checked(from_knots(numbers, between, heading[before] + share * turn, frame, map_frame), stamps)
+
+
+class _Piece(NamedTuple):
+    """The path between two jumps."""
+
+    samples: Array
+    """The numbers of those that were compared."""
+    jump: float = 0.0
+    """Metres, at its start."""
+    localisation: int = 0
+    """Pieces share one if the jumps between them cancel out."""
+
+
+def checked(pose: Pose, stamps: Array) -> Pose:
+    """With NaN wherever it cannot be believed, and notes that say where."""
+    seconds = np.maximum.accumulate(stamps) - stamps[0]
+    compared = np.arange(0, len(stamps), max(1, round(_CHECK_SECONDS * usual_rate(stamps))))
+    known = pose.known[compared]
+    notes = []
+    if known.mean() < 0.9:
+        gaps = [(compared[start], compared[stop - 1]) for start, stop in _runs(~known)]
+        notes.append(f"{1 - known.mean():.0%} of it has no pose: {_periods(gaps, seconds)}")
+    pieces = _between_jumps(compared[known], pose.xy, seconds)
+    if len(pieces) == 1:
+        return replace(pose, notes=tuple(notes))
+
+    believed = _believed(pieces, pose.xy)
+    kept = np.zeros(len(stamps), dtype=bool)
+    for piece in compress(pieces, believed):
+        kept[piece.samples[0] : None if piece is pieces[-1] else piece.samples[-1] + 1] = True
+    jumps = [f"{piece.jump:.3g} m at {seconds[piece.samples[0]]:.1f} s" for piece in pieces[1:]]
+    lost = _periods([(piece.samples[0], piece.samples[-1]) for piece in compress(pieces, ~believed)], seconds)
+    outcome = f"so {lost}" if lost else "and only the jump itself"
+    notes.append(f"its localisation jumps ({_first_few(jumps)}), {outcome} is left out of its path")
+    xy, heading = np.where(kept[:, None], pose.xy, np.nan), np.where(kept, pose.heading, np.nan)
+    return replace(pose, xy=xy, heading=heading, notes=tuple(notes))
+
+
+def _between_jumps(samples: Array, xy: Array, seconds: Array) -> list[_Piece]:
+    speeds = np.hypot(*np.diff(xy[samples], axis=0).T) / np.maximum(np.diff(seconds[samples]), _CHECK_SECONDS)
+    drivable = speeds[speeds <= _LEAST_JUMP / _CHECK_SECONDS]
+    if len(drivable) < len(speeds) / 10:
+        raise NoPose(f"it would move at {np.median(speeds):,.0f} m/s: check that its positions are in metres")
+    too_fast = speeds > max(_JUMP_SPEED_FACTOR * np.quantile(np.append(drivable, 0), 0.9), _LEAST_JUMP_SPEED)
+    pieces, shifts = [_Piece(samples)], [np.zeros(2)]
+    # Between two sparse poses, one jump is spread over several samples.
+    for first, last in _runs(too_fast):
+        visited = xy[samples[first : last + 1]] - xy[samples[first]]
+        if (jump := float(np.hypot(*visited.T).max())) > _LEAST_JUMP:
+            before = pieces.pop()
+            shift = shifts[before.localisation] + visited[-1]
+            # The robot drove on while it was lost, so the way back is not quite the way out.
+            nearest = min(range(len(shifts))[-_RECENT:], key=lambda each: math.dist(shifts[each], shift))
+            if math.dist(shifts[nearest], shift) > max(_LEAST_JUMP, math.hypot(*visited[-1]) / 2):
+                nearest = len(shifts)
+                shifts.append(shift)
+            pieces.append(before._replace(samples=before.samples[: before.samples.searchsorted(samples[first]) + 1]))
+            pieces.append(_Piece(samples[last:], jump, nearest))
+    return pieces
+
+
+def _believed(pieces: list[_Piece], xy: Array) -> Array:
+    """One side of a jump is wrong, and nothing says which. The one on which the robot drove furthest is taken."""
+    localisations = np.array([piece.localisation for piece in pieces])
+    driven = np.bincount(localisations, [_distance(xy[piece.samples]) for piece in pieces])[localisations]
+    return (localisations == localisations[driven.argmax()]) | (driven >= _PROVEN_DISTANCE)
+
+
+def _distance(xy: Array) -> float:
+    """In strides too long for the jitter of a standing robot to add up."""
+    total, last = 0.0, xy[0].tolist()
+    for point in xy.tolist():
+        if (stride := math.dist(last, point)) > _STANDING:
+            total, last = total + stride, point
+    return total + math.dist(last, xy[-1])
+
+
+def _runs(chosen: Array) -> Array:
+    """(n, 2) where each run of True starts and stops."""
+    return np.flatnonzero(np.diff(chosen, prepend=False, append=False)).reshape(-1, 2)
+
+
+def _periods(bounds: list[tuple[int, int]], seconds: Array) -> str:
+    return _first_few([f"{seconds[first]:.1f} to {seconds[last]:.1f} s" for first, last in bounds])
+
+
+def _first_few(texts: list[str]) -> str:
+    return ", ".join(texts[:4]) + (f" and {len(texts) - 4} more" if len(texts) > 4 else "")

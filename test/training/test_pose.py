@@ -10,6 +10,7 @@ from scipy.spatial.transform import Rotation
 from support import rumble
 
 from terrain_training.recordings import ReadOptions, read_recording
+from terrain_training.recordings.pose import NoPose, Pose, checked
 
 SAMPLES = rumble(0, 6, 0)
 TIMES = np.arange(len(SAMPLES)) / 100
@@ -86,15 +87,75 @@ def test_a_pose_that_comes_late_counts_at_its_stamp(bag):
     np.testing.assert_allclose(read(bag(more=late)).pose.xy, EASTWARDS, atol=1e-6)
 
 
-def test_a_jump_stays_a_step_and_a_silence_is_unknown(bag):
+def test_a_correction_stays_a_step_and_a_silence_is_unknown(bag):
     tf = {
-        ("map", "odom"): every(1, lambda time: (0.0, 8.0 * (time >= 1), 0.0)),
+        ("map", "odom"): every(1, lambda time: (0.0, 1.0 * (time >= 1), 0.0)),
         ("odom", "base_link"): [reading for reading in every(0.02, straight) if not 2 < reading[0] < 5],
     }
     pose = read(bag(tf=tf)).pose
-    assert set(pose.xy[:97, 1]) == {0} and set(pose.xy[100:196, 1]) == {8}
+    assert set(pose.xy[:97, 1]) == {0} and set(pose.xy[100:196, 1]) == {1}
     assert pose.known[:196].all() and not pose.known[201:500].any() and pose.known[500:].all()
     np.testing.assert_array_equal(np.isfinite(pose.heading), pose.known)
+
+
+def test_the_wrong_side_of_a_jump_is_unknown_in_a_bag_and_in_a_table(bag, tmp_path):
+    from_bag = read(bag(tf={("map", "odom"): every(1, lambda time: (0.0, 8.0 * (time < 1), 0.0)), **ODOM}))
+    assert from_bag.notes == from_bag.pose.notes
+    table = write_table(tmp_path / "run.csv", f"{IMU_HEADER},x,y", TIMES, SAMPLES, 0.5 * TIMES, 8.0 * (TIMES < 1))
+    for pose in (from_bag.pose, read(table).pose):
+        assert re.search(r"jumps \(8.* m at 1.0 s\), so 0.0 to 0.9 s is left out", pose.notes[0])
+        assert not pose.known[:100].any() and np.isnan(pose.heading[:100]).all()
+        np.testing.assert_allclose(pose.xy[100:], EASTWARDS[100:], atol=1e-6)
+
+
+def checked_path(x, y):
+    """At 100 Hz."""
+    return checked(Pose(np.column_stack([x, y]), np.zeros(len(x)), "map", True), np.arange(len(x)) / 100)
+
+
+def shifted(*shifts, seconds=60):
+    """Along x at 1 m/s, with y shifted by (from second, to second, metres)."""
+    times = np.arange(seconds * 100) / 100
+    y = sum(np.where((times >= start) & (times < stop), metres, 0) for start, stop, metres in shifts)
+    return checked_path(times + 0 * y, y)
+
+
+@pytest.mark.parametrize(
+    ("shifts", "seconds", "said"),
+    [
+        ([(0, 10, 8)], 50, "(8 m at 10.0 s), so 0.0 to 9.9 s is left out"),
+        ([(45, 60, -3)], 45, "45.0 to 60.0 s is left out"),
+        ([(15, 40, 20)], 35, "15.0 to 40.0 s is left out"),
+        ([(20, 20.05, 1e30)], 60, "only the jump itself"),
+        ([(20, 22, 1e7), (22, 60, 0.01)], 58, "20.0 to 21.9 s is left out"),
+        ([(20, 30, np.nan)], 50, "17% of it has no pose: 20.0 to 29.9 s"),
+    ],
+)
+def test_a_wrong_or_missing_pose_is_unknown_and_named(shifts, seconds, said):
+    pose = shifted(*shifts)
+    assert np.nanmax(np.abs(pose.xy[:, 1])) < 0.1 and pose.known.sum() / 100 == pytest.approx(seconds, abs=0.2)
+    assert said in pose.notes[0]
+
+
+def test_small_corrections_and_localisations_that_last_are_kept():
+    assert shifted((20, 60, 0.8), (40, 60, -1.0)).notes == ()
+    assert shifted((310, 700, 3), seconds=700).known.mean() > 0.999
+
+
+@pytest.mark.parametrize("waited", [100, 400])
+def test_standing_before_being_localised_costs_none_of_the_drive(random, waited):
+    times = np.arange((waited + 20) * 100) / 100 - waited
+    pose = checked_path(*random.normal(0, 0.03, (2, len(times))) + np.where(times < 0, 0, 10 + times / 2))
+    np.testing.assert_array_equal(pose.known, times >= 0)
+
+
+def test_noise_is_no_jump_but_a_second_localisation_and_a_runaway_are(random):
+    times = np.arange(30_000) / 100
+    assert checked_path(*(times, 0 * times) + random.normal(0, 0.3, (2, len(times)))).notes == ()
+    assert np.nanmax(checked_path(times, 4.0 * (times % 0.3 < 0.1)).xy[:, 1]) == 0
+    assert np.nanmax(checked_path(times, (times - 200).clip(0) ** 6).xy[:, 1]) < 5
+    with pytest.raises(NoPose, match="1,000 m/s"):
+        checked_path(1000 * times, 0 * times)
 
 
 @pytest.mark.parametrize("storage", ["sqlite3", "ros1"])

@@ -14,7 +14,7 @@ from terrain_classifier.stream.rate import usual_rate
 
 from ...messages import progress
 from ..label_spans import spans_from_marks
-from ..pose import NoPose
+from ..pose import NoPose, checked
 from ..recording import MOST_RATE, ReadOptions, Recording, absence_notes, refuse_too_long, si_factors
 from ..repeated_samples import shared_samples, without_repeated_samples
 from . import decode, topics
@@ -41,12 +41,8 @@ def read(path: Path, options: ReadOptions) -> list[Recording]:
     samples *= si_factors(options.gyro_unit, options.accel_unit)
 
     speeds, pose, no_pose = contents.speeds_at(times), None, ""
-    if contents.frames:
-        try:
-            pose, no_pose = contents.frames.pose(times, stamps, contents.imu_frame, contents.notes)
-        except NoPose as reason:
-            no_pose = str(reason)
-    notes = contents.notes + absence_notes(contents.marked_absent, len(samples))
+    notes, own_stamps = contents.notes, stamps
+    notes += absence_notes(contents.marked_absent, len(samples))
     if not 0 < usual_rate(stamps) < MOST_RATE:
         if options.input_rate:
             stamps = np.arange(len(stamps)) / options.input_rate
@@ -54,6 +50,13 @@ def read(path: Path, options: ReadOptions) -> list[Recording]:
             state = "give no rate" if stamps.any() else "are all zero"
             notes.append(f"its stamps {state}, so the bag's receive times are used; the node needs the driver fixed")
             stamps = times
+    if contents.frames:
+        try:
+            found, no_pose = contents.frames.pose(times, own_stamps, contents.imu_frame, notes)
+            pose = checked(found, stamps)
+            notes += pose.notes
+        except NoPose as reason:
+            no_pose = str(reason)
 
     bag = path.parent if path.name == METADATA else path
     recording = Recording(
