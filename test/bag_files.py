@@ -2,6 +2,7 @@
 
 import io
 import math
+from functools import cache
 
 import numpy as np
 from rosbags import rosbag1, rosbag2
@@ -14,6 +15,7 @@ POSE, POSE_WITH_COVARIANCE = "geometry_msgs/msg/PoseStamped", "geometry_msgs/msg
 RECEIVED_AT = 1_700_000_000
 
 
+@cache  # A type store compiles each type when it is first used.
 class Messages:
     """Makes messages. A place is (x, y, heading), or (x, y, z, qx, qy, qz, qw)."""
 
@@ -62,7 +64,8 @@ class Messages:
             Image.fromarray(pixels).save(packed := io.BytesIO(), encoding)
             return IMAGE, self.types[IMAGE](header, encoding, np.frombuffer(packed.getvalue(), np.uint8))
         data = np.frombuffer(pixels.tobytes(), np.uint8)
-        return RAW_IMAGE, self.types[RAW_IMAGE](header, *pixels.shape[:2], encoding, 0, len(data) // len(pixels), data)
+        is_bigendian, step = int(pixels.dtype.byteorder == ">"), len(data) // len(pixels)
+        return RAW_IMAGE, self.types[RAW_IMAGE](header, *pixels.shape[:2], encoding, is_bigendian, step, data)
 
 
 def write_bag(path, samples, rate=100, storage="sqlite3", topics=("/imu/data",), labels=(), **extras):

@@ -1,30 +1,35 @@
 """Pictures from a bag's camera. Only the frames near the wanted moments are read, and one at a time."""
 
 import io
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from PIL import Image
 
 from terrain_classifier.errors import InputError
+from terrain_classifier.imu import Array
 
 from ..messages import say_all
-from .bags import decode, topics
+from .bags import decode
 from .bags.parts import opened, parts_of
-from .bags.storage import Message, Periods, Storage, Topic, counts_of
+from .bags.storage import Message, Periods, Storage, Topic, absolute, counts_of, messages_of, of_type
 from .recording import ReadOptions, Recording
 
+COMPRESSED_IMAGE, IMAGE = "sensor_msgs/CompressedImage", "sensor_msgs/Image"
 # A frame shows a moment if it is within this many of the camera's periods, and within these seconds at the most.
-_PERIODS, FURTHEST = 3, 2.0
-# Pillow's mode and raw mode for each encoding of an Image. Bayer and YUV are shown in grey.
-_RAW_MODES = {
-    **{"rgb8": ("RGB", "RGB"), "rgba8": ("RGB", "RGBX"), "bgra8": ("RGB", "BGRX")},
-    **dict.fromkeys(("bgr8", "8uc3"), ("RGB", "BGR")),
-    **dict.fromkeys(("mono8", "8uc1", "bayer_rggb8", "bayer_bggr8", "bayer_gbrg8", "bayer_grbg8"), ("L", "L")),
-    **dict.fromkeys(("mono16", "yuv422", "uyvy"), ("L", "L;16")),
-    **dict.fromkeys(("yuv422_yuy2", "yuyv"), ("L", "L;16B")),
+_PERIODS, _FURTHEST = 3, 2.0
+# The channels of a pixel for an Image's encodings. L is grey. Y is the brightness of a colour camera, shown in grey.
+_CHANNELS = {
+    "rgb(8|16)": "RGB",
+    "rgba(8|16)": "RGBA",
+    "bgr(8|16)|(8|16)uc3": "BGR",
+    "bgra(8|16)|(8|16)uc4": "BGRA",
+    "bayer_[rgb]{4}(8|16)": "Y",
+    "yuv422|uyvy": "UY",
+    "yuv422_yuy2|yuyv": "YU",
+    "mono(8|16)|(8|16)uc1": "L",
 }
-_QUALITY = 70
 
 
 def pictures(
@@ -35,29 +40,53 @@ def pictures(
     if recording.logged_at is None or recording.logged_after is None or not found:
         return found
     times = ((recording.logged_at + recording.logged_after[list(samples)].astype(float)) * 1e9).astype(np.int64)
-    order, problems = np.argsort(times), []
+    order, problems = np.argsort(times), list[str]()
     with opened(parts_of(recording.path)[0]) as storages:
-        try:
-            camera = topics.image_topic(counts_of(storages), options.image_topic)
-        except InputError as error:
-            camera, problems = None, [str(error)]
-        for place, message in _nearest(storages, camera, times[order].tolist()) if camera else ():
-            try:
-                found[order[place]] = _thumbnail(message, size)
-            except (InputError, OSError, ValueError, Image.DecompressionBombError) as error:
-                cause = error if isinstance(error, InputError) else "they are no JPEG, PNG or whole raw image"
-                problems.append(f"pictures on {message[0].name} cannot be shown: {cause}")
+        for camera in _cameras(storages, options.image_topic, problems):
+            for place, message in _nearest(storages, camera, times[order].tolist()):
+                try:
+                    found[order[place]] = _thumbnail(_picture(message), size)
+                except InputError as error:
+                    problems.append(f"pictures on {camera.name} cannot be shown: {error}")
+            if any(found):
+                break
     say_all(f"{recording.name}: {problem}" for problem in problems)
     return found
+
+
+def _cameras(storages: list[Storage], wanted: str | None, problems: list[str]) -> list[Topic]:
+    """The likeliest to show the ground ahead comes first."""
+    cameras = of_type(counts_of(storages), COMPRESSED_IMAGE, IMAGE)
+    if not wanted:
+        return sorted(cameras.values(), key=lambda camera: _rank(next(messages_of(storages, camera))))
+    if absolute(wanted) in cameras:
+        return [cameras[absolute(wanted)]]
+    remedy = f": choose one of {', '.join(cameras)} with --image-topic" if cameras else ""
+    problems.append(f"it has no pictures on {absolute(wanted)}{remedy}")
+    return []
+
+
+def _rank(first: Message) -> tuple[int, ...]:
+    """Colour, then grey, then 16-bit grey as from a lidar or a depth camera. The name only settles ties."""
+    try:
+        mode = _picture(first).mode
+    except InputError:
+        return (3,)
+    name = first[0].name.lower()
+    unlikely = [len(re.findall(words, name)) for words in ("depth|disparity|mask", "rear|back|infra|therm")]
+    return {"L": 1, "I;16": 2}.get(mode, 0), *unlikely, not re.search("front|colou?r|rgb", name)
 
 
 def _nearest(storages: list[Storage], camera: Topic, times: list[int]) -> Iterator[tuple[int, Message]]:
     first, last = zip(*(storage.times() for storage in storages if storage.counts[camera]), strict=True)
     period = (max(last) - min(first)) / counts_of(storages)[camera]
-    reach = int(min(_PERIODS * period, FURTHEST * 1e9))
-    periods = Periods.around(times, reach)
-    frames = (message for storage in storages for message in storage.messages_during(camera, periods))
-    return ((place, frame) for place, frame in _paired(times, frames) if abs(frame[1] - times[place]) <= reach)
+    reach = int(min(_PERIODS * period, _FURTHEST * 1e9))
+    periods: Periods = []
+    for time in times:
+        start = periods.pop()[0] if periods and time - reach <= periods[-1][1] else time - reach
+        periods.append((start, time + reach))
+    paired = _paired(times, messages_of(storages, camera, periods))
+    return ((place, frame) for place, frame in paired if abs(frame[1] - times[place]) <= reach)
 
 
 def _paired(times: list[int], frames: Iterable[Message]) -> Iterator[tuple[int, Message]]:
@@ -72,19 +101,46 @@ def _paired(times: list[int], frames: Iterable[Message]) -> Iterator[tuple[int, 
         yield from ((rest, previous) for rest in range(place, len(times)))
 
 
-def _thumbnail(message: Message, size: tuple[int, int]) -> bytes:
+def _picture(message: Message) -> Image.Image:
     topic, _, data, _ = message
-    picture: Image.Image
-    if topic.type == topics.COMPRESSED_IMAGE:
+    try:
+        if topic.type == IMAGE:
+            return _raw_picture(decode.image(data, topic.encoding))
         picture = Image.open(io.BytesIO(decode.compressed_image(data, topic.encoding)), formats=("JPEG", "PNG"))
-    else:
-        shape, encoding, step, pixels = decode.image(data, topic.encoding)
-        if encoding.lower() not in _RAW_MODES:
-            raise InputError(f"their encoding is {encoding!r}, and not such as rgb8, bgr8 or mono8")
-        if step * shape[1] > len(pixels) or step < shape[0]:
-            raise ValueError("its size is not that of its pixels")
-        mode, raw_mode = _RAW_MODES[encoding.lower()]
-        picture = Image.frombytes(mode, shape, pixels, "raw", raw_mode, step)
+        picture.load()
+    except InputError:
+        raise
+    except (OSError, ValueError, TypeError, SyntaxError, Image.DecompressionBombError) as error:
+        raise InputError("they are no JPEG, PNG or whole raw image") from error
+    return picture
+
+
+def _raw_picture(image: decode.RawImage) -> Image.Image:
+    channels = next((each for names, each in _CHANNELS.items() if re.fullmatch(names, image.encoding.lower())), "")
+    if not channels:
+        raise InputError(f"their encoding is {image.encoding!r}, and not such as rgb8, bgr8 or mono8")
+    if not image.height * image.width or image.step < image.width * len(channels):
+        raise ValueError("its size is not that of its pixels")
+    value = np.dtype(np.uint16 if "16" in image.encoding else np.uint8)
+    shape, strides = (
+        (image.height, image.width, len(channels)),
+        (image.step, len(channels) * value.itemsize, value.itemsize),
+    )
+    pixels = np.ndarray(shape, value.newbyteorder(">" if image.is_bigendian else "<"), image.data, strides=strides)
+    if channels == "L":
+        return Image.fromarray(pixels[:, :, 0].astype(value))
+    shown = [channels.index(each) for each in ("YYY" if "Y" in channels else "RGB")]
+    return Image.fromarray(_in_8_bits(pixels[:, :, shown]))
+
+
+def _in_8_bits(pixels: Array) -> Array:
+    """The highest that are in use, since a sensor of 10 or 12 bits leaves the rest of 16 empty."""
+    return (pixels >> max(0, int(pixels.max()).bit_length() - 8)).astype(np.uint8)
+
+
+def _thumbnail(picture: Image.Image, size: tuple[int, int]) -> bytes:
+    if picture.mode == "I;16":
+        picture = Image.fromarray(_in_8_bits(np.asarray(picture)))
     picture.thumbnail(size)
-    picture.convert("RGB").save(packed := io.BytesIO(), "JPEG", quality=_QUALITY)
+    picture.convert("RGB").save(packed := io.BytesIO(), "JPEG", quality=70)
     return packed.getvalue()

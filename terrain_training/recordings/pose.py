@@ -17,13 +17,12 @@ WHAT_TO_RECORD = "record /tf and /tf_static while the robot is localised in a sa
 _KNOT_SECONDS = 0.04
 # Metres. A pose that moved less between two readings stood, however long it was silent: AMCL's is, at rest.
 _STANDING = 0.5
-_BLOCK = 1 << 17
 # Seconds between the positions that are compared to find jumps.
 _CHECK_SECONDS = 0.05
 # At this many times the pose's usual top speed, and at least these m/s, it is the localisation that moves.
 _JUMP_SPEED_FACTOR, _LEAST_JUMP_SPEED = 3, 5.0
 # Metres. A smaller jump is an ordinary correction, and less than a patch's margin on the site map.
-_LEAST_JUMP = 1.5
+LEAST_JUMP = 1.5
 # Metres. A robot that is lost does not drive this far.
 _PROVEN_DISTANCE = 200.0
 # A jump may lead back to any of this many localisations. It bounds the cost of a pose that jumps all the time.
@@ -55,8 +54,8 @@ class NoPose(Exception):
     """Why a recording has no pose, and what to do about it."""
 
 
-class Reach(NamedTuple):
-    """How far readings speak for the time around them, in seconds."""
+class MaxGaps(NamedTuple):
+    """Seconds without a reading for which the pose is still known."""
 
     between: float = 2.5
     beyond: float = 0.25
@@ -95,14 +94,14 @@ def knots(*clocks: Array) -> Array:
     return np.flatnonzero(is_knot)
 
 
-def neighbours(at: Array, times: Array, positions: Array, reach: Reach) -> tuple[Array, Array, Array]:
-    """For each time: the readings before and after it, and the later one's share, which is NaN beyond their reach."""
+def neighbours(at: Array, times: Array, positions: Array, gaps: MaxGaps) -> tuple[Array, Array, Array]:
+    """For each time: the readings before and after it, and the later one's share, NaN in too long a gap."""
     following = times.searchsorted(at, side="right")
     before, after = np.maximum(following - 1, 0), np.minimum(following, len(times) - 1)
     gap = times[after] - times[before]
     share = (at - times[before]) / np.where(gap > 0, gap, np.inf)
-    silent = (gap > reach.between) & (np.linalg.norm(positions[after] - positions[before], axis=1) > _STANDING)
-    share[silent | (at < times[0] - reach.beyond) | (at > times[-1] + reach.beyond)] = np.nan
+    silent = (gap > gaps.between) & (np.linalg.norm(positions[after] - positions[before], axis=1) > _STANDING)
+    share[silent | (at < times[0] - gaps.beyond) | (at > times[-1] + gaps.beyond)] = np.nan
     return before, after, share
 
 
@@ -112,17 +111,11 @@ def from_knots(numbers: Array, xy: Array, heading: Array, frame: str, map_frame:
     # A source that is dead would put all the ground on one spot.
     if lasts(frame, map_frame) and (np.nanmin(xy, axis=0) == np.nanmax(xy, axis=0)).all():
         raise NoPose("its position never changes: if the robot moved, check what gives the pose")
-    pose = Pose(np.empty((numbers[-1] + 1, 2)), np.empty(numbers[-1] + 1, np.float32), frame, lasts(frame, map_frame))
-    places, turns = numbers.astype(float), np.nan_to_num(np.diff(heading, prepend=0))
-    # Without its steps of a whole turn, which are put back below.
-    unwound = heading - 2 * np.pi * np.cumsum(np.round(turns / (2 * np.pi)))
-    x, y = np.ascontiguousarray(xy.T)
-    for start in range(0, len(pose.xy), _BLOCK):
-        block = pose[start : start + _BLOCK]
-        samples = start + np.arange(len(block.xy), dtype=float)
-        block.xy[:, 0], block.xy[:, 1], angles = (np.interp(samples, places, each) for each in (x, y, unwound))
-        block.heading[:] = angles - 2 * np.pi * np.round(angles / (2 * np.pi))
-    return pose
+    samples = np.arange(numbers[-1] + 1)
+    positions = np.column_stack([np.interp(samples, numbers, each) for each in xy.T])
+    # As a unit vector, which has no step at ±π.
+    directions = np.interp(samples, numbers, np.exp(1j * heading))
+    return Pose(positions, np.angle(directions).astype(np.float32), frame, lasts(frame, map_frame))
 
 
 def from_readings(stamps: Array, times: Array, places: Array, frame: str, map_frame: str | None) -> Pose:
@@ -132,7 +125,7 @@ def from_readings(stamps: Array, times: Array, places: Array, frame: str, map_fr
         raise NoPose("its x and y columns hold no plain numbers: export the pose again")
     usable = usable[np.argsort(times[usable], kind="stable")]
     xy, heading, numbers = places[usable, :2], places[usable, 2], knots(stamps)
-    before, after, share = neighbours(stamps[numbers], times[usable], xy, Reach())
+    before, after, share = neighbours(stamps[numbers], times[usable], xy, MaxGaps())
     turn = (heading[after] - heading[before] + np.pi) % (2 * np.pi) - np.pi
     between = xy[before] + share[:, None] * (xy[after] - xy[before])
     return checked(from_knots(numbers, between, heading[before] + share * turn, frame, map_frame), stamps)
@@ -154,7 +147,7 @@ def checked(pose: Pose, stamps: Array) -> Pose:
     seconds = np.maximum.accumulate(stamps) - stamps[0]
     compared = np.arange(0, len(stamps), max(1, round(_CHECK_SECONDS * usual_rate(stamps))))
     known = pose.known[compared]
-    notes = []
+    notes = list(pose.notes)
     if known.mean() < 0.9:
         gaps = [(compared[start], compared[stop - 1]) for start, stop in _runs(~known)]
         notes.append(f"{1 - known.mean():.0%} of it has no pose: {_periods(gaps, seconds)}")
@@ -176,7 +169,7 @@ def checked(pose: Pose, stamps: Array) -> Pose:
 
 def _between_jumps(samples: Array, xy: Array, seconds: Array) -> list[_Piece]:
     speeds = np.hypot(*np.diff(xy[samples], axis=0).T) / np.maximum(np.diff(seconds[samples]), _CHECK_SECONDS)
-    drivable = speeds[speeds <= _LEAST_JUMP / _CHECK_SECONDS]
+    drivable = speeds[speeds <= LEAST_JUMP / _CHECK_SECONDS]
     if len(drivable) < len(speeds) / 10:
         raise NoPose(f"it would move at {np.median(speeds):,.0f} m/s: check that its positions are in metres")
     too_fast = speeds > max(_JUMP_SPEED_FACTOR * np.quantile(np.append(drivable, 0), 0.9), _LEAST_JUMP_SPEED)
@@ -184,12 +177,12 @@ def _between_jumps(samples: Array, xy: Array, seconds: Array) -> list[_Piece]:
     # Between two sparse poses, one jump is spread over several samples.
     for first, last in _runs(too_fast):
         visited = xy[samples[first : last + 1]] - xy[samples[first]]
-        if (jump := float(np.hypot(*visited.T).max())) > _LEAST_JUMP:
+        if (jump := float(np.hypot(*visited.T).max())) > LEAST_JUMP:
             before = pieces.pop()
             shift = shifts[before.localisation] + visited[-1]
             # The robot drove on while it was lost, so the way back is not quite the way out.
             nearest = min(range(len(shifts))[-_RECENT:], key=lambda each: math.dist(shifts[each], shift))
-            if math.dist(shifts[nearest], shift) > max(_LEAST_JUMP, math.hypot(*visited[-1]) / 2):
+            if math.dist(shifts[nearest], shift) > max(LEAST_JUMP, math.hypot(*visited[-1]) / 2):
                 nearest = len(shifts)
                 shifts.append(shift)
             pieces.append(before._replace(samples=before.samples[: before.samples.searchsorted(samples[first]) + 1]))

@@ -5,9 +5,9 @@ import numpy as np
 from terrain_classifier.imu import Array
 
 # Seconds. Odometry says nothing about a sample that is further than this from any of its readings.
-REACH = 0.5
+_MAX_GAP = 0.5
 # m/s. No ground robot keeps up more, so such readings are in another unit.
-IMPLAUSIBLE_SPEED = 40.0
+_IMPLAUSIBLE_SPEED = 40.0
 # m/s or rad/s. A twist that never reaches this holds rounding errors only.
 _LEAST_TWIST = 1e-6
 # A pose that covers this many m/s over these seconds is moving. A twist below this share of that is dead.
@@ -50,11 +50,11 @@ def at_samples(sample_times: Array, times: Array, speeds: Array) -> Array:
     times, speeds = times[usable][order], np.abs(speeds[usable][order])
     if not len(speeds):
         raise NoSpeed("it has no readings")
-    if (fast := float(np.quantile(speeds, 0.95))) > IMPLAUSIBLE_SPEED:
+    if (fast := float(np.quantile(speeds, 0.95))) > _IMPLAUSIBLE_SPEED:
         raise NoSpeed(f"{fast:.0f} cannot be m/s: convert it, or name the unit as in 'speed (mm/s)'")
     aligned = np.interp(sample_times, times, speeds).astype(np.float32)
     nearest = np.searchsorted((times[1:] + times[:-1]) / 2, sample_times)
-    aligned[np.abs(times[nearest] - sample_times) > REACH] = np.nan
+    aligned[np.abs(times[nearest] - sample_times) > _MAX_GAP] = np.nan
     if np.isnan(aligned).all():
         raise NoSpeed("its times lie outside the IMU's")
     return aligned

@@ -49,7 +49,10 @@ def test_a_split_bag_is_one_recording(tmp_path):
 
 
 def test_several_imu_topics(tmp_path):
-    assert len(read_recording(write_bag(tmp_path / "usual", SAMPLES, topics=["/a", "/imu/data"])).stamps) == 300
+    usual = read_recording(write_bag(tmp_path / "usual", SAMPLES, topics=["/a", "/imu/data"]))
+    assert len(usual.stamps) == 300
+    assert usual.notes == ("its IMU is taken from /imu/data, not /a: --topic chooses another",)
+    assert read_recording(usual.path, ReadOptions(topic="a")).notes == ()
     bag = write_bag(tmp_path / "other.bag", SAMPLES, storage="ros1", topics=["/a", "/b"])
     with pytest.raises(InputError, match="one of /a, /b with --topic"):
         read_recording(bag)
@@ -124,8 +127,7 @@ def write_parts(folder, scratch, storage, pause=0):
 
 @pytest.mark.parametrize("storage", ["sqlite3", "mcap"])
 def test_parts_without_metadata_are_one_recording_only_if_they_continue(tmp_path, storage):
-    write_parts(tmp_path / "data/ice/run", tmp_path / "a", storage)
-    write_parts(tmp_path / "data/mud", tmp_path / "b", storage)
+    shutil.copytree(write_parts(tmp_path / "data/ice/run", tmp_path / "a", storage), tmp_path / "data/mud")
     write_parts(tmp_path / "data/snow", tmp_path / "c", storage, pause=60)
     for label_folder in ("outer", "inner"):
         found = collect([tmp_path / "data"], ReadOptions(label_folder=label_folder)).recordings
@@ -153,6 +155,9 @@ def rewritten(bag, path, **settings):
         {"index_types": IndexType.NONE},
         {"use_chunking": False, "use_statistics": False},
         {"compression": CompressionType.LZ4},
+        {"index_types": IndexType.CHUNK},
+        {"repeat_channels": False},
+        {"repeat_schemas": False},
     ],
     ids=str,
 )
@@ -166,9 +171,17 @@ def test_an_mcap_needs_no_index_and_no_end(tmp_path, settings):
     np.testing.assert_array_equal(cut.samples, SAMPLES[: len(cut.samples)])
 
 
-def test_a_damaged_chunk_is_never_read_as_samples(tmp_path):
+def test_an_mcap_that_ends_in_zeros_after_a_power_cut_is_read_up_to_them(tmp_path):
+    path = rewritten(write_bag(tmp_path / "bag", SAMPLES, storage="mcap"), tmp_path / "run.mcap")
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3] + bytes(20_000))
+    samples = read_recording(path).samples
+    assert len(samples) > 150 and np.array_equal(samples, SAMPLES[: len(samples)])
+
+
+@pytest.mark.parametrize("index", [IndexType.ALL, IndexType.NONE])
+def test_a_damaged_chunk_is_never_read_as_samples(tmp_path, index):
     bag = write_bag(tmp_path / "bag", SAMPLES, storage="mcap")
-    path = rewritten(bag, tmp_path / "run.mcap", compression=CompressionType.NONE)
+    path = rewritten(bag, tmp_path / "run.mcap", compression=CompressionType.NONE, index_types=index)
     path.write_bytes(path.read_bytes().replace(SAMPLES[99, 0].tobytes(), bytes(8)))
     with pytest.raises(InputError, match="cannot be read.*crc"):
         read_recording(path)

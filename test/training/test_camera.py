@@ -5,7 +5,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from bag_files import write_bag
+from bag_files import IMAGE, write_bag
 from PIL import Image
 from support import rumble
 
@@ -46,6 +46,60 @@ def test_the_colour_camera_is_chosen_and_what_cannot_be_shown_is_said(tmp_path, 
         assert reds(path, [0], image_topic=topic) == [None]
         assert says in capsys.readouterr().err
     assert reds(write_bag(tmp_path / "blind", SAMPLES), [100]) == [None]
+
+
+def still(encoding, pixel, dtype="u1"):
+    return encoding, [(i, np.full((48, 64, *np.shape(pixel)), pixel, dtype)) for i in range(8)]
+
+
+def h264(make):
+    video = make.types[IMAGE](make.header(0, "camera"), "h264", np.arange(99, dtype=np.uint8))
+    return [(time, "/front/color/h264", IMAGE, video) for time in range(8)]
+
+
+@pytest.mark.parametrize(
+    ("name", "camera", "others"),
+    [
+        ("/depth_camera/image", still("rgb8", (90, 0, 0)), {"/depth_camera/depth/image": still("32FC1", 1, "f4")}),
+        ("/depth_camera/image", still("rgb8", (90, 0, 0)), {"/depth_camera/depth/colour": still("rgb8", (9, 0, 0))}),
+        ("/rear", still("yuyv", (90, 128)), {"/front_lidar": still("mono16", 999, "u2"), "/a": still("mono8", 9)}),
+        ("/rear", still("mono8", 90), {"/front": still("16UC1", 999, "u2")}),
+        ("/front", still("png", (90, 0, 0)), {"/back": still("png", (9, 0, 0))}),
+        ("/rear", still("mono8", 90), {"/front": ("rgb8", [(99, np.zeros((48, 64, 3), "u1"))])}),
+    ],
+    ids=["depth", "coloured depth", "lidar", "grey", "rear", "no frame near"],
+)
+def test_the_camera_is_chosen_by_what_decodes(tmp_path, capsys, name, camera, others):
+    path = write_bag(tmp_path / "run", SAMPLES, storage="mcap", cameras={name: camera, **others}, more=h264)
+    assert reds(path, [100]) == [90] and not capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "camera",
+    [
+        still("mono16", 200 << 8, "<u2"),
+        still("mono16", 200 << 8 | 7, ">u2"),
+        still("mono16", 200 << 2, "<u2"),
+        still("bgr16", (7, 7, 200 << 8 | 7), ">u2"),
+        still("bayer_rggb16", 200 << 4, "<u2"),
+        still("png", 200 << 4, "<u2"),
+        still("uyvy", (128, 200)),
+        still("bgra8", (0, 0, 200, 9)),
+    ],
+    ids=["16 bits", "big-endian", "10 bits", "colour", "bayer", "png", "yuv", "alpha"],
+)
+def test_deep_and_big_endian_pictures_keep_their_brightness(tmp_path, camera):
+    assert reds(write_bag(tmp_path / "run", SAMPLES, storage="mcap", cameras={"/cam": camera}), [100]) == [200]
+
+
+def test_a_raw_picture_with_too_few_pixels_is_named(tmp_path, capsys):
+    def torn(make):
+        kind, message = make.picture(0, np.zeros((48, 64, 3), np.uint8), "rgb8")
+        message.data = message.data[:-9]
+        return [(1, "/cam", kind, message)]
+
+    assert reds(write_bag(tmp_path / "run", SAMPLES, storage="mcap", more=torn), [100]) == [None]
+    assert "whole raw image" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("storage", ["sqlite3", "mcap", "ros1"])

@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 import pytest
-from bag_files import ODOMETRY, POSE, POSE_WITH_COVARIANCE, write_bag
+from bag_files import ODOMETRY, POSE, POSE_WITH_COVARIANCE, TF, write_bag
 from scipy.spatial.transform import Rotation
 from support import rumble
 
@@ -184,6 +184,74 @@ def test_of_two_robots_the_one_with_the_imu_is_followed(bag):
     np.testing.assert_allclose(read(bag(tf=tf, frame="b/imu")).pose.xy, EASTWARDS, atol=1e-6)
 
 
+def published(*sources):
+    """Each is a topic, and transforms as `write_bag` takes them for /tf."""
+    return lambda make: [
+        (time, topic, TF, make.types[TF]([make.transform(time, *link, place)]))
+        for topic, tf in sources
+        for link, readings in tf.items()
+        for time, *place in readings
+    ]
+
+
+CIRCLING = {("map", "base_link"): every(0.1, circle)}
+
+
+@pytest.mark.parametrize(
+    ("imu", "sources"),
+    [
+        ("/b/imu/data", [("/tf", CIRCLING), ("/b/tf", LOCALISED)]),
+        ("/imu/data", [("/tf", LOCALISED), ("/b/tf", CIRCLING)]),
+        ("/b/sensors/imu", [("/a/tf", CIRCLING), ("/b/tf", LOCALISED)]),
+        ("/bb/imu", [("/b/tf", CIRCLING), ("/tf", LOCALISED)]),
+        ("/b/imu", [("/tf_static", {("camera", "lens"): [(0, 0.0, 0.0, 0.0)]}), ("/b/tf", LOCALISED)]),
+        ("/imu/data", [("/b/tf", LOCALISED)]),
+    ],
+    ids=["inner", "outer", "beside", "alike names", "a stray static one", "the only one"],
+)
+def test_the_tf_in_the_imus_namespace_is_followed(bag, imu, sources):
+    np.testing.assert_allclose(read(bag(topics=[imu], more=published(*sources))).pose.xy, NORTHWARDS, atol=1e-6)
+
+
+def test_another_robots_pose_and_speed_are_never_borrowed(bag, tmp_path):
+    path = bag(
+        topics=["/b/imu"],
+        more=published(("/tf", CIRCLING), ("/b/tf", ODOM)),
+        poses={"/amcl_pose": (POSE, "map", every(0.1, circle))},
+        odometry={"/odom": every(0.1, lambda time: (2.0, 0.0))},
+    )
+    assert (read(path).pose.frame, read(path).speeds) == ("odom", None)
+    path = write_bag(tmp_path / "one", SAMPLES, topics=["/a/imu", "/b/imu"], more=published(("/a/tf", LOCALISED)))
+    assert read(path, topic="/a/imu").pose.lasts
+    assert "not in the namespace of /a/tf" in read(path, topic="/b/imu").why_not_placed
+
+
+def test_a_static_transform_holds_from_when_it_changes(bag):
+    moved = {("map", "odom"): [(0.5, 0.0, 0.0, 0.0), (3.0, 0.0, 1.0, 0.0)]}
+    y = read(bag(tf=ODOM, more=published(("/tf_static", moved)))).pose.xy[:, 1]
+    assert set(y[:297]) == {0} and set(y[300:]) == {1}
+
+
+def test_a_map_that_starts_at_the_first_fix_lasts_only_if_the_user_says_so(bag):
+    path = bag(tf=LOCALISED, tf_static={("map", "utm"): (-5e5, -5e6, 0.0)})
+    assert "give --map-frame utm" in read(path).why_not_placed
+    assert read(path, map_frame="map").pose.lasts and read(path, map_frame="utm").pose.lasts
+    np.testing.assert_allclose(read(path, map_frame="utm").pose.xy - [5e5, 5e6], NORTHWARDS, atol=1e-6)
+
+
+@pytest.mark.parametrize("period", [0.03, 1.0])
+def test_two_publishers_of_one_transform_are_named_and_a_pose_topic_serves(bag, period):
+    second = {("odom", "base_link"): every(period, lambda time: (0.5 * time, 6.0, 0.0))}
+    path = bag(tf=LOCALISED, more=published(("/tf", second)), poses={"/ekf": (POSE, "odom", every(0.1, straight))})
+    assert re.search("odom to base_link .* 6 m apart, .* two publishers.* --pose-topic", read(path).why_not_placed)
+    np.testing.assert_allclose(read(path, pose_topic="ekf").pose.xy, NORTHWARDS, atol=1e-6)
+
+
+def test_a_localiser_that_slips_once_has_one_publisher(bag):
+    pose = read(bag(tf={("map", "odom"): every(0.5, lambda time: (0.0, 8.0 * (2 <= time < 4), 0.0)), **ODOM})).pose
+    assert np.nanmax(pose.xy[:, 1]) == 0 and pose.known.mean() > 0.6
+
+
 def test_a_map_that_is_only_fixed_to_odom_is_remarked_on(bag):
     recording = read(bag(tf=ODOM, tf_static={("map", "odom"): (10.0, 20.0, math.pi / 2)}))
     np.testing.assert_allclose(recording.pose.xy, NORTHWARDS, atol=1e-6)
@@ -211,6 +279,16 @@ TWO_TOPICS = {name: (POSE, "map", every(0.1, straight)) for name in ("/a", "/b")
         ({"poses": TWO_TOPICS}, {}, None, "choose one of /a, /b with --pose-topic"),
         ({"poses": TWO_TOPICS, "tf": LOCALISED}, {"pose_topic": "c"}, None, "none on /c: choose one of /a, /b"),
         ({"tf": {("map", "base_link"): every(1, lambda time: (0.0, 0.0, 0.0))}}, {}, None, "never changes"),
+        (
+            {
+                "tf": {("odom", "base_footprint"): every(0.1, circle), **LOCALISED},
+                "tf_static": {("base_footprint", "base_link"): (0.0, 0.0, 0.0)},
+            },
+            {},
+            None,
+            "base_link has two parents, base_footprint and odom",
+        ),
+        ({"tf": CIRCLING | LOCALISED}, {}, None, "base_link has two parents, map and odom"),
         ({"tf": LOCALISED, "start": 100}, {}, None, "outside the IMU's"),
     ],
 )

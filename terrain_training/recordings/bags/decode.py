@@ -8,17 +8,11 @@ import numpy as np
 from terrain_classifier.errors import InputError
 from terrain_classifier.imu import Array
 
-from .storage import ZSTD_MAGIC
-
 # The second byte of a CDR message: its byte order, and the bytes to which it aligns a float64.
 _CDR_KINDS = {0: (">", 8), 1: ("<", 8), 6: (">", 4), 7: ("<", 4)}
-_CDR_HEADER = 4
-# Among the float64 that follow an Imu's header. A covariance follows each vector.
-_IMU_FLOATS, _GYRO, _ACCELERATION = 37, 13, 25
-# A position and a quaternion. In an Odometry, their covariance follows, and then the twist.
-_POSE, _TWIST = 7, 43
-_LARGEST_MESSAGE = 1 << 20
-_LONGEST_NAME = 200
+_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+# Bytes, of a message that is compressed by itself without its size, and of a frame's name.
+_LARGEST_MESSAGE, _LONGEST_NAME = 1 << 20, 200
 
 
 class Undecodable(InputError):
@@ -34,7 +28,7 @@ class Imus(NamedTuple):
     """(n, 2) whether the gyro and the accelerometer are marked absent."""
 
 
-class Placed(NamedTuple):
+class Poses(NamedTuple):
     """At most one pose from each message."""
 
     rows: Array
@@ -46,11 +40,21 @@ class Placed(NamedTuple):
     """(n, 7) position and quaternion."""
 
 
+class RawImage(NamedTuple):
+    height: int
+    width: int
+    encoding: str
+    is_bigendian: bool
+    step: int
+    """Bytes in a row."""
+    data: bytes
+
+
 class _Cursor:
     """A position in each of several messages of one type."""
 
     def __init__(self, messages: list[bytes], encoding: str) -> None:
-        if messages[0].startswith(ZSTD_MAGIC):
+        if messages[0].startswith(_ZSTD_MAGIC):
             import zstandard
 
             unpack = zstandard.ZstdDecompressor().decompress
@@ -61,7 +65,7 @@ class _Cursor:
         self._at = self._origins = self._ends - lengths
         self.is_ros1, self._order, self._alignment = encoding == "ros1", "<", 1
         if not self.is_ros1:
-            kinds = self.take("u1", _CDR_HEADER)[:, :2]
+            kinds = self.take("u1", 4)[:, :2]
             if encoding != "cdr" or kinds[0, 0] or kinds[0, 1] not in _CDR_KINDS or (kinds != kinds[0]).any():
                 raise Undecodable("its messages are in an encoding other than plain CDR: convert the bag")
             self._order, self._alignment = _CDR_KINDS[kinds[0, 1]]
@@ -90,9 +94,7 @@ class _Cursor:
         starts, ends = self.skip_string()
         lengths = ends - starts
         width = min(max(1, lengths.max()), _LONGEST_NAME)
-        letters = self._windows(width)[starts]
-        if lengths.min() < width:
-            letters *= np.arange(width) < lengths[:, None]
+        letters = self._windows(width)[starts] * (np.arange(width) < lengths[:, None])
         return letters.view(f"S{width}")[:, 0]
 
     def blob(self) -> bytes:
@@ -120,11 +122,11 @@ class _Cursor:
 
 def imu(messages: list[bytes], encoding: str) -> Imus:
     cursor = _Cursor(messages, encoding)
-    (stamps, frames), floats = cursor.header(), cursor.take("f8", _IMU_FLOATS)
-    samples = np.hstack([floats[:, _GYRO : _GYRO + 3], floats[:, _ACCELERATION : _ACCELERATION + 3]])
-    absent = floats[:, [_GYRO + 3, _ACCELERATION + 3]] == -1
-    samples[np.repeat(absent, 3, axis=1)] = np.nan
-    return Imus(stamps, frames, samples, absent)
+    stamps, frames = cursor.header()
+    cursor.take("f8", 4 + 9)  # The orientation and its covariance.
+    vectors = cursor.take("f8", 2 * (3 + 9)).reshape(len(stamps), 2, -1)  # Likewise the gyro and the acceleration.
+    absent = vectors[:, :, 3] == -1
+    return Imus(stamps, frames, np.where(absent[:, :, None], np.nan, vectors[:, :, :3]).reshape(-1, 6), absent)
 
 
 def odometry(messages: list[bytes], encoding: str) -> Array:
@@ -132,36 +134,33 @@ def odometry(messages: list[bytes], encoding: str) -> Array:
     cursor = _Cursor(messages, encoding)
     cursor.header()
     cursor.skip_string()
-    floats = cursor.take("f8", _TWIST + 6)
-    return np.hstack([floats[:, :2], floats[:, _TWIST:]])
+    pose_with_covariance = cursor.take("f8", 7 + 36)
+    return np.hstack([pose_with_covariance[:, :2], cursor.take("f8", 6)])
 
 
-def poses(messages: list[bytes], encoding: str, is_odometry: bool) -> Placed:
+def poses(messages: list[bytes], encoding: str, is_odometry: bool) -> Poses:
     """From an Odometry, a PoseStamped or a PoseWithCovarianceStamped. The children are nameless."""
     cursor = _Cursor(messages, encoding)
     stamps, frames = cursor.header()
     if is_odometry:
         cursor.skip_string()
-    return Placed(np.arange(len(stamps)), stamps, frames, np.zeros(len(stamps), "S1"), cursor.take("f8", _POSE))
+    return Poses(np.arange(len(stamps)), stamps, frames, np.zeros(len(stamps), "S1"), cursor.take("f8", 7))
 
 
-def transforms(messages: list[bytes], encoding: str) -> Iterator[Placed]:
+def transforms(messages: list[bytes], encoding: str) -> Iterator[Poses]:
     """The first transform of every TFMessage, then the second of those that have one, and so on."""
     cursor = _Cursor(messages, encoding)
     left, rows = cursor.take("u4", 1)[:, 0].astype(np.int64), np.arange(len(messages))
     while (more := left > 0).any():
         cursor.keep(more)
         left, rows = left[more] - 1, rows[more]
-        yield Placed(rows, *cursor.header(), cursor.names(), cursor.take("f8", _POSE))
+        yield Poses(rows, *cursor.header(), cursor.names(), cursor.take("f8", 7))
 
 
 def pairs(parents: Array, children: Array) -> Iterator[tuple[str, str, Array]]:
     """Each distinct pair of frames, with a mask of its rows."""
-    waiting = np.ones(len(parents), dtype=bool)
-    while waiting[first := waiting.argmax()]:
-        chosen = (parents == parents[first]) & (children == children[first])
-        waiting &= ~chosen
-        yield frame_name(parents[first]), frame_name(children[first]), chosen
+    for parent, child in dict.fromkeys(zip(parents.tolist(), children.tolist(), strict=True)):
+        yield frame_name(parent), frame_name(child), (parents == parent) & (children == child)
 
 
 def frame_name(written: bytes) -> str:
@@ -176,14 +175,12 @@ def compressed_image(message: bytes, encoding: str) -> bytes:
     return cursor.blob()
 
 
-def image(message: bytes, encoding: str) -> tuple[tuple[int, int], str, int, bytes]:
-    """Its width and height, the encoding of its pixels, the bytes in a row, and the pixels."""
+def image(message: bytes, encoding: str) -> RawImage:
     cursor = _Cursor([message], encoding)
     cursor.header()
-    height, width = cursor.take("u4", 2)[0].tolist()
-    (pixel_encoding,) = cursor.strings()
-    cursor.take("u1", 1)
-    return (width, height), pixel_encoding, int(cursor.take("u4", 1)[0, 0]), cursor.blob()
+    (height, width), (pixel_encoding,) = cursor.take("u4", 2)[0].tolist(), cursor.strings()
+    is_bigendian, step = cursor.take("u1", 1).item(), cursor.take("u4", 1).item()
+    return RawImage(height, width, pixel_encoding, is_bigendian, step, cursor.blob())
 
 
 def strings(messages: list[bytes], encoding: str) -> list[str]:

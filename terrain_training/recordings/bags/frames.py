@@ -1,6 +1,8 @@
-"""The frames of a bag, as /tf and the pose topics link them, and the way from the robot to the map."""
+"""The robot's pose from a bag: the chain of transforms, on /tf or a pose topic, that leads from it to the map."""
 
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,131 +10,238 @@ import numpy as np
 from terrain_classifier.imu import Array
 
 from .. import pose
-from ..pose import USUAL_FRAME, WHAT_TO_RECORD, NoPose, Pose
-from ..recording import ReadOptions
-from . import decode, topics
-from .links import Link, Moments, along
-from .storage import Topic, absolute
+from ..pose import LEAST_JUMP, USUAL_FRAME, WHAT_TO_RECORD, MaxGaps, NoPose, Pose, starts_afresh
+from ..recording import Growing, ReadOptions
+from . import decode
+from .storage import Topic, absolute, of_type
 
+ODOMETRY, USUAL_ODOMETRY = "nav_msgs/Odometry", "/odom"
+_POSES = (ODOMETRY, "geometry_msgs/PoseStamped", "geometry_msgs/PoseWithCovarianceStamped")
+_TRANSFORMS = ("tf2_msgs/TFMessage", "tf/tfMessage")
+# Topics of poses that are not where the robot is.
+_ELSEWHERE = "goal|initial|target|setpoint|waypoint|carrot|dock|staging|detect|marker|tag|object|desired"
 # The robot's own frame, in any namespace, the likeliest first.
 _BASES = ("base_link", "base_footprint", "base", "body")
+# Seconds by which a pose may come late, or be dated ahead as AMCL's is. A stamp further off is on another clock.
+_LONGEST_LAG = 2.0
+# Seconds. Two clocks that are this close are one.
+_CLOCKS_AGREE = 0.05
+# A localiser corrects the odometry's drift, which is slow.
+_CORRECTION_GAPS = MaxGaps(between=20.0, beyond=10.0)
+# Metres and radians. A correction that changes by more is a step: the robot was at no place between.
+_STEP, _STEP_TURN = 0.5, 0.1
+# A transform that jumps to and fro for this share of the time has two publishers.
+_ALTERNATING_SHARE = 0.1
 
 
-class Route(NamedTuple):
+class SampleTimes(NamedTuple):
+    """Some of the IMU's samples, by both of their clocks."""
+
+    received: Array
+    stamps: Array
+
+
+@dataclass(eq=False)
+class Link:
+    """One frame's motion within another. A pose topic's name stands for the frame whose pose it tells."""
+
+    parent: str
+    child: str
+    static: bool = True
+    readings: Growing = field(default_factory=lambda: Growing(9))
+    """The time of receipt, the stamp, the position and the quaternion."""
+
+    def at(self, samples: SampleTimes, is_correction: bool) -> tuple[Array, Array]:
+        """The child's (n, 3) positions, which are NaN where unknown, and its (n, 4) quaternions."""
+        readings = self.readings.finished()
+        readings = readings[np.argsort(readings[:, 0], kind="stable")]
+        if self.static or (is_correction and len(readings) == 1):
+            # Each holds until the next. The first was latched, so it also held before the recorder got it.
+            latest = readings[readings[1:, 0].searchsorted(samples.received, side="right")]
+            return latest[:, 2:5], latest[:, 5:]
+        at, times = _on_one_clock(samples, readings[:, 0], readings[:, 1])
+        order = np.argsort(times, kind="stable")
+        self._refuse_two_publishers(times[order], readings[order, 2:5])
+        return _interpolated(at, times[order], readings[order, 2:], is_correction)
+
+    def _refuse_two_publishers(self, times: Array, positions: Array) -> None:
+        """A bag does not say who sent a message, but each jump to one publisher's pose is soon undone by the other."""
+        steps = np.diff(positions, axis=0)
+        jumps = np.flatnonzero(np.linalg.norm(steps, axis=1) > LEAST_JUMP)
+        sizes, waits = np.linalg.norm(steps[jumps[1:]], axis=1), np.diff(times[jumps])
+        undone = np.linalg.norm(steps[jumps[1:]] + steps[jumps[:-1]], axis=1) < sizes / 2
+        undone &= waits < MaxGaps().between
+        # Once is a localiser's slip, of which `pose.checked` leaves out no more than it must.
+        if waits[1:][undone[1:] & undone[:-1]].sum() > _ALTERNATING_SHARE * np.ptp(times):
+            raise NoPose(
+                f"{self.parent} to {self.child} alternates between places {np.median(sizes[undone]):.2g} m apart, "
+                "as it does with two publishers: let only one node publish it, or give --pose-topic"
+            )
+
+
+class Chain(NamedTuple):
     start: str
-    """A frame, or the name of a pose topic, which stands for the frame whose pose it tells."""
     end: str
-    path: list[Link]
+    links: list[Link]
+
+    def at(self, samples: SampleTimes) -> tuple[Array, Array]:
+        """(n, 2) positions and (n,) headings of the frame `start` within `end`, composed in three dimensions."""
+        frame, is_correction, count = self.start, False, len(samples.stamps)
+        position, forward = np.zeros((count, 3)), np.tile([1.0, 0.0, 0.0], (count, 1))
+        for link in self.links:
+            is_correction |= frame != self.start and starts_afresh(frame)
+            offset, rotation = link.at(samples, is_correction)
+            # A source that knows no orientation, such as a GNSS, leaves the quaternion 0.
+            size = np.linalg.norm(rotation, axis=1, keepdims=True)
+            rotation = np.where(size > 0.5, rotation / np.maximum(size, 0.5), (0, 0, 0, 1))
+            if link.child == frame:
+                position, frame = _rotated(position, rotation) + offset, link.parent
+            else:
+                rotation = rotation * (-1, -1, -1, 1)
+                position, frame = _rotated(position - offset, rotation), link.child
+            forward = np.where(size > 0.5, _rotated(forward, rotation), np.nan)
+        heading = np.arctan2(forward[:, 1], forward[:, 0])
+        return position[:, :2], np.where(np.isfinite(position[:, 0]), heading, np.nan)
+
+
+def of_own_robot(topics: Collection[Topic], imu: Topic) -> list[Topic]:
+    """Without those of other robots. A robot is a namespace with a /tf of its own."""
+    robots = _robots(topics)
+    own = _innermost(robots, imu.name)
+    return [each for each in topics if len(robots) < 2 or _innermost(robots, each.name) == own]
 
 
 class Frames:
-    def __init__(self, available: Collection[Topic], options: ReadOptions) -> None:
+    """Gathers the transforms and poses of the robot that carries the IMU."""
+
+    def __init__(self, available: Collection[Topic], imu: Topic, options: ReadOptions) -> None:
         self._options = options
         self._links: dict[tuple[str, str], Link] = {}
         self._on_the_robot: set[str] = set()
         self._damaged: set[str] = set()
-        self._pose_topics = topics.pose_topics(available)
-        self._chosen = topics.own_pose_topics(self._pose_topics, options.pose_topic)
-        self.topics = [*topics.transform_topics(available), *self._chosen]
+        self._offered = sorted(of_type(available, *_POSES))
+        if options.pose_topic:
+            poses = [each for each in available if each.name == absolute(options.pose_topic)]
+        else:
+            poses = [each for each in of_own_robot(available, imu) if not re.search(_ELSEWHERE, each.name)]
+        self._pose_topics = sorted(of_type(poses, *_POSES).values())
+        self._all_tf = of_type(available, *_TRANSFORMS)
+        robot = _own_namespace(_robots(available), imu.name, of_type(available, imu.type))
+        # /tf_static comes first, as it tells which frames are parts of the robot.
+        self._own_tf = [each for name, each in reversed(self._all_tf.items()) if _namespace(name) == robot]
+        self.topics = [*self._own_tf, *self._pose_topics]
 
     def add(self, topic: Topic, times: Array, messages: list[bytes]) -> None:
         try:
-            if topic.type in topics.POSES:
-                placed = [decode.poses(messages, topic.encoding, topic.type == topics.ODOMETRY)]
+            if topic.type in _POSES:
+                decoded = [decode.poses(messages, topic.encoding, topic.type == ODOMETRY)]
             else:
-                placed = list(decode.transforms(messages, topic.encoding))
+                decoded = list(decode.transforms(messages, topic.encoding))
         except decode.Undecodable:
             self._damaged.add(topic.name)
             return
-        for rows, stamps, parents, children, values in placed:
+        for rows, stamps, parents, children, values in decoded:
             readings = np.column_stack([times[rows], stamps, values])
             sound = np.isfinite(values[:, :3]).all(axis=1)
             for parent, child, chosen in decode.pairs(parents, children):
-                child = topic.name if topic.type in topics.POSES else child
-                if (chosen := chosen & sound).any() and not self._is_limb(parent, child):
-                    fixed = topic.name.endswith(topics.STATIC_TF)
-                    self._links.setdefault((parent, child), Link(parent, child, fixed)).readings.extend(
-                        readings[chosen]
-                    )
+                child = topic.name if topic.type in _POSES else child
+                if (chosen & sound).any() and not self._is_robot_part(parent, child):
+                    link = self._links.setdefault((parent, child), Link(parent, child))
+                    link.static &= _is_static(topic.name)
+                    link.readings.extend(readings[chosen & sound])
 
-    def pose(self, received: Array, stamps: Array, imu_frame: str, notes: list[str]) -> tuple[Pose, str]:
-        """With the remedy, if its frame does not last."""
-        route = self._route(imu_frame)
-        numbers = pose.knots(received, stamps)
-        xy, heading = along(route.path, route.start, Moments(received[numbers], stamps[numbers]))
-        found = pose.from_knots(numbers, xy, heading, route.end, self._options.map_frame)
+    def pose(self, received: Array, stamps: Array, imu_frame: str) -> tuple[Pose, str]:
+        """Not yet checked. With the remedy, if its frame does not last."""
+        chain, map_frame = self._chain(imu_frame), self._options.map_frame
+        self._refuse_two_ways(chain)
+        knots = pose.knots(received, stamps)
+        xy, heading = chain.at(SampleTimes(received[knots], stamps[knots]))
+        found = pose.from_knots(knots, xy, heading, chain.end, map_frame)
         if not found.lasts:
-            return found, self._remedy(route.end)
-        if route.start.startswith("/") and not self._options.pose_topic:
-            notes.append(f"its pose is taken from {route.start}")
-        if route.path[-1].fixed and pose.starts_afresh(route.path[-1].child):
+            return found, self._remedy(chain.end)
+        if not map_frame and (utm := [each for each in self._paths(chain.end) if _short(each) == "utm"]):
+            return replace(found, lasts=False), (
+                f"a GPS robot puts it at its first fix, so give --map-frame {utm[0]}; "
+                f"or --map-frame {chain.end} if it has a fixed datum or a saved map"
+            )
+        notes, last = [], chain.links[-1]
+        if _is_topic(chain.start) and not self._options.pose_topic:
+            notes.append(f"its pose is taken from {chain.start}")
+        if last.static and starts_afresh(last.child):
             notes.append(
-                f"{route.path[-1].child} is fixed in {route.end}, so nothing localises the robot: "
+                f"{last.child} is fixed in {chain.end}, so nothing localises the robot: "
                 "its places match another recording's only if both began on the same spot"
             )
-        return found, ""
+        return replace(found, notes=tuple(notes)), ""
 
-    def _is_limb(self, parent: str, child: str) -> bool:
+    def _is_robot_part(self, parent: str, child: str) -> bool:
         """Wheels and legs are most of /tf, and lead to no map. Some robots hang odom below their body, though."""
         if parent not in self._on_the_robot and _short(parent) not in _BASES:
             return False
-        if _short(child) in _BASES or pose.starts_afresh(child) or self._is_map(child):
+        if _short(child) in _BASES or starts_afresh(child) or self._is_map(child):
             return False
         self._on_the_robot.add(child)
         return True
 
     def _is_map(self, frame: str) -> bool:
-        return not frame.startswith("/") and pose.is_map(frame, self._options.map_frame)
+        return not _is_topic(frame) and pose.is_map(frame, self._options.map_frame)
 
-    def _route(self, imu_frame: str) -> Route:
+    def _chain(self, imu_frame: str) -> Chain:
         """To the map if anything leads there: by /tf, or else by a pose topic. Otherwise as far as it goes."""
-        by_topic = [route for topic in self._chosen if (route := self._furthest(topic.name))]
+        by_topic = [chain for topic in self._pose_topics if (chain := self._furthest(topic.name))]
         by_tf = None if self._options.pose_topic else self._furthest(self._base(imu_frame))
-        if by_tf and self._is_map(by_tf.end):
+        mapped = [chain for chain in by_topic if self._is_map(chain.end)]
+        if by_tf and (self._is_map(by_tf.end) or not mapped):
             return by_tf
-        mapped = [route for route in by_topic if self._is_map(route.end)]
-        if by_tf and not mapped:
-            return by_tf
-        rivals = mapped or by_topic
-        usual = [route for route in rivals if route.start.endswith(topics.USUAL_ODOMETRY)]
-        if len(rivals) == 1 or len(usual) == 1:
-            return (usual or rivals)[0]
-        if rivals:
-            names = ", ".join(route.start for route in rivals)
+        candidates = mapped or by_topic
+        usual = [chain for chain in candidates if chain.start.endswith(USUAL_ODOMETRY)]
+        if len(candidates) == 1 or len(usual) == 1:
+            return (usual or candidates)[0]
+        if candidates:
+            names = ", ".join(chain.start for chain in candidates)
             raise NoPose(f"several topics could give it: choose one of {names} with --pose-topic")
         raise NoPose(self._why_none())
 
     def _base(self, imu_frame: str) -> str:
-        """Of several robots, the one that carries the IMU."""
-        frames = sorted({frame for pair in self._links for frame in pair if not frame.startswith("/")})
+        """Of several robots on one /tf, the one that carries the IMU."""
+        frames = sorted({frame for pair in self._links for frame in pair if not _is_topic(frame)})
         bases = [frame for name in _BASES for frame in frames if _short(frame) == name and self._furthest(frame)]
-        robots = {_namespace(frame) for frame in bases}
-        if len(robots) > 1:
-            bases = [frame for frame in bases if _namespace(frame) == _namespace(imu_frame)]
+        robot = _own_namespace({_namespace(frame) for frame in bases}, imu_frame)
+        bases = [frame for frame in bases if _namespace(frame) == robot]
         if bases or imu_frame in frames:
             return [*bases, imu_frame][0]
-        moving = {link.child for link in self._links.values() if not link.fixed and link.child in frames}
-        ends = moving - {link.parent for link in self._links.values()}
-        return ends.pop() if len(ends) == 1 and not pose.starts_afresh(min(ends)) else ""
+        moving = {link.child for link in self._links.values() if not link.static and link.child in frames}
+        leaves = moving - {link.parent for link in self._links.values()}
+        return leaves.pop() if len(leaves) == 1 and not starts_afresh(min(leaves)) else ""
 
-    def _furthest(self, start: str) -> Route | None:
-        """To the map, or else to odom, or else to the root. None if nothing on the way moves."""
+    def _paths(self, start: str, without: Link | None = None) -> dict[str, list[Link]]:
+        """The shortest to each frame that can be reached. A pose topic may be of anything, so none leads to one."""
         paths: dict[str, list[Link]] = {start: []}
         for frame in (reached := [start]):
-            for link in self._links.values():
+            for pair, link in self._links.items():
                 other = link.parent if link.child == frame else link.child
-                # A pose topic may be of anything, so no way leads through one.
-                if frame in (link.parent, link.child) and other not in paths and not other.startswith("/"):
+                if frame in pair and link is not without and other not in paths and not _is_topic(other):
                     paths[other] = [*paths[frame], link]
                     reached.append(other)
-        children = {link.child for link in self._links.values()}
-        moving = [frame for frame, path in paths.items() if not all(link.fixed for link in path)]
-        ends = [
-            *(frame for frame in moving if self._is_map(frame)),
-            *(frame for frame in moving if frame not in children),
-            *(frame for frame in moving if pose.starts_afresh(frame)),
-        ]
-        return Route(start, ends[0], paths[ends[0]]) if ends else None
+        return paths
+
+    def _furthest(self, start: str) -> Chain | None:
+        """To the map, or else to the root, or else to odom. None if nothing on the way moves."""
+        paths, children = self._paths(start), {child for _, child in self._links}
+        moving = [frame for frame, path in paths.items() if not all(link.static for link in path)]
+        roots = [frame for frame in moving if frame not in children]
+        ends = [*filter(self._is_map, moving), *roots, *filter(starts_afresh, moving)]
+        return Chain(start, ends[0], paths[ends[0]]) if ends else None
+
+    def _refuse_two_ways(self, chain: Chain) -> None:
+        """Nothing says which of them is right."""
+        for link in chain.links:
+            if other := self._paths(chain.start, without=link).get(chain.end):
+                loop = set(chain.links) ^ set(other)
+                child = max(sorted(children := [each.child for each in loop]), key=children.count)
+                parents = " and ".join(sorted(each.parent for each in loop if each.child == child))
+                cause = f"{child} has two parents, {parents}" if children.count(child) > 1 else "its frames form a loop"
+                raise NoPose(f"{cause}: publish one transform to each frame, or give --pose-topic")
 
     def _remedy(self, frame: str) -> str:
         wanted = self._options.map_frame
@@ -144,8 +253,7 @@ class Frames:
         return pose.remedy_for(frame)
 
     def _why_none(self) -> str:
-        others = ", ".join(topic.name for topic in self._pose_topics)
-        choose = f"choose one of {others} with --pose-topic" if others else WHAT_TO_RECORD
+        choose = f"choose one of {', '.join(self._offered)} with --pose-topic" if self._offered else WHAT_TO_RECORD
         if self._damaged:
             return f"the messages on {', '.join(sorted(self._damaged))} are damaged: record it again"
         if self._options.pose_topic:
@@ -153,12 +261,73 @@ class Frames:
         if self._links:
             target = self._options.map_frame or USUAL_FRAME
             return f"its frames do not join, as no moving transform leads from {target} to base_link: {choose}"
+        if self._all_tf and not self._own_tf:
+            return f"its IMU is not in the namespace of {' or '.join(self._all_tf)}: {choose}"
         return f"no /tf, pose or odometry tells where the robot was: {choose}"
 
 
-def _short(frame: str) -> str:
-    return frame.rpartition("/")[2]
+def _robots(topics: Collection[Topic]) -> set[str]:
+    """Their namespaces. Drivers often leave their static transforms outside their robot's."""
+    names = of_type(topics, *_TRANSFORMS)
+    return {_namespace(name) for name in [each for each in names if not _is_static(each)] or names}
 
 
-def _namespace(frame: str) -> str:
-    return frame.rpartition("/")[0]
+def _innermost(namespaces: Iterable[str], name: str) -> str | None:
+    """Of those that hold a topic or a frame."""
+    return max((each for each in namespaces if not each or name.startswith(f"{each}/")), key=len, default=None)
+
+
+def _own_namespace(namespaces: set[str], imu: str, all_imus: Iterable[str] = ()) -> str | None:
+    """The one that holds the IMU. Or else the only one, unless that has an IMU of its own."""
+    if len(namespaces) == 1 and not any(_innermost(namespaces, each) for each in all_imus):
+        return min(namespaces)
+    return _innermost(namespaces, imu)
+
+
+def _is_static(topic: str) -> bool:
+    return topic.endswith("/tf_static")
+
+
+def _is_topic(frame: str) -> bool:
+    return frame.startswith("/")
+
+
+def _short(name: str) -> str:
+    return name.rpartition("/")[2]
+
+
+def _namespace(name: str) -> str:
+    return name.rpartition("/")[0]
+
+
+def _rotated(vectors: Array, quaternions: Array) -> Array:
+    """SciPy's Rotation takes longer to load than an hour's poses take to work out."""
+    twice = 2 * np.cross(quaternions[:, :3], vectors)
+    return vectors + quaternions[:, 3:] * twice + np.cross(quaternions[:, :3], twice)
+
+
+def _on_one_clock(samples: SampleTimes, received: Array, stamps: Array) -> tuple[Array, Array]:
+    """The times of the samples and of the poses. Stamps are exact, but an IMU's often count on a clock of its own."""
+
+    def lag(clock: Array) -> float:
+        during = (received >= samples.received[0]) & (received <= samples.received[-1])
+        return float(np.quantile(np.abs(clock - stamps)[during], 0.9)) if during.any() else np.inf
+
+    behind_imu, behind_bag = lag(np.interp(received, *samples)), lag(received)
+    starts_over = (np.diff(samples.stamps) < -_LONGEST_LAG).any()
+    if behind_imu <= min(behind_bag + _CLOCKS_AGREE, _LONGEST_LAG) and not starts_over:
+        return samples.stamps, stamps
+    return samples.received, stamps if behind_bag <= _LONGEST_LAG else received
+
+
+def _interpolated(at: Array, times: Array, poses: Array, is_correction: bool) -> tuple[Array, Array]:
+    before, after, share = pose.neighbours(at, times, poses[:, :3], _CORRECTION_GAPS if is_correction else MaxGaps())
+    first, second = poses[before], poses[after]
+    # q and -q are one rotation.
+    alike = np.einsum("ij,ij->i", first[:, 3:], second[:, 3:])
+    second[alike < 0, 3:] *= -1
+    step = second - first
+    if is_correction:
+        share *= (np.linalg.norm(step[:, :3], axis=1) <= _STEP) & (np.abs(alike) >= np.cos(_STEP_TURN / 2))
+    between = first + share[:, None] * step
+    return between[:, :3], between[:, 3:]

@@ -1,9 +1,8 @@
 """Which files make up one bag, and opening them. metadata.yaml is a help, but a killed recorder writes none."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from importlib import import_module
 from itertools import pairwise
 from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
@@ -11,18 +10,12 @@ from tempfile import TemporaryDirectory
 from terrain_classifier.errors import InputError
 
 from ..recording import TABLE_SUFFIXES, NotImu, refuse_stand_in
-from .storage import Storage
+from .storage import McapFile, Ros1File, SqliteFile, Storage
 
 METADATA = "metadata.yaml"
-# Module and class for each suffix. Their libraries are loaded only when needed.
-STORAGES = {
-    ".db3": ("sqlite_file", "SqliteFile"),
-    ".mcap": ("mcap_file", "McapFile"),
-    ".bag": ("ros1_file", "Ros1File"),
-}
+STORAGES: dict[str, Callable[[Path, ExitStack], Storage]] = {".db3": SqliteFile, ".mcap": McapFile, ".bag": Ros1File}
 COMPRESSED = ".zstd"
 UNFINISHED_ROS1 = ".bag.active"
-_REPAIRS = {".bag": "rosbag reindex", ".mcap": "mcap recover"}
 # Nanoseconds from the end of one part to the start of the next. Separate recordings lie further apart.
 _LEAST_STEP, _MOST_STEP = -1e9, 5e9
 
@@ -74,7 +67,7 @@ def opened(parts: list[Path]) -> Iterator[list[Storage]]:
 
 def damaged(part: Path, cause: str) -> InputError:
     """`ros2 bag reindex` only writes the metadata anew, which is not needed here."""
-    repair = _REPAIRS.get(part.suffix.lower())
+    repair = {".bag": "rosbag reindex", ".mcap": "mcap recover"}.get(part.suffix.lower())
     remedy = f"try `{repair}`, or copy it from the robot again" if repair else "copy it from the robot again"
     return InputError(f"the bag cannot be read ({cause}): {remedy}")
 
@@ -103,8 +96,7 @@ def _open(part: Path, stack: ExitStack) -> Storage:
         with part.open("rb") as source, unpacked.open("wb") as target:
             zstandard.ZstdDecompressor().copy_stream(source, target)
         part = unpacked
-    module, name = STORAGES[part.suffix.lower()]
-    return getattr(import_module(f".{module}", __package__), name)(part, stack)
+    return STORAGES[part.suffix.lower()](part, stack)
 
 
 def _recordings_in(folder: Path) -> list[Path]:

@@ -1,86 +1,162 @@
-"""Reads a bag. Only the topics that are needed are decoded, a few thousand messages at a time."""
+"""Reads a bag into a Recording: chooses its topics, and decodes only those, a few thousand messages at a time."""
 
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import replace
-from itertools import islice
+from array import array
+from collections import defaultdict
+from collections.abc import Collection
+from itertools import islice, pairwise
 from pathlib import Path
 
 import numpy as np
 
 from terrain_classifier.errors import InputError
-from terrain_classifier.imu import ACCELERATION, GYRO, Array
+from terrain_classifier.imu import ACCELERATION, CHANNELS, GYRO, Array
 from terrain_classifier.stream.rate import usual_rate
 
 from ...messages import progress
 from ..label_spans import spans_from_marks
 from ..pose import NoPose, checked
-from ..recording import MOST_RATE, ReadOptions, Recording, absence_notes, refuse_too_long, si_factors
+from ..recording import (
+    MOST_RATE,
+    Growing,
+    NotImu,
+    ReadOptions,
+    Recording,
+    Span,
+    absence_notes,
+    refuse_too_long,
+    si_factors,
+)
 from ..repeated_samples import shared_samples, without_repeated_samples
-from . import decode, topics
-from .contents import Contents
+from ..speed import NoSpeed, alive, at_samples
+from . import decode
+from .frames import ODOMETRY, USUAL_ODOMETRY, Frames, of_own_robot
 from .parts import METADATA, damaged, opened, parts_of
-from .storage import Storage, Topic, counts_of
+from .storage import Message, Storage, Topic, absolute, counts_of, messages_of, of_type
 
-MESSAGES_AT_ONCE = 4096
+IMU, USUAL_IMU, USUAL_LABELS = "sensor_msgs/Imu", "/imu/data", "/terrain/truth"
+_MESSAGES_AT_ONCE = 4096
+# Enough to show which channels a topic fills.
 _FIRST_MESSAGES = 20
 
 
 def count(path: Path, options: ReadOptions) -> int:
     with opened(parts_of(path)[0]) as storages:
-        return counts_of(storages)[_imu_topic(storages, options)]
+        return counts_of(storages)[_imu_topic(storages, options.topic)]
 
 
 def read(path: Path, options: ReadOptions) -> list[Recording]:
     contents = _read_contents(path, options)
-    times, stamps, samples = contents.times.finished(), contents.stamps.finished(), contents.samples.finished()
-    senders = contents.senders()
-    for start, stop in zip(contents.part_starts, [*contents.part_starts[1:], len(times)], strict=True):
-        _sort_by_first(times[start:stop], stamps[start:stop], senders[start:stop], *samples[start:stop].T)
-    shared = shared_samples(stamps, samples, (times, senders))
+    received, own_stamps, senders = (
+        contents.received.finished(),
+        contents.stamps.finished(),
+        np.asarray(contents.senders),
+    )
+    samples, notes = contents.samples.finished(), contents.notes
+    for start, stop in pairwise([*contents.part_starts, len(samples)]):
+        _sort_by_first(received[start:stop], own_stamps[start:stop], senders[start:stop], *samples[start:stop].T)
+    shared = shared_samples(own_stamps, samples, (received, senders))
     samples *= si_factors(options.gyro_unit, options.accel_unit)
-
-    speeds, pose, no_pose = contents.speeds_at(times), None, ""
-    notes, own_stamps = contents.notes, stamps
+    speeds = contents.speeds_at(received)
     notes += absence_notes(contents.marked_absent, len(samples))
-    if not 0 < usual_rate(stamps) < MOST_RATE:
-        if options.input_rate:
-            stamps = np.arange(len(stamps)) / options.input_rate
-        elif 0 < usual_rate(times) < MOST_RATE:
-            state = "give no rate" if stamps.any() else "are all zero"
-            notes.append(f"its stamps {state}, so the bag's receive times are used; the node needs the driver fixed")
-            stamps = times
+    stamps = _usable_stamps(own_stamps, received, options, notes)
+
+    pose, no_pose = None, ""
     if contents.frames:
         try:
-            found, no_pose = contents.frames.pose(times, own_stamps, contents.imu_frame, notes)
-            pose = checked(found, stamps)
+            unchecked, no_pose = contents.frames.pose(received, own_stamps, contents.imu_frame)
+            pose = checked(unchecked, stamps)
             notes += pose.notes
         except NoPose as reason:
             no_pose = str(reason)
-
     bag = path.parent if path.name == METADATA else path
     recording = Recording(
         bag,
         stamps,
         samples,
+        spans=_spans(contents.labels, received) if contents.labels else [],
         name=bag.name,
         speeds=speeds,
-        logged_at=float(times[0]),
-        logged_after=np.subtract(times, times[0], out=np.empty(len(times), np.float32)),
+        logged_at=float(received[0]),
+        logged_after=(received - received[0]).astype(np.float32),
         notes=tuple(notes),
         pose=pose,
         no_pose=no_pose,
         shared=shared,
     )
-    if contents.labels:
-        # A label has no stamp, so it holds from when the bag received it until the next.
-        label_times, texts = zip(*sorted(contents.labels, key=lambda label: label[0]), strict=True)
-        starts = np.searchsorted(np.maximum.accumulate(times), label_times).tolist()
-        recording = replace(recording, spans=spans_from_marks(list(zip(starts, texts, strict=True)), len(times)))
     return [without_repeated_samples(recording)]
 
 
-def _read_contents(path: Path, options: ReadOptions) -> Contents:
+class _Contents:
+    """What has been read so far. Times are those at which the recorder received each message, in seconds."""
+
+    def __init__(self, imu: Topic, available: Collection[Topic], options: ReadOptions, notes: list[str]) -> None:
+        self.received, self.stamps, self.samples = Growing(), Growing(), Growing(len(CHANNELS))
+        self.senders = array("I")
+        """For each sample, a number that stands for its connection and its frame_id."""
+        self.marked_absent, self.imu_frame, self.notes = np.zeros(2, dtype=int), "", notes
+        self.labels: list[tuple[float, str]] = []
+        self.part_starts: list[int] = []
+        self.frames = Frames(available, imu, options) if options.with_pose else None
+        self._sender_numbers: dict[tuple[int, bytes], int] = {}
+        self._motion, self._largest_twist = Growing(4), 0.0
+        """Time, speed, x and y."""
+        self._imu, self._label, self._odometry = imu, None, None
+        if not options.imu_only:
+            own = of_own_robot(available, imu)
+            self._label = _label_topic(available, options.label_topic)
+            try:
+                self._odometry = _odometry_topic(available if options.odom_topic else own, options.odom_topic)
+            except NoSpeed as reason:
+                notes.append(reason.note)
+        wanted = [imu, self._label, self._odometry, *(self.frames.topics if self.frames else [])]
+        self.topics = [each for each in dict.fromkeys(wanted) if each]
+
+    def add(self, batch: list[Message]) -> None:
+        by_topic = defaultdict(list)
+        for message in batch:
+            by_topic[message[0]].append(message)
+        for topic in filter(by_topic.__contains__, self.topics):
+            _, received, messages, connections = map(list, zip(*by_topic[topic], strict=True))
+            times = np.array(received) / 1e9
+            if topic == self._imu:
+                self._add_samples(times, decode.imu(messages, topic.encoding), connections)
+            if topic == self._label:
+                self.labels += zip(times.tolist(), decode.strings(messages, topic.encoding), strict=True)
+            if topic == self._odometry:
+                self._add_odometry(times, messages, topic.encoding)
+            if self.frames and topic in self.frames.topics:
+                self.frames.add(topic, times, messages)
+
+    def speeds_at(self, sample_times: Array) -> Array | None:
+        if not self._motion.count:
+            return None
+        motion = self._motion.finished()
+        times, speeds, xy = motion[:, 0], motion[:, 1], motion[:, 2:]
+        try:
+            return at_samples(sample_times, times, alive(times, speeds, self._largest_twist, xy))
+        except NoSpeed as reason:
+            self.notes.append(reason.note)
+            return None
+
+    def _add_samples(self, times: Array, imus: decode.Imus, connections: list[int]) -> None:
+        numbers, senders = self._sender_numbers, zip(connections, imus.frames.tolist(), strict=True)
+        self.senders.extend([numbers.setdefault(sender, len(numbers)) for sender in senders])
+        self.received.extend(times)
+        self.stamps.extend(imus.stamps)
+        self.samples.extend(imus.samples)
+        self.marked_absent += imus.absent.sum(axis=0)
+        self.imu_frame = decode.frame_name(imus.frames[0])
+
+    def _add_odometry(self, times: Array, messages: list[bytes], encoding: str) -> None:
+        try:
+            values = decode.odometry(messages, encoding)
+        except decode.Undecodable:  # Broken odometry leaves the speed unknown, and the IMU usable.
+            values = np.full((len(times), 8), np.nan)
+        self._largest_twist = np.fmax.reduce(np.abs(values[:, 2:]), axis=None, initial=self._largest_twist)
+        self._motion.extend(np.column_stack([times, np.hypot(values[:, 2], values[:, 3]), values[:, :2]]))
+
+
+def _read_contents(path: Path, options: ReadOptions) -> _Contents:
     parts, missing = parts_of(path)
     notes = [f"its part {name} is missing" for name in missing]
     with opened(parts) as storages:
@@ -89,64 +165,100 @@ def _read_contents(path: Path, options: ReadOptions) -> Contents:
             if not counts:
                 raise InputError("it was cut short before its first whole message: record it again, or remove it")
             notes.append("it was cut short or damaged, and is read up to there")
-        imu = _imu_topic(storages, options)
+        imu = _imu_topic(storages, options.topic)
         refuse_too_long(counts[imu])
+        if not options.topic and (others := [name for name in of_type(counts, IMU) if name != imu.name]):
+            notes.append(f"its IMU is taken from {imu.name}, not {' or '.join(others)}: --topic chooses another")
         if (publishers := max(storage.publishers[imu] for storage in storages)) > 1:
             notes.append(f"{imu.name} had {publishers} publishers: if one is a second IMU, give it a topic of its own")
-        contents = Contents(imu, counts, options, notes)
+        contents = _Contents(imu, counts, options, notes)
         with progress(f"reading {path.name}", sum(counts[each] for each in contents.topics)) as advance:
             for storage in storages:
                 contents.part_starts.append(contents.samples.count)
-                for batch in _batches(storage, contents.topics):
-                    contents.add(*batch)
-                    advance(len(batch[1]))
+                messages = storage.messages(contents.topics)
+                while batch := list(islice(messages, _MESSAGES_AT_ONCE)):
+                    contents.add(batch)
+                    advance(len(batch))
     if contents.samples.count < counts[imu]:
         raise damaged(parts[0], f"only {contents.samples.count} of its {counts[imu]} Imu messages are there")
     return contents
 
 
-def _imu_topic(storages: list[Storage], options: ReadOptions) -> Topic:
+def _imu_topic(storages: list[Storage], wanted: str | None) -> Topic:
+    if not (counts := counts_of(storages)):
+        raise NotImu("the bag holds no messages: record again while the driver is publishing")
+    if not (imus := of_type(counts, IMU)):
+        raise NotImu("the bag holds no sensor_msgs/Imu messages: record the IMU's topic")
+    if not wanted and not _choose(imus, None, USUAL_IMU):
+        imus = _without_halves(storages, imus)
+    if chosen := _choose(imus, wanted, USUAL_IMU):
+        return chosen
+    problem = f"it has no Imu messages on {absolute(wanted)}" if wanted else "it has several Imu topics"
+    raise InputError(f"{problem}: choose one of {', '.join(imus)} with --topic")
+
+
+def _without_halves(storages: list[Storage], imus: dict[str, Topic]) -> dict[str, Topic]:
     """A depth camera publishes its gyro and its accelerometer on a topic each, and neither will do."""
-    counts = counts_of(storages)
-    imus = [each for each in counts if each.type == topics.IMU]
-    if len(imus) > 1 and not options.topic and all(each.name != topics.USUAL_IMU for each in imus):
-        filled = {each: _filled(storages, each) for each in imus}
-        gyros = [each for each in imus if filled[each][GYRO].any() and not filled[each][ACCELERATION].any()]
-        accelerometers = [each for each in imus if not filled[each][GYRO].any()]
-        if gyros and len(gyros) + len(accelerometers) == len(imus) and accelerometers:
-            raise InputError(
-                f"its gyro and acceleration are on separate topics, {gyros[0].name} and {accelerometers[0].name}: "
-                "have the driver unite them, as a RealSense does with unite_imu_method:=2, and record that topic"
-            )
-        if gyros and accelerometers:
-            counts = Counter({each: counts[each] for each in imus if each not in gyros + accelerometers})
-    return topics.imu_topic(counts, options.topic)
+    gyros, accelerometers = [], []
+    for name, topic in imus.items():
+        first = [message[2] for message in islice(messages_of(storages, topic), _FIRST_MESSAGES)]
+        filled = np.nansum(np.abs(decode.imu(first, topic.encoding).samples), axis=0) > 0
+        if not filled[GYRO].any():
+            accelerometers.append(name)
+        elif not filled[ACCELERATION].any():
+            gyros.append(name)
+    if not (gyros and accelerometers):
+        return imus
+    if whole := {name: topic for name, topic in imus.items() if name not in gyros + accelerometers}:
+        return whole
+    raise InputError(
+        f"its gyro and acceleration are on separate topics, {gyros[0]} and {accelerometers[0]}: "
+        "have the driver unite them, as a RealSense does with unite_imu_method:=2, and record that topic"
+    )
 
 
-def _filled(storages: list[Storage], imu: Topic) -> Array:
-    """(6,) which channels hold anything in its first messages."""
-    messages = (message[2] for storage in storages for message in storage.messages([imu]))
-    samples = decode.imu(list(islice(messages, _FIRST_MESSAGES)), imu.encoding).samples
-    return np.nansum(np.abs(samples), axis=0) > 0
+def _label_topic(topics: Collection[Topic], wanted: str | None) -> Topic | None:
+    """In any namespace."""
+    ending = absolute(wanted or USUAL_LABELS)
+    matching = {name: each for name, each in of_type(topics, "std_msgs/String").items() if name.endswith(ending)}
+    if (chosen := _choose(matching, None, ending)) or not matching:
+        return chosen
+    raise InputError(f"it has several label topics: choose one of {', '.join(matching)} with --label-topic")
 
 
-def _batches(storage: Storage, wanted: list[Topic]) -> Iterator[tuple[Topic, list[int], list[bytes], list[int]]]:
-    """A topic, and the times, bytes and connections of its next messages."""
-    waiting: dict[Topic, tuple[list[int], list[bytes], list[int]]] = {topic: ([], [], []) for topic in wanted}
-    is_first = True
-    for topic, time, message, connection in storage.messages(wanted):
-        received, messages, connections = waiting[topic]
-        received.append(time)
-        messages.append(message)
-        connections.append(connection)
-        if len(messages) == MESSAGES_AT_ONCE:
-            # The first time, the rare topics too, so that /tf_static is known early.
-            for each in wanted if is_first else [topic]:
-                if waiting[each][0]:
-                    yield each, *waiting[each]
-                    waiting[each] = [], [], []
-            is_first = False
-    yield from ((each, *batch) for each, batch in waiting.items() if batch[0])
+def _odometry_topic(topics: Collection[Topic], wanted: str | None) -> Topic | None:
+    odometries = of_type(topics, ODOMETRY)
+    in_a_namespace = [name for name in odometries if name.endswith(USUAL_ODOMETRY)]
+    usual = in_a_namespace[0] if len(in_a_namespace) == 1 else USUAL_ODOMETRY
+    if (chosen := _choose(odometries, wanted, usual)) or not (odometries or wanted):
+        return chosen
+    problem = f"it has no Odometry on {absolute(wanted)}" if wanted else "it has several Odometry topics"
+    raise NoSpeed(f"{problem}: choose one of {', '.join(odometries)} with --odom-topic" if odometries else problem)
+
+
+def _choose(by_name: dict[str, Topic], wanted: str | None, usual: str) -> Topic | None:
+    if wanted:
+        return by_name.get(absolute(wanted))
+    return next(iter(by_name.values())) if len(by_name) == 1 else by_name.get(usual)
+
+
+def _usable_stamps(stamps: Array, received: Array, options: ReadOptions, notes: list[str]) -> Array:
+    if 0 < usual_rate(stamps) < MOST_RATE:
+        return stamps
+    if options.input_rate:
+        return np.arange(len(stamps)) / options.input_rate
+    if not 0 < usual_rate(received) < MOST_RATE:
+        return stamps
+    state = "give no rate" if stamps.any() else "are all zero"
+    notes.append(f"its stamps {state}, so the bag's receive times are used; the node needs the driver fixed")
+    return received
+
+
+def _spans(labels: list[tuple[float, str]], received: Array) -> list[Span]:
+    """A label has no stamp, so it holds from when the bag received it until the next."""
+    times, texts = zip(*sorted(labels, key=lambda label: label[0]), strict=True)
+    starts = np.maximum.accumulate(received).searchsorted(times).tolist()
+    return spans_from_marks(list(zip(starts, texts, strict=True)), len(received))
 
 
 def _sort_by_first(*columns: Array) -> None:

@@ -1,46 +1,38 @@
-"""What every way of storing a bag offers. Messages stay bytes here, and no type's definition is ever parsed."""
+"""The three kinds of file that hold a bag's messages. Messages stay bytes, and no type's definition is ever parsed.
 
+Each class loads its library when it is first used, so that reading a table waits for none of them.
+"""
+
+import shutil
+import sqlite3
+import struct
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from typing import NamedTuple, Protocol
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
-ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+from ...messages import progress
+
+if TYPE_CHECKING:
+    from mcap.records import Channel, Schema
 
 
 class Topic(NamedTuple):
     name: str
     """With a leading slash."""
     type: str
-    """As ROS 2 writes it: sensor_msgs/msg/Imu."""
+    """As ROS 1 writes it: sensor_msgs/Imu."""
     encoding: str
     """cdr or ros1, if it is a ROS message."""
 
 
 Message = tuple[Topic, int, bytes, int]
 """With the nanoseconds since 1970 at which the recorder received it, and the number of its connection."""
-
-
-class Periods(NamedTuple):
-    """Rising and apart, in nanoseconds since 1970, with both ends included."""
-
-    starts: list[int]
-    ends: list[int]
-
-    @classmethod
-    def around(cls, rising_times: Iterable[int], reach: int) -> "Periods":
-        periods = cls([], [])
-        for time in rising_times:
-            if periods.ends and time - reach <= periods.ends[-1]:
-                periods.ends.pop()
-            else:
-                periods.starts.append(time - reach)
-            periods.ends.append(time + reach)
-        return periods
-
-    def touch(self, start: int, end: int) -> bool:
-        first = bisect_left(self.ends, start)
-        return first < len(self.starts) and self.starts[first] <= end
+Periods = list[tuple[int, int]]
+"""Starts and ends in nanoseconds since 1970, rising and apart. Both ends are included."""
 
 
 class Storage(Protocol):
@@ -54,24 +46,206 @@ class Storage(Protocol):
     def times(self) -> tuple[int, int]:
         """When its first and last messages were received."""
 
-    def messages(self, wanted: Collection[Topic]) -> Iterator[Message]: ...
+    def messages(self, wanted: Collection[Topic], periods: Periods | None = None) -> Iterator[Message]:
+        """With `periods`, at least the messages within them, and as few others as the file allows."""
 
-    def messages_during(self, wanted: Topic, periods: Periods) -> Iterator[Message]:
-        """At least those, and as few others as the storage allows."""
+
+class McapFile:
+    """Read by its index. A file without one, as a killed recorder leaves it, is read from front to back."""
+
+    def __init__(self, path: Path, stack: ExitStack) -> None:
+        from mcap.reader import SeekingReader
+
+        self._stream = stack.enter_context(path.open("rb"))
+        self._topics: dict[int, Topic] = {}
+        self.counts, self.publishers = Counter[Topic](), Counter[Topic]()
+        reader, summary, self.cut_short = SeekingReader(self._stream), None, True
+        with suppress(Exception):  # What stands in place of a missing footer can fail in any way.
+            summary, self.cut_short = reader.get_summary(), False
+        self._chunks = []
+        statistics = summary.statistics if summary and summary.schemas else None
+        if summary and statistics and statistics.channel_message_counts.keys() <= summary.channels.keys():
+            for number, count in statistics.channel_message_counts.items():
+                channel = summary.channels[number]
+                self.counts[self._topic(summary.schemas.get(channel.schema_id), channel)] += count
+            self._chunks = summary.chunk_indexes if self.counts else []
+            self._times = statistics.message_start_time, statistics.message_end_time
+        if not self.counts:
+            self._count_by_reading(path.stat().st_size)
+
+    def times(self) -> tuple[int, int]:
+        return self._times
+
+    def messages(self, wanted: Collection[Topic], periods: Periods | None = None) -> Iterator[Message]:
+        if not self._chunks:
+            yield from (message for message in self._front_to_back() if message[0] in wanted)
+        chosen = {number: each for number, each in self._topics.items() if each in wanted}
+        for chunk in self._chunks:
+            holds_one = not chunk.message_index_offsets or chosen.keys() & chunk.message_index_offsets
+            if holds_one and _overlap(periods, chunk.message_start_time, chunk.message_end_time):
+                yield from self._in_chunk(chunk.chunk_start_offset, chosen)
+
+    def _topic(self, schema: "Schema | None", channel: "Channel") -> Topic:
+        if channel.id not in self._topics:
+            topic = _topic(channel.topic, schema.name if schema else "", channel.message_encoding)
+            self._topics[channel.id] = topic
+            self.publishers[topic] = _publishers_in(channel.metadata.get("offered_qos_profiles", ""))
+        return self._topics[channel.id]
+
+    def _count_by_reading(self, size: int) -> None:
+        first = last = done = 0
+        with progress("looking through the bag", size) as advance:
+            for topic, last, _, _ in self._front_to_back():
+                self.counts[topic] += 1
+                advance(self._stream.tell() - done)
+                first, done = first or last, self._stream.tell()
+        self._times = first, last
+
+    def _front_to_back(self) -> Iterator[Message]:
+        from mcap.reader import NonSeekingReader
+
+        self._stream.seek(0)
+        reader = NonSeekingReader(self._stream, validate_crcs=True)
+        try:
+            for schema, channel, message in reader.iter_messages(log_time_order=False):
+                yield self._topic(schema, channel), message.log_time, message.data, channel.id
+        except Exception:  # Each compression library has its own errors for bad bytes.
+            if not self.cut_short:
+                raise
+
+    def _in_chunk(self, offset: int, chosen: dict[int, Topic]) -> Iterator[Message]:
+        """The library would make an object of each message, which doubles the time that `classify` takes."""
+        from mcap.data_stream import ReadDataStream
+        from mcap.opcode import Opcode
+        from mcap.records import Chunk
+        from mcap.stream_reader import get_chunk_data_stream
+
+        # A record's opcode and length; a message's channel, sequence number, log time and publish time.
+        record, message = struct.Struct("<BQ"), struct.Struct("<H4xQ8x")
+        self._stream.seek(offset + record.size)
+        content, size = get_chunk_data_stream(Chunk.read(ReadDataStream(self._stream)), validate_crc=True)
+        records, end, is_message = content.read(size), 0, int(Opcode.MESSAGE)
+        while end < size:
+            opcode, length = record.unpack_from(records, end)
+            start, end = end + record.size, end + record.size + length
+            if opcode == is_message:
+                channel, received = message.unpack_from(records, start)
+                if channel in chosen:
+                    yield chosen[channel], received, records[start + message.size : end], channel
+
+
+class SqliteFile:
+    """It is never changed, and gets no file added beside it."""
+
+    def __init__(self, path: Path, stack: ExitStack) -> None:
+        address = f"{path.resolve().as_uri()}?mode=ro&immutable=1"
+        journals = [path.with_name(path.name + ending) for ending in ("-wal", "-journal")]
+        if pending := [file for file in journals if file.is_file() and file.stat().st_size]:
+            # The recorder was killed. sqlite recovers its last messages only by writing, so it gets a copy.
+            scratch = Path(stack.enter_context(TemporaryDirectory()))
+            for file in (path, *pending):
+                shutil.copyfile(file, scratch / file.name)
+            address = (scratch / path.name).as_uri()
+        self._database = stack.enter_context(closing(sqlite3.connect(address, uri=True)))
+        query = self._database.execute
+        # Lets sqlite open a file that is shorter than its header says. Nothing is written.
+        query("PRAGMA writable_schema = ON")
+        listed = query("SELECT id, name, type, serialization_format FROM topics")
+        self._topics = {number: _topic(*description) for number, *description in listed}
+        self.counts, self.publishers = Counter[Topic](), Counter[Topic]()
+        with suppress(sqlite3.OperationalError):  # Bags from before Foxy have no such column.
+            for number, offered in query("SELECT id, offered_qos_profiles FROM topics"):
+                self.publishers[self._topics[number]] = _publishers_in(str(offered))
+        (page_size,) = query("PRAGMA page_size").fetchone()
+        counted = None
+        if pending or path.stat().st_size % page_size == 0:
+            with suppress(sqlite3.DatabaseError):
+                counted = query("SELECT topic_id, count(*), max(id) FROM messages GROUP BY topic_id").fetchall()
+        self.cut_short, self._last_row = counted is None, 0
+        for number, count, last_row in self._up_to_the_damage(page_size) if counted is None else counted:
+            self.counts[self._topics[number]] += count
+            self._last_row = max(self._last_row, last_row)
+
+    def times(self) -> tuple[int, int]:
+        (first,) = self._database.execute("SELECT timestamp FROM messages ORDER BY id LIMIT 1").fetchone()
+        (last,) = self._database.execute("SELECT timestamp FROM messages WHERE id = ?", [self._last_row]).fetchone()
+        return first, last
+
+    def messages(self, wanted: Collection[Topic], periods: Periods | None = None) -> Iterator[Message]:
+        numbers = ",".join(str(int(number)) for number, each in self._topics.items() if each in wanted)
+        condition = f"id <= ? AND topic_id IN ({numbers})"
+        if periods:
+            self._database.create_function("is_wanted", 1, lambda time: _overlap(periods, time, time))
+            condition += " AND is_wanted(timestamp)"
+        query = f"SELECT topic_id, timestamp, data FROM messages WHERE {condition}"
+        for number, received, data in self._database.execute(query, [self._last_row]):
+            yield self._topics[number], received, data, number
+
+    def _up_to_the_damage(self, page_size: int) -> list[tuple[int, int, int]]:
+        """Each sound message's topic, a count of 1, and its row."""
+        rows = []
+        with suppress(sqlite3.DatabaseError):
+            for number, row, size in self._database.execute("SELECT topic_id, id, length(data) FROM messages"):
+                if size is None or number not in self._topics:
+                    break
+                rows.append((number, row, size))
+        # sqlite fills a torn page with zeros, so the last page's worth of messages cannot be trusted.
+        doubtful = 0
+        while rows and doubtful < page_size:
+            doubtful += rows.pop()[2]
+        return [(number, 1, row) for number, row, _ in rows]
+
+
+class Ros1File:
+    cut_short = False
+
+    def __init__(self, path: Path, stack: ExitStack) -> None:
+        from rosbags.rosbag1 import Reader
+
+        self._reader = stack.enter_context(Reader(path))
+        self._topics = {each.id: _topic(each.topic, each.msgtype, "ros1") for each in self._reader.connections}
+        self.counts, self.publishers = Counter[Topic](), Counter[Topic]()
+        for connection in self._reader.connections:
+            self.counts[self._topics[connection.id]] += connection.msgcount
+
+    def times(self) -> tuple[int, int]:
+        return self._reader.start_time, self._reader.end_time
+
+    def messages(self, wanted: Collection[Topic], periods: Periods | None = None) -> Iterator[Message]:
+        # To rosbags, no connections means all of them.
+        if connections := [each for each in self._reader.connections if self._topics[each.id] in wanted]:
+            for start, end in periods or [self.times()]:
+                for connection, received, data in self._reader.messages(connections, start, end + 1):
+                    yield self._topics[connection.id], received, data, connection.id
 
 
 def counts_of(storages: Iterable[Storage]) -> Counter[Topic]:
     return sum((storage.counts for storage in storages), Counter())
 
 
-def publishers_in(offered_qos_profiles: str) -> int:
-    return offered_qos_profiles.count("reliability:")
+def messages_of(storages: Iterable[Storage], topic: Topic, periods: Periods | None = None) -> Iterator[Message]:
+    return (message for storage in storages for message in storage.messages([topic], periods))
+
+
+def of_type(topics: Iterable[Topic], *types: str) -> dict[str, Topic]:
+    """By name, in the order of `types` and then of the alphabet."""
+    return {each.name: each for wanted in types for each in sorted(topics) if each.type == wanted}
 
 
 def absolute(name: str) -> str:
     return "/" + name.lstrip("/")
 
 
-def topic(name: str, message_type: str, encoding: str) -> Topic:
-    package, _, rest = message_type.partition("/")
-    return Topic(absolute(name), f"{package}/msg/{rest.removeprefix('msg/')}", encoding)
+def _topic(name: str, message_type: str, encoding: str) -> Topic:
+    return Topic(absolute(name), message_type.replace("/msg/", "/"), encoding)
+
+
+def _publishers_in(offered_qos_profiles: str) -> int:
+    return offered_qos_profiles.count("reliability:")
+
+
+def _overlap(periods: Periods | None, start: int, end: int) -> bool:
+    if not periods:
+        return True
+    first = bisect_left(periods, start, key=lambda period: period[1])
+    return first < len(periods) and periods[first][0] <= end
