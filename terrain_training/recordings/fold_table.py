@@ -9,12 +9,13 @@ from terrain_classifier.errors import InputError
 from terrain_classifier.imu import Array
 from terrain_classifier.labels import normalise
 
-from .naming import as_key, keys_of
+from .label_table import as_key, keys_of
 from .recording import Recording
+from .sheet import named_columns
 from .sources import named_in_errors
 
 MAX_FOLDS = 30
-_COLUMNS = [("recording", "file", "name"), ("fold", "group", "day", "site")]
+_COLUMNS = ("recording file name", "fold group day site")
 
 
 def read_folds(path: Path, recordings: Sequence[Recording]) -> Array:
@@ -35,8 +36,6 @@ def read_folds(path: Path, recordings: Sequence[Recording]) -> Array:
 
 
 def listed_folds(path: Path) -> dict[str, str]:
-    from .sheet import named_columns  # pandas is slow to load.
-
     listed: dict[str, str] = {}
     with named_in_errors(path):
         for line, name, fold in named_columns(path, _COLUMNS).itertuples():

@@ -30,10 +30,6 @@ def spans_from_marks(marks: Sequence[tuple[int, str]], length: int) -> list[Span
     return [Span(text, start, stop) for (start, text), stop in zip(changes, stops, strict=False)]
 
 
-def held_until_the_next(spans: Sequence[Span]) -> list[Span]:
-    return spans_from_marks([(start, label) for label, start, _ in spans if label], spans[-1].stop)
-
-
 def labelled_spans(recording: Recording) -> list[Span]:
     return [span for span in recording.spans if normalise(span.label) or is_garbled(span.label)]
 

@@ -3,14 +3,13 @@
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from terrain_classifier.errors import InputError
 from terrain_classifier.imu import CHANNELS, Array
 from terrain_classifier.labels import normalise
 
-from . import sheet
 from .recording import ReadOptions, Recording
+from .sheet import named_columns
 
 # None is published; this is what the quaternions' steps against the gyro give.
 RATE = 400.0
@@ -37,12 +36,12 @@ def read(folder: Path, options: ReadOptions) -> list[Recording]:
 
 
 def _kaggle(folder: Path) -> tuple[Array, Array, Array]:
-    table = _columns(folder / "X_train.csv", ["series_id", "measurement_number", *_CHANNELS]).to_numpy(dtype=float)
+    table = named_columns(folder / "X_train.csv", ["series_id", "measurement_number", *_CHANNELS]).to_numpy(float)
     table = table[np.lexsort((table[:, 1], table[:, 0]))]
     series, lengths = np.unique(table[:, 0].astype(int), return_counts=True)
     if len(set(lengths)) != 1:
         raise ValueError("the series of X_train.csv differ in length")
-    ids, groups, surfaces = _columns(folder / "y_train.csv", ["series_id", "group_id", "surface"]).to_numpy(str).T
+    ids, groups, surfaces = named_columns(folder / "y_train.csv", ["series_id", "group_id", "surface"]).to_numpy(str).T
     row_of = {int(series_id): row for row, series_id in enumerate(ids)}
     if missing := [int(series_id) for series_id in series if series_id not in row_of]:
         raise ValueError(f"y_train.csv has no series {missing[0]}")
@@ -53,13 +52,9 @@ def _kaggle(folder: Path) -> tuple[Array, Array, Array]:
 def _zenodo(folder: Path) -> tuple[Array, Array, Array]:
     data, groups = (np.load(folder / name, allow_pickle=False) for name in ("X_data.npy", "groups.npy"))
     if (folder / "details.csv").is_file():
-        labels = _columns(folder / "details.csv", ["surface"]).to_numpy(str).ravel()
+        labels = named_columns(folder / "details.csv", ["surface"]).to_numpy(str).ravel()
     else:
         labels = np.load(folder / "label.npy", allow_pickle=False).ravel().astype(str)
     if data.ndim != 3 or data.shape[2] != 10 or not len(data) == groups.size == len(labels):
         raise ValueError(f"X_data.npy is {data.shape}, not ({len(labels)}, 128, 10)")
     return data[:, :, 4:].astype(float), labels, groups.ravel().astype(int)
-
-
-def _columns(path: Path, names: list[str]) -> pd.DataFrame:
-    return sheet.named_columns(path, [(name,) for name in names])

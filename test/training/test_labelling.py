@@ -26,9 +26,9 @@ def drives(tmp_path_factory):
     return folder
 
 
-def labelled(roots, tmp_path, text):
+def labelled(roots, tmp_path, text, **options):
     (table := tmp_path / "labels.csv").write_text(text)
-    found = collect(roots, ReadOptions(labels=table, label_margin=0)).recordings
+    found = collect(roots, ReadOptions(labels=table, label_margin=0, **options)).recordings
     return [(each.label, each.offset, each.offset + len(each.stamps)) for each in found]
 
 
@@ -79,6 +79,49 @@ def test_an_unlisted_recording_keeps_its_surfaces_folder_but_not_its_days(drives
     rows = "park,0,30,grass\nday2/yard.csv,0,30,mud\nprak,0,30,mud"
     assert [label for label, *_ in labelled([drives], tmp_path, HEADER + rows)] == ["grass", "mud", "ice"]
     assert "line 4: 'prak' is none of these recordings" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("own", ["topic", "column", "folder", "inner folder"])
+@pytest.mark.parametrize("label", ["mud", ""])
+def test_a_line_overrides_only_the_time_that_it_covers(tmp_path, own, label):
+    data, samples = tmp_path / "data", rumble(0, 10, 0)
+    if own == "topic":
+        write_bag(data / "run", samples, labels=[(0, "ice")])
+    elif own == "column":
+        header, *rows = write_csv(data / "run.csv", samples).read_text().splitlines()
+        (data / "run.csv").write_text("\n".join([f"{header},label", *(f"{row},ice" for row in rows)]))
+    else:
+        write_csv(data / ("ice" if own == "folder" else "monday/ice") / "run.csv", samples)
+    write_csv(data / ("monday/mud" if own == "inner folder" else "mud") / "other.csv", rumble(1, 3, 0))
+    # With nested folders, only a label can tell which of them is the surface.
+    text = HEADER + f"run,4,6,{label}" + ("\nrun,0,1,ice" if own == "inner folder" and not label else "")
+    found = labelled([data], tmp_path, text, label_folder="inner")
+    assert sorted(found) == [("ice", 0, 400), ("ice", 600, 1000), ("mud", 0, 300), *[("mud", 400, 600)] * bool(label)]
+
+
+@pytest.mark.parametrize(
+    ("text", "is_surface"),
+    [
+        (HEADER + "run,0,4,mud", True),
+        (HEADER + "run,0,4,puddle", False),
+        (HEADER + "run,0,4,puddle\nrun,4,5,sand", True),
+        (HEADER + "run,0,4,mud\nrun,4,5,ice", False),
+        ("recording,start,end,label,group\nrun,0,4,mud,1", False),
+    ],
+    ids=["a correction", "another label", "its own label", "a mixed drive", "a draft"],
+)
+def test_a_folder_labels_the_rest_only_if_it_is_a_surface(tmp_path, capsys, text, is_surface):
+    for seed, name in enumerate(["sand/run", "sand/unlisted", "mud/a", "ice/b"]):
+        write_csv(tmp_path / "data" / f"{name}.csv", rumble(0, 6, seed))
+    found = labelled([tmp_path / "data"], tmp_path, text)
+    assert [stop for label, _, stop in found if label == "sand"] == [600, 600] * is_surface
+    assert ("sand is taken for no surface" in capsys.readouterr().err) == (not is_surface and "group" not in text)
+
+
+def test_training_on_an_unfilled_draft_says_that_its_labels_are_empty(terrain, drives, tmp_path):
+    (table := tmp_path / "labels.csv").write_text("recording,start,end,label,suggested,group\nyard,0,30,,ice,1\n")
+    status, _, err = terrain("train", drives / "day2", "--labels", table, "-o", tmp_path / "model.npz")
+    assert status == 1 and "labels.csv: its labels are empty" in err
 
 
 def test_rows_keep_their_source_their_group_and_an_empty_label(drives, tmp_path):

@@ -10,6 +10,7 @@ from terrain_classifier.errors import InputError
 from terrain_training.messages import condensed
 from terrain_training.outputs import check_folder, is_edited, write_folder
 from terrain_training.recordings import collect, recording, sheet
+from terrain_training.recordings.tables import reader
 
 
 @pytest.fixture
@@ -65,9 +66,10 @@ def test_a_written_folder_is_written_again_until_someone_edits_it(tmp_path):
         check_folder(folder, files, [folder / "mask.png"], force=True)
 
 
-@pytest.mark.parametrize(("module", "limit"), [(recording, "MAX_SAMPLES"), (collect, "MAX_TOTAL_SAMPLES")])
-def test_too_many_samples_are_refused_before_they_are_read(terrain, small, monkeypatch, module, limit):
-    monkeypatch.setattr(module, limit, 2000)
+@pytest.mark.parametrize(("modules", "limit"), [([recording, reader], "MAX_SAMPLES"), ([collect], "MAX_TOTAL_SAMPLES")])
+def test_too_many_samples_are_refused_before_they_are_read(terrain, small, monkeypatch, modules, limit):
+    for module in modules:
+        monkeypatch.setattr(module, limit, 2000)
     monkeypatch.setattr(sheet, "frames", None)
     assert "over 2,000 samples" in terrain("evaluate", small)[2]
 

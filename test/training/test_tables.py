@@ -141,6 +141,7 @@ def test_options_name_what_cannot_be_known(tmp_path):
     assert read(tmp_path, table(HEADER[5:], None), input_rate=50).rate == pytest.approx(50)
     assert read(tmp_path, table(time=lambda t: "0"), input_rate=50).rate == pytest.approx(50)
     assert read(tmp_path, table(), input_rate=50).rate == pytest.approx(100)
+    assert read(tmp_path, SAME["MT Manager ticks"], time_column="SampleTimeFine").rate == pytest.approx(100)
 
 
 def test_a_missing_value_and_an_absent_sensor_are_nan(tmp_path):
