@@ -13,7 +13,6 @@ BAR_DELAY = 0.5
 _FEW_STEPS = 200
 _BAR = "{desc} {percentage:3.0f}%|{bar}| {remaining} left"
 _quiet = ContextVar("quiet", default=False)
-_heard: ContextVar[list[str] | None] = ContextVar("heard", default=None)
 # With those that turn the direction of writing.
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -28,26 +27,13 @@ def quiet(wanted: bool) -> Iterator[None]:
         _quiet.reset(token)
 
 
-@contextmanager
-def overheard() -> Iterator[list[str]]:
-    """Gathers this thread's remarks in place of saying them."""
-    heard: list[str] = []
-    token = _heard.set(heard)
-    try:
-        yield heard
-    finally:
-        _heard.reset(token)
-
-
 def printable(text: str) -> str:
     """With control characters written out, since one in a name would command the terminal. Lines stay lines."""
     return _CONTROLS.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def say(message: str) -> None:
-    if (heard := _heard.get()) is not None:
-        heard.append(message)
-    if _quiet.get() or heard is not None:
+    if _quiet.get():
         return
     message = printable(message)
     if sys.stderr.isatty() and (bars := sys.modules.get("tqdm")):
@@ -56,16 +42,16 @@ def say(message: str) -> None:
         print(message, file=sys.stderr)
 
 
-def say_all(lines: Iterable[str], prefix: str = "") -> None:
+def say_all(lines: Iterable[object], prefix: str = "") -> None:
     """Says lines of the form 'subject: remark', with one line for many that are alike."""
     for line in condensed(lines):
         say(prefix + line)
 
 
-def condensed(lines: Iterable[str]) -> list[str]:
+def condensed(lines: Iterable[object]) -> list[str]:
     """Lines of the form 'subject: remark'. Many whose remarks differ only in numbers and names become one."""
     kinds: dict[str, list[str]] = {}
-    for line in dict.fromkeys(lines):
+    for line in dict.fromkeys(map(str, lines)):
         remark = line.partition(": ")[2] or line
         kinds.setdefault(re.sub(r"'[^']*'|\S*[\d/]\S*", "", remark), []).append(line)
     return [line for alike in kinds.values() for line in (alike if len(alike) <= FEW else [_one_for_all(alike)])]

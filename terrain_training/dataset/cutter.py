@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import ClassVar
 
 import numpy as np
@@ -13,7 +14,6 @@ from terrain_classifier.reasons import Fault, Reason
 from terrain_classifier.stream import Stream, Window, broken_channel
 from terrain_classifier.stream.rate import RATE_TOLERANCE, can_resample
 
-from ..messages import say
 from ..recordings import Recording
 
 USUAL_RATE = 100.0
@@ -25,29 +25,34 @@ def model_rate(recordings: Sequence[Recording], wanted: float | None) -> float:
     fast_enough = [recording for recording in recordings if nominal(recording.rate) >= LEAST_RATE]
     slowest = min(fast_enough if _are_most(fast_enough, recordings) else recordings, key=lambda each: each.rate)
     rate = wanted or (USUAL_RATE if slowest.rate >= USUAL_RATE * (1 - RATE_TOLERANCE) else nominal(slowest.rate))
-    if rate < LEAST_RATE:
-        raise InputError(f"{slowest.path}: {rate:.3g} Hz is too slow to sense terrain: record at 100 Hz or more")
+    if problem := why_too_slow(rate):
+        raise InputError(f"{slowest.path}: {problem}")
     # A few that do not fit give no window, and are named and left out when they are cut.
     fitting = [recording for recording in recordings if can_resample(recording.rate, rate)]
     for recording in fitting if _are_most(fitting, recordings) else recordings:
-        _require_usable(recording, rate)
-    usual = float(np.median([recording.rate for recording in recordings]))
-    if not wanted and rate < 0.7 * min(usual, USUAL_RATE):
-        say(f"{slowest.name} holds the model down to {rate:g} Hz: leave it out for a faster one")
+        if not can_resample(recording.rate, rate):
+            problem = "slow" if recording.rate < rate else "fast"
+            raise InputError(
+                f"{recording.path}: {recording.rate:.4g} Hz is too {problem} for a model at {rate:g} Hz: "
+                "leave it out, or train at another --rate"
+            )
     return rate
+
+
+def why_too_slow(rate: float) -> str | None:
+    return f"{rate:.3g} Hz is too slow to sense terrain: record at 100 Hz or more" if rate < LEAST_RATE else None
+
+
+def slow_rate_notes(recordings: Sequence[Recording], rate: float) -> list[str]:
+    """Names the recording for whose sake `model_rate` chose a rate well below what most of them allow."""
+    if rate >= 0.7 * min(float(np.median([recording.rate for recording in recordings])), USUAL_RATE):
+        return []
+    slowest = min(recordings, key=lambda recording: abs(recording.rate - rate))
+    return [f"{slowest.name} holds the model down to {rate:g} Hz: leave it out for a faster one"]
 
 
 def _are_most(some: Sequence[Recording], recordings: Sequence[Recording]) -> bool:
     return 2 * len(some) > len(recordings)
-
-
-def _require_usable(recording: Recording, rate: float) -> None:
-    if not can_resample(recording.rate, rate):
-        problem = "slow" if recording.rate < rate else "fast"
-        raise InputError(
-            f"{recording.path}: {recording.rate:.4g} Hz is too {problem} for a model at {rate:g} Hz: "
-            "leave it out, or train at another --rate"
-        )
 
 
 def nominal(rate: float) -> float:
@@ -96,13 +101,9 @@ class Cutter:
 
     def samples(self, recording: Recording, numbers: Array) -> Array:
         """(n, window, 6): the usable windows with these rising numbers."""
-        wanted, found = set(numbers.tolist()), []
-        for number, window in self.usable(recording, Counter()):
-            if number in wanted:
-                found.append(window.samples)
-                if len(found) == len(wanted):
-                    break
-        return np.array(found)
+        wanted = set(numbers.tolist())
+        found = (window.samples for number, window in self.usable(recording, Counter()) if number in wanted)
+        return np.array(list(islice(found, len(wanted))))
 
     def _windows(self, recording: Recording) -> Iterator[Window]:
         return Stream(self.rate, self.window, self.hop).push(recording.stamps, recording.samples)

@@ -1,10 +1,10 @@
 """Which recordings are one drive. A score is held out only if no part of the same drive was trained on."""
 
-import re
 import zlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import pairwise, zip_longest
+from itertools import pairwise
+from os.path import commonprefix
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,14 +24,17 @@ CALENDAR = 1e8
 CLOCK_SET = 3600.0
 # Seconds for which a recorder may stop within one drive: on the calendar, and on another clock.
 CALENDAR_PAUSE, OTHER_PAUSE = 30.0, 10.0
-# Seconds that neighbouring pieces may share on another clock. More than that is found as a copy.
+# Seconds that neighbouring files may share on another clock. More than that is found as a copy.
 SHARED_EDGE = 2.0
-# Sample periods between the last stamp of a piece and the first of the next.
-LEAST_PERIODS, MOST_PERIODS = -0.5, 2.5
-# An exact seam is no evidence where so many files end that it would happen this often by chance.
-CHANCE_SEAMS = 0.1
+# Sample periods by which a file's first stamp may miss the one that would follow another file's last.
+JITTER = 1.5
+# Seconds of driving for each landmark that a model keeps.
+MARK_EVERY = 5.0
+DRIVES, COUNTS, SPANS = "marks.drives", "marks.counts", "marks.spans"
+TIMES, CODES, HEIGHTS = "marks.times", "marks.codes", "marks.heights"
 
 Link = tuple[int, int]
+"""Two recordings of one drive, by their indices."""
 
 
 class TimeSpan(NamedTuple):
@@ -47,44 +50,62 @@ class TimeSpan(NamedTuple):
     last: int
 
 
-def file_span(recordings: Sequence[Recording], indices: Sequence[int]) -> list[TimeSpan]:
-    """For the stretches of one file: one span, or one for each setting of its clock."""
-    indices = sorted(indices, key=lambda index: recordings[index].offset)
-    first, last = recordings[indices[0]], recordings[indices[-1]]
-    # Ready-cut windows have made-up stamps, which must link them to no real drive.
-    if first.ready_cut or not first.rate:
-        return []
-    stamps = np.concatenate([recordings[index].stamps for index in indices])
-    stamps = stamps[np.isfinite(stamps)]
-    runs = np.split(stamps, np.flatnonzero(np.abs(np.diff(stamps)) > CLOCK_SET) + 1)
-    labels = zlib.crc32(first.label.encode()), zlib.crc32(last.label.encode())
-    return [
-        TimeSpan(run.min(), run.max(), 1 / first.rate, *labels, indices[0], indices[-1]) for run in runs if np.ptp(run)
-    ]
+def drives_of(recordings: Sequence[Recording]) -> Array:
+    """(n,) numbers from 0, equal for the recordings of one drive: for certain, or as their stamps suggest."""
+    return _joined_by_time(certain_drives(recordings), _spans(recordings), [str(each.path) for each in recordings])
 
 
-def links(spans: Sequence[TimeSpan], drives: Sequence[int], named_before: Mapping[int, int]) -> Iterator[Link]:
-    """Pairs of recordings of one drive. `drives` numbers the recordings by what is known so far.
+def certain_drives(recordings: Sequence[Recording]) -> Array:
+    """As `drives_of`, without its guesses: only recordings that share a file or samples."""
+    links = [(repeat.original, repeat.copy) for repeat in repeats(recordings)]
+    first_from: dict[Path, int] = {}
+    for index, recording in enumerate(recordings):
+        links += [(first_from.setdefault(path, index), index) for path in (recording.path, *recording.copies)]
+    return _joined(np.arange(len(recordings)), links)
 
-    `named_before` gives, for the recording that starts part_3, the one that ends part_2.
-    """
-    spans = sorted(spans)
+
+def _joined(drives: Array, links: Iterable[Link]) -> Array:
+    """(n,) numbers of drives, after those that are linked have become one."""
+    one, other = drives[np.array(list(links), dtype=int).reshape(-1, 2).T]
+    count = drives.max(initial=-1) + 1
+    return connected_components(coo_matrix((np.ones(len(one)), (one, other)), (count, count)), False)[1][drives]
+
+
+def _spans(recordings: Sequence[Recording]) -> list[TimeSpan]:
+    """One for each file, or for each setting of its clock."""
+    by_file, spans = defaultdict(list), []
+    for index, recording in enumerate(recordings):
+        # Ready-cut windows have made-up stamps, which must link them to no real drive.
+        if recording.rate and not recording.ready_cut:
+            by_file[recording.path].append(index)
+    for indices in by_file.values():
+        indices.sort(key=lambda index: recordings[index].offset)
+        first, last = recordings[indices[0]], recordings[indices[-1]]
+        stamps = np.concatenate([recordings[index].stamps for index in indices])
+        runs = np.split(stamps, np.flatnonzero(np.abs(np.diff(stamps)) > CLOCK_SET) + 1)
+        ends = zlib.crc32(first.label.encode()), zlib.crc32(last.label.encode()), indices[0], indices[-1]
+        spans += [TimeSpan(run.min(), run.max(), 1 / first.rate, *ends) for run in runs if np.ptp(run) > 0]
+    return spans
+
+
+def _joined_by_time(drives: Array, spans: Sequence[TimeSpan], paths: Sequence[str]) -> Array:
+    """`drives` numbers the recordings by what is known so far, and `paths` names them."""
+    links: list[Link] = []
     others = [span for span in spans if span.start < CALENDAR]
-    for session in _chains([span for span in spans if span.start >= CALENDAR], CALENDAR_PAUSE):
+    for outing in _chains([span for span in spans if span.start >= CALENDAR], CALENDAR_PAUSE):
         # Different samples that start at the very same moment: a script made up this clock.
-        if any(b.start - a.start < 1e-6 and drives[a.first] != drives[b.first] for a, b in pairwise(session)):
-            others += session
+        if any(b.start - a.start < 1e-6 and drives[a.first] != drives[b.first] for a, b in pairwise(outing)):
+            others += outing
         else:
-            yield from ((before.last, after.first) for before, after in pairwise(session))
-    yield from _exact_seams(others, drives, named_before)
-    yield from _short_pauses(others)
+            links += [(before.last, after.first) for before, after in pairwise(outing)]
+    return _joined(drives, [*links, *_continuations(others, drives, paths), *_short_pauses(others)])
 
 
 def _chains(spans: Sequence[TimeSpan], pause: float) -> list[list[TimeSpan]]:
-    """Sorted spans, split wherever none covers the time for longer than `pause`."""
+    """The spans in order, split wherever none covers the time for longer than `pause`."""
     chains: list[list[TimeSpan]] = []
     covered = -np.inf
-    for span in spans:
+    for span in sorted(spans):
         if span.start > covered + pause:
             chains.append([])
         chains[-1].append(span)
@@ -92,63 +113,35 @@ def _chains(spans: Sequence[TimeSpan], pause: float) -> list[list[TimeSpan]]:
     return chains
 
 
-def _exact_seams(spans: Sequence[TimeSpan], drives: Sequence[int], named_before: Mapping[int, int]) -> Iterator[Link]:
-    """Files that start one sample after another ends."""
-    by_end = sorted(spans, key=lambda span: span.end)
-    ends, ending_with = np.array([span.end for span in by_end]), {span.last: span for span in spans}
-    distinct_ends = np.unique(ends.round(2))
+def _continuations(spans: Sequence[TimeSpan], drives: Array, paths: Sequence[str]) -> Iterator[Link]:
+    """Files that start one sample after another ends.
+
+    Drives may have been cut at the same times. A file then continues one of its own drive, or else of its surface, with
+    the most similar path. If that leaves several, it joins them all, which leaks nothing.
+    """
+    starts, ends = np.array([span.start for span in spans]), np.array([span.end for span in spans])
     for after in spans:
-        earliest, latest = after.start - after.period * MOST_PERIODS, after.start - after.period * LEAST_PERIODS
-        named = ending_with.get(named_before.get(after.first, -1))
-        if named and earliest <= named.end < latest:
-            yield named.last, after.first
-            continue
-        rivals = [span for span in by_end[slice(*ends.searchsorted([earliest, latest]))] if span.start < after.start]
-        if any(drives[span.last] == drives[after.first] for span in rivals):
-            continue
-        same_surface = [span for span in rivals if span.last_label == after.first_label]
-        rivals = same_surface or (rivals if len(rivals) == 1 else [])
-        other_ends = np.ptp(distinct_ends.searchsorted([after.start - OTHER_PAUSE, after.start + OTHER_PAUSE])) - 1
-        if other_ends * (latest - earliest) / (2 * OTHER_PAUSE) <= CHANCE_SEAMS:
-            # Several rivals are drives that were cut at the same times. Joining them all leaks nothing.
-            yield from ((before.last, after.first) for before in rivals)
+        ends_there = np.abs(ends + after.period - after.start) <= JITTER * after.period
+        ranks = {
+            before.last: (
+                drives[before.last] == drives[after.first],
+                before.last_label == after.first_label,
+                len(commonprefix([paths[before.last], paths[after.first]])),
+            )
+            for before in map(spans.__getitem__, np.flatnonzero(ends_there & (starts < after.start)).tolist())
+        }
+        best = max(ranks.values(), default=None)
+        yield from ((last, after.first) for last, rank in ranks.items() if rank == best)
 
 
 def _short_pauses(spans: Sequence[TimeSpan]) -> Iterator[Link]:
     """Files of one surface that follow each other closely, at a time that no other file of that surface claims."""
-    by_label = defaultdict(list)
-    for span in spans:
-        by_label[span.first_label].append(span)
-    for own in by_label.values():
-        for earlier, later in pairwise(_chains(own, -SHARED_EDGE)):
+    for label in {span.first_label for span in spans}:
+        for earlier, later in pairwise(_chains([span for span in spans if span.first_label == label], -SHARED_EDGE)):
             before, after = earlier[0], later[0]
             follows = (before.start + before.end) / 2 < after.start < before.end + OTHER_PAUSE
             if follows and len(earlier) == len(later) == 1:
                 yield before.last, after.first
-
-
-# Seconds of driving for each landmark that a model keeps.
-MARK_EVERY = 5.0
-DRIVES, COUNTS, SPANS = "marks.drives", "marks.counts", "marks.spans"
-TIMES, CODES, HEIGHTS = "marks.times", "marks.codes", "marks.heights"
-
-
-def drives_of(recordings: Sequence[Recording]) -> Array:
-    """(n,) numbers from 0, equal for the recordings of one drive: for certain, or as their stamps suggest."""
-    found = _certain_links(recordings)
-    spans = sorted(_spans(recordings), key=lambda span: _name_parts(recordings[span.first]))
-    named_before = {
-        after.first: before.last
-        for before, after in pairwise(spans)
-        if _differ_in_one_part(recordings[before.last], recordings[after.first])
-    }
-    found += links(spans, _connected(len(recordings), found).tolist(), named_before)
-    return _connected(len(recordings), found)
-
-
-def certain_drives(recordings: Sequence[Recording]) -> Array:
-    """As `drives_of`, without its guesses: only recordings that share a file or samples."""
-    return _connected(len(recordings), _certain_links(recordings))
 
 
 def marks(recordings: Sequence[Recording]) -> dict[str, Array]:
@@ -172,25 +165,22 @@ def seen_before(marks: Mapping[str, Array], recordings: Sequence[Recording], has
     """
     trained, trained_spans, trained_drives = _stored(marks)
     # The recordings keep their numbers, and the model's follow.
-    count, total = len(recordings), len(recordings) + len(trained)
-    drives = drives_of(recordings)
-    _, first_of_drive, drives = np.unique([*drives, *(trained_drives + count)], return_index=True, return_inverse=True)
-    found = list(enumerate(first_of_drive[drives].tolist()))
-    prints = [*map(fingerprint, recordings), *trained]
-    found += [(match.first, match.second) for match in matches(prints) if match.first < count <= match.second]
+    count = len(recordings)
+    found = matches([*map(fingerprint, recordings), *trained])
+    copies = [(match.first, match.second) for match in found if match.first < count <= match.second]
+    drives = _joined(np.append(drives_of(recordings), trained_drives + count), copies)
     spans = [span._replace(first=span.first + count, last=span.last + count) for span in trained_spans]
-    found += links(_spans(recordings) + spans, _connected(total, found).tolist(), {})
-
-    together = _connected(total, found)
+    paths = [str(recording.path) for recording in recordings] + [""] * len(trained)
+    drives = _joined_by_time(drives, _spans(recordings) + spans, paths)
     same_samples = [index for index, recording in enumerate(recordings) if recording.digest in hashes]
-    return np.isin(together[:count], together[[*same_samples, *range(count, total)]])
+    return np.isin(drives[:count], [*drives[same_samples], *drives[count:]])
 
 
 def _stored(marks: Mapping[str, Array]) -> tuple[list[Fingerprint], list[TimeSpan], Array]:
     if COUNTS not in marks:
         return [], [], np.empty(0, dtype=int)
     try:
-        drives = marks[DRIVES].astype(int)
+        drives = np.unique(marks[DRIVES], return_inverse=True)[1]
         landmarks = Fingerprint(marks[TIMES].astype(float), marks[CODES].astype(np.int64), marks[HEIGHTS].astype(float))
         if {each.shape for each in landmarks} != {(marks[COUNTS].sum(),)} or drives.shape != marks[COUNTS].shape:
             raise ValueError("their lengths differ")
@@ -202,35 +192,3 @@ def _stored(marks: Mapping[str, Array]) -> tuple[list[Fingerprint], list[TimeSpa
     except (KeyError, TypeError, ValueError, OverflowError) as error:
         raise InputError(f"the model's marks of its drives are damaged ({error}): train it again") from error
     return prints, spans, drives
-
-
-def _certain_links(recordings: Sequence[Recording]) -> list[Link]:
-    return [*_same_file(recordings), *((repeat.original, repeat.copy) for repeat in repeats(recordings))]
-
-
-def _same_file(recordings: Sequence[Recording]) -> Iterator[Link]:
-    """Stretches of one file, and what is left of its copies."""
-    first_from: dict[Path, int] = {}
-    for index, recording in enumerate(recordings):
-        yield from ((first_from.setdefault(path, index), index) for path in (recording.path, *recording.copies))
-
-
-def _spans(recordings: Sequence[Recording]) -> list[TimeSpan]:
-    by_file = defaultdict(list)
-    for index, recording in enumerate(recordings):
-        by_file[recording.path].append(index)
-    return [span for indices in by_file.values() for span in file_span(recordings, indices)]
-
-
-def _name_parts(recording: Recording) -> list[str]:
-    """The numbers and words of its path, padded so that part_9 sorts before part_10."""
-    return [part.zfill(20) for part in re.findall(r"\d+|[^\W\d_]+", recording.path.as_posix())]
-
-
-def _differ_in_one_part(one: Recording, other: Recording) -> bool:
-    return sum(a != b for a, b in zip_longest(_name_parts(one), _name_parts(other))) == 1
-
-
-def _connected(count: int, found: Iterable[Link]) -> Array:
-    one, other = np.array(list(found), dtype=int).reshape(-1, 2).T
-    return connected_components(coo_matrix((np.ones(len(one)), (one, other)), (count, count)), directed=False)[1]

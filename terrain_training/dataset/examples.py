@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,7 +21,8 @@ from ..messages import say, say_all
 from ..options import TrainOptions
 from ..parallel import run_tasks
 from ..recordings import Recording
-from .cutter import Cutter, cutter_for
+from ..recordings.recording import LeftOut
+from .cutter import Cutter, cutter_for, slow_rate_notes
 from .drives import drives_of
 
 MAX_WINDOWS = 350_000
@@ -79,22 +81,25 @@ class Examples:
         return replace(self, classes=list(classes), y=numbers[self.y])
 
 
+class Cut(NamedTuple):
+    """The windows of some recordings, as yet without features, and what the user should know of them."""
+
+    examples: Examples
+    left_out: list[LeftOut]
+    """The recordings that gave no window."""
+    notes: list[str]
+
+
 def training_examples(
     recordings: Sequence[Recording], options: TrainOptions, drives: Array | None = None, with_features: bool = True
 ) -> Examples:
     """Stops if there is too little to train on. `drives` numbers each recording's drive, where the caller knows it."""
-    cutter = cutter_for(recordings, options.rate, options.window)
-    blocks = options.recipe.blocks if with_features else ()
-    examples = make_examples(recordings, cutter, blocks, options.stillness, options.jobs, drives)
-    if STATIONARY in _shortfalls(examples) and len(examples.classes) > 1:
-        say("stationary: too few windows with motion to learn idling from; standing still is recognised anyway")
-        kept = [index for index, recording in enumerate(recordings) if recording.label != STATIONARY]
-        drives = None if drives is None else drives[kept]
-        return training_examples([recordings[i] for i in kept], options, drives, with_features)
-    _require_enough(examples)
+    examples = _announced(cut_for_training(recordings, options, drives))
+    require_enough(examples)
+    examples = _with_features(examples, options.recipe.blocks if with_features else (), options.jobs)
     say(
         f"{len(examples.recordings)} recordings from {len(np.unique(examples.drive))} drives, of "
-        f"{', '.join(examples.classes)} at {cutter.rate:g} Hz: {examples.disjoint.sum()} windows, "
+        f"{', '.join(examples.classes)} at {examples.cutter.rate:g} Hz: {examples.disjoint.sum()} windows, "
         f"of which {(examples.disjoint & ~examples.moving).sum()} are still and left out of training"
     )
     return examples
@@ -108,76 +113,84 @@ def make_examples(
     jobs: int,
     drives: Array | None = None,
 ) -> Examples:
+    return _with_features(_announced(_cut(recordings, cutter, stillness, jobs, drives)), blocks, jobs)
+
+
+def cut_for_training(recordings: Sequence[Recording], options: TrainOptions, drives: Array | None = None) -> Cut:
+    cutter = cutter_for(recordings, options.rate, options.window)
+    examples, left_out, notes = _cut(recordings, cutter, options.stillness, options.jobs, drives)
+    if STATIONARY in _shortfalls(examples) and len(examples.classes) > 1:
+        kept = [index for index, recording in enumerate(recordings) if recording.label != STATIONARY]
+        cut = cut_for_training([recordings[i] for i in kept], options, None if drives is None else drives[kept])
+        note = "stationary: too few windows with motion to learn idling from; standing still is recognised anyway"
+        return cut._replace(notes=[*cut.notes, note])
+    return Cut(examples, left_out, notes if options.rate else slow_rate_notes(recordings, cutter.rate) + notes)
+
+
+def _announced(cut: Cut) -> Examples:
+    say_all(cut.notes)
+    say_all(cut.left_out, "skipped ")
+    return cut.examples
+
+
+def _cut(recordings: Sequence[Recording], cutter: Cutter, stillness: float, jobs: int, drives: Array | None) -> Cut:
+    """Stops if most recordings give no window, or all those of a surface."""
     if (count := int(sum(recording.seconds for recording in recordings) / cutter.hop_seconds)) > MAX_WINDOWS:
         raise InputError(f"the recordings give {count:,} windows and the limit is {MAX_WINDOWS:,}: use fewer")
-    cuts = run_tasks([partial(_cut, each, cutter, stillness) for each in recordings], jobs, "cutting windows")
-    kept = _with_windows(recordings, cuts)
-    facts = [np.concatenate(cuts[index].facts) for index in kept]
+    found = run_tasks([partial(_facts, each, cutter, stillness) for each in recordings], jobs, "cutting windows")
+    kept = [index for index, (facts, _) in enumerate(found) if len(facts)]
+    classes = sorted({recordings[index].label for index in kept}, key=lambda label: (label == STATIONARY, label))
+    left_out, notes = [], []
+    for recording, (facts, faults) in zip(recordings, found, strict=True):
+        cause = faults.most_common(1)[0][0] if faults else None
+        if len(facts):
+            notes += [f"{recording.name}: {faults.total()} of its windows left out: {cause}"] if cause else []
+        elif not cause:
+            left_out.append(LeftOut(recording.name, "shorter than one window"))
+        elif recording.label in classes and 2 * len(kept) > len(recordings):
+            left_out.append(LeftOut(recording.name, f"it has no usable window: {cause}"))
+        else:
+            raise InputError(f"{recording.path}: it has no usable window: {cause}")
+    if not kept:
+        raise InputError("every recording is shorter than one window: record at least a minute on each surface")
+
     drives = (drives_of(recordings) if drives is None else drives)[kept]
-    recordings = [recordings[index] for index in kept]
-    features = _features(recordings, [len(each) for each in facts], cutter, blocks, jobs) if blocks else {}
-    classes = sorted({recording.label for recording in recordings}, key=lambda label: (label == STATIONARY, label))
-    owner = np.repeat(np.arange(len(kept)), [len(each) for each in facts])
+    recordings, rows = [recordings[index] for index in kept], [found[index][0] for index in kept]
+    owner = np.repeat(np.arange(len(kept)), [len(each) for each in rows])
     y = np.array([classes.index(recording.label) for recording in recordings])[owner]
-    disjoint = np.concatenate([_not_overlapping(each["number"], cutter.per_window) for each in facts])
-    return Examples(recordings, classes, cutter, features, np.concatenate(facts), owner, drives[owner], y, disjoint)
+    disjoint = np.concatenate([_not_overlapping(each["number"], cutter.per_window) for each in rows])
+    examples = Examples(recordings, classes, cutter, {}, np.concatenate(rows), owner, drives[owner], y, disjoint)
+    return Cut(examples, left_out, notes)
 
 
-@dataclass
-class _Cuts:
-    """The facts of one recording's usable windows in batches, and why the others were not."""
-
-    facts: list[Array]
-    faults: Counter[Fault]
-
-
-def _cut(recording: Recording, cutter: Cutter, stillness: float) -> _Cuts:
-    cuts = _Cuts([], Counter())
-    for batch in batched(cutter.usable(recording, cuts.faults), BATCH):
+def _facts(recording: Recording, cutter: Cutter, stillness: float) -> tuple[Array, Counter[Fault]]:
+    """The FACTS of its usable windows, and why the others are not usable."""
+    facts, faults = [np.empty(0, dtype=FACTS)], Counter[Fault]()
+    for batch in batched(cutter.usable(recording, faults), BATCH):
         samples, rows = np.array([window.samples for _, window in batch]), np.empty(len(batch), dtype=FACTS)
         rows["number"], rows["start"], rows["end"] = np.array([(n, window.start, window.end) for n, window in batch]).T
         rows["gravity"], rows["moving"] = mean_acceleration(samples), motion_states(samples, stillness) == Motion.MOVING
         rows["speed"] = [recording.mean_speed(window.start, window.end) for _, window in batch]
         rows["turn_rate"] = turn_rates(samples)
-        cuts.facts.append(rows)
-    return cuts
+        facts.append(rows)
+    return np.concatenate(facts), faults
 
 
-def _features(
-    recordings: Sequence[Recording], counts: Sequence[int], cutter: Cutter, blocks: Sequence[str], jobs: int
-) -> Features:
+def _with_features(examples: Examples, blocks: Sequence[str], jobs: int) -> Examples:
     """Cuts the windows again and writes their features in place. Joining parts would need the memory twice."""
-    features = {block: np.empty((sum(counts), BLOCKS[block].width), dtype=np.float32) for block in (CORE, *blocks)}
+    if not blocks:
+        return examples
+    features = {block: np.empty((len(examples.y), BLOCKS[block].width), dtype=np.float32) for block in (CORE, *blocks)}
 
-    def fill(recording: Recording, row: int) -> None:
-        for batch in batched(cutter.usable(recording, Counter()), BATCH):
+    def fill(index: int) -> None:
+        row = examples.recording.searchsorted(index)
+        for batch in batched(examples.cutter.usable(examples.recordings[index], Counter()), BATCH):
             for block, values in describe(np.array([window.samples for _, window in batch]), blocks).items():
                 features[block][row : row + len(batch)] = values
             row += len(batch)
 
-    first_rows = np.cumsum([0, *counts[:-1]]).tolist()
-    run_tasks([partial(fill, *each) for each in zip(recordings, first_rows, strict=True)], jobs, "computing features")
-    return features
-
-
-def _with_windows(recordings: Sequence[Recording], cuts: Sequence[_Cuts]) -> list[int]:
-    """The indices of the recordings that gave a window. Says what was lost, and stops if that is most, or a surface."""
-    kept = [index for index, each in enumerate(cuts) if each.facts]
-    notes, surfaces = [], {recordings[index].label for index in kept}
-    for recording, each in zip(recordings, cuts, strict=True):
-        cause = each.faults.most_common(1)[0][0] if each.faults else None
-        if each.facts:
-            notes += [f"{recording.name}: {each.faults.total()} of its windows left out: {cause}"] if cause else []
-        elif not cause:
-            notes.append(f"skipped {recording.name}: shorter than one window")
-        elif recording.label in surfaces and 2 * len(kept) > len(recordings):
-            notes.append(f"skipped {recording.name}: it has no usable window: {cause}")
-        else:
-            raise InputError(f"{recording.path}: it has no usable window: {cause}")
-    if not kept:
-        raise InputError("every recording is shorter than one window: record at least a minute on each surface")
-    say_all(notes)
-    return kept
+    run_tasks([partial(fill, index) for index in range(len(examples.recordings))], jobs, "computing features")
+    return replace(examples, features=features)
 
 
 def _not_overlapping(numbers: Array, step: int) -> Array:
@@ -195,7 +208,7 @@ def _shortfalls(examples: Examples) -> dict[str, float]:
     return {label: float(lack) for label, lack in zip(examples.classes, seconds, strict=True) if lack > 0}
 
 
-def _require_enough(examples: Examples) -> None:
+def require_enough(examples: Examples) -> None:
     surfaces = [label for label in examples.classes if label != STATIONARY]
     if len(surfaces) < 2:
         remedy = "record a second surface, or name the folder whose subfolders are the surfaces"

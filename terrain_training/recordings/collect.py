@@ -1,8 +1,10 @@
-"""Turns what is in the user's folders into labelled recordings."""
+"""Turns what is in the user's folders into labelled recordings.
+
+A table of labels wins over labels inside a file, and those over the name of the folder that it is in.
+"""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -11,8 +13,8 @@ from terrain_classifier.labels import normalise
 
 from ..messages import progress, say_all
 from .label_spans import Surfaces, labelled_spans, stretches, why_no_label
-from .recording import NotImu, ReadOptions, Recording, Span
-from .sources import Source, count_samples, find_sources, read_all, read_recording, refuse_two_readings
+from .recording import LeftOut, NotImu, ReadOptions, Recording, Span
+from .sources import Source, count_samples, find_sources, holds_one_drive, read_file, refuse_two_readings
 
 if TYPE_CHECKING:
     from .label_table import LabelTable
@@ -21,43 +23,29 @@ MAX_TOTAL_SAMPLES = 40_000_000
 # No format stores a sample in fewer, so smaller data need not be counted first.
 _LEAST_SAMPLE_BYTES = 12
 NO_LABEL = "no label; put it in a surface's folder, list it in --labels, or give it a label column or topic"
+NO_SURFACE = "its name is no label, as the other folders' names are none: if it is a surface, give --label-folder outer"
 
 
 class Unusable(NamedTuple):
+    """A recording that is left out for a fault. Too many of these stop training."""
+
     path: Path
-    line: str
-    """Its name, what is wrong, and the remedy."""
+    why: LeftOut
     surfaces: frozenset[str]
     """Those that it is known to hold."""
 
 
-@dataclass
-class Collection:
-    recordings: list[Recording] = field(default_factory=list)
-    skipped: list[str] = field(default_factory=list)
-    """One line for each file or stretch that was left out, with the reason."""
-    unreadable: list[Unusable] = field(default_factory=list)
-
-
-@dataclass
-class Survey(Collection):
-    """Everything that was found, also what training would leave out or stop on."""
-
-    unlabelled: list[Recording] = field(default_factory=list)
-    whole: list[Recording] = field(default_factory=list)
-    """Each file's recording before it is cut by its labels, which are as they were written."""
-    label_notes: list[str] = field(default_factory=list)
-    """On the lines of --labels that were not used."""
-    labelled_inside: bool = False
-    misnamed: str = ""
-    """Why a label cannot be used."""
+class Collection(NamedTuple):
+    recordings: list[Recording]
+    """Each of one surface."""
+    skipped: list[LeftOut]
+    unreadable: list[Unusable]
 
 
 def collect(roots: Sequence[Path], options: ReadOptions) -> Collection:
-    """A table of labels wins over labels inside a file, and those over the name of the folder that it is in."""
-    found = survey(roots, options)
-    say_all(found.label_notes + [line for recording in found.whole for line in _notes(recording)])
-    return labelled_only(found, roots, options)
+    survey = Survey(roots, options)
+    say_all(survey.files.notes + [f"{each.name}: {note}" for each in survey.whole for note in each.notes])
+    return survey.for_training()
 
 
 def each_whole(roots: Sequence[Path], options: ReadOptions) -> Iterator[Recording]:
@@ -65,52 +53,12 @@ def each_whole(roots: Sequence[Path], options: ReadOptions) -> Iterator[Recordin
 
     Its own `label` is set only where that is the name of its folder, which may be a day rather than a surface.
     """
-    return _drives(roots, options, limited=False)
+    return Files(roots, options).drives(limited=False)
 
 
 def read_whole(roots: Sequence[Path], options: ReadOptions) -> list[Recording]:
     """All of `each_whole` at once."""
-    return list(_drives(roots, options, limited=True))
-
-
-def survey(roots: Sequence[Path], options: ReadOptions) -> Survey:
-    found, surfaces = Survey(), Surfaces()
-    found.whole += _read(roots, options, found, limited=True)
-    for whole in found.whole:
-        parts = [whole] if whole.label else stretches(whole, options.label_margin)
-        found.labelled_inside |= bool(parts) and not whole.label
-        found.unlabelled += [] if parts else [whole]
-        for part in parts:
-            try:
-                found.recordings.append(replace(part, label=surfaces.named(part.label, part)))
-            except InputError as error:
-                found.misnamed = found.misnamed or str(error)
-    return found
-
-
-def labelled_only(found: Survey, roots: Sequence[Path], options: ReadOptions) -> Collection:
-    """What training takes of a survey."""
-    skipped = found.skipped + [f"{recording.path}: {NO_LABEL}" for recording in found.unlabelled]
-    if found.misnamed:
-        raise InputError(found.misnamed)
-    if found.unreadable and not found.recordings:
-        raise InputError(found.unreadable[0].line)
-    if problem := unmatched_label_option(found, options):
-        raise InputError(problem)
-    if not found.recordings:
-        reasons = "".join(f". Skipped {line}" for line in skipped[:3])
-        raise InputError(
-            f"no labelled recordings in {', '.join(map(str, roots))}: put them in one subfolder per surface, "
-            f"as in grass/run1, or give --labels, or add a label column or topic{reasons}"
-        )
-    if (named := options.speed_column or options.odom_topic) and all(r.speeds is None for r in found.recordings):
-        raise InputError(f"no recording has a usable speed in {named!r}: check --speed-column or --odom-topic")
-    return Collection(found.recordings, skipped, found.unreadable)
-
-
-def unmatched_label_option(found: Survey, options: ReadOptions) -> str:
-    named = not found.labelled_inside and (options.label_column or options.label_topic)
-    return f"no recording has labels in {named!r}: check --label-column or --label-topic" if named else ""
+    return list(Files(roots, options).drives(limited=True))
 
 
 def label_table(sources: Sequence[Source], options: ReadOptions) -> "LabelTable | None":
@@ -121,92 +69,161 @@ def label_table(sources: Sequence[Source], options: ReadOptions) -> "LabelTable 
     return LabelTable(options.labels, sources)
 
 
-def _drives(roots: Sequence[Path], options: ReadOptions, limited: bool) -> Iterator[Recording]:
-    found, surfaces, notes, count = Survey(), Surfaces(), [], 0
-    for recording in _read(roots, options, found, limited, drives_only=True):
-        spans = labelled_spans(recording)
-        if folder := "" if why_no_label(recording.label) else surfaces.named(recording.label, recording):
-            spans = [Span(recording.label, 0, len(recording.stamps))]
-        spans = [span._replace(label=surfaces.named(span.label, recording)) for span in spans]
-        notes += _notes(recording)
-        count += 1
-        yield replace(recording, label=folder, spans=spans)
-    skipped = [each.line for each in found.unreadable] + found.skipped
-    if not count:
-        raise InputError(skipped[0] if skipped else f"no bags or tables in {', '.join(map(str, roots))}")
-    say_all(found.label_notes + notes)
-    say_all(skipped, "skipped ")
+class Files:
+    """The files under the user's paths. Reading them fills `skipped` and `unreadable`."""
 
+    def __init__(self, roots: Sequence[Path], options: ReadOptions) -> None:
+        self.roots, self.options = roots, options
+        found = find_sources(roots, options.labels)
+        self._others = [source.path for source in found if not source.readable]
+        self._sources = [source for source in found if source.readable]
+        self._table = label_table(self._sources, options)
+        if self._table:
+            self._sources = self._table.without_false_surfaces(self._sources)
+        if options.label_folder is None:
+            for root in roots:
+                refuse_two_readings([source for source in self._sources if source.path.is_relative_to(root)])
+        self.notes: list[str] = self._table.notes if self._table else []
+        """On labels that are not used."""
+        self.skipped: list[LeftOut] = []
+        self.unreadable: list[Unusable] = []
 
-def _read(
-    roots: Sequence[Path], options: ReadOptions, found: Survey, limited: bool, drives_only: bool = False
-) -> Iterator[Recording]:
-    """Whole recordings, with labels as they were written. What is left out goes into `found`."""
-    sources = find_sources(roots, options.labels)
-    readable = [source for source in sources if source.readable]
-    table = label_table(readable, options)
-    if table:
-        readable = table.without_false_surfaces(readable)
-        found.label_notes = table.notes
-    if options.label_folder is None:
-        for root in roots:
-            refuse_two_readings([source for source in readable if source.path.is_relative_to(root)])
-    sizes = [_bytes_in(source.path) for source in readable]
-    if limited and sum(sizes) > _LEAST_SAMPLE_BYTES * MAX_TOTAL_SAMPLES:
-        _refuse_too_many(sum(_count(source, options) for source in readable))
+    def read(self, limited: bool, drives_only: bool = False) -> Iterator[Recording]:
+        """Whole recordings, with labels as they were written. `limited` is for those who keep them all in memory."""
+        sizes = [_bytes_in(source.path) for source in self._sources]
+        if limited and sum(sizes) > _LEAST_SAMPLE_BYTES * MAX_TOTAL_SAMPLES:
+            _refuse_too_many(sum(count_samples(source.path, self.options) for source in self._sources))
+        not_imu, faults = dict.fromkeys(self._others, "neither a bag nor a table"), dict[Source, str]()
+        total, companions, has_spans = 0, set[Path](), False
+        with progress("reading", sum(sizes)) as advance:
+            for source, size in zip(self._sources, sizes, strict=True):
+                recordings = []
+                try:
+                    recordings = read_file(source.path, self.options, drives_only)
+                except NotImu as error:
+                    not_imu[source.path] = str(error)
+                except InputError as error:
+                    faults[source] = str(error)
+                for recording in (self._labelled(each, source) for each in recordings):
+                    if limited:
+                        _refuse_too_many(total := total + len(recording.stamps))
+                    companions.update(recording.companions)
+                    has_spans |= bool(recording.spans)
+                    yield recording
+                advance(size)
+        self.skipped = [LeftOut(str(path), why) for path, why in sorted(not_imu.items()) if path not in companions]
+        self.unreadable = [
+            Unusable(source.path, LeftOut(str(source.path), why), self._surfaces_in(source, has_spans))
+            for source, why in faults.items()
+            if source.path not in companions
+        ]
 
-    left_out = {source.path: f"{source.path}: neither a bag nor a table" for source in sources if not source.readable}
-    total, companions, unreadable, has_spans = 0, set[Path](), [], False
-    with progress("reading", sum(sizes)) as advance:
-        for source, size in zip(readable, sizes, strict=True):
-            recordings = []
-            try:
-                recordings = [read_recording(source.path, options)] if drives_only else read_all(source.path, options)
-            except NotImu as reason:
-                left_out[source.path] = str(reason)
-            except InputError as error:
-                unreadable.append((source, str(error)))
-            for recording in recordings:
-                companions.update(recording.companions)
-                _refuse_too_many(total := total + limited * len(recording.stamps))
-                recording = _labelled(recording, source, table, options)
-                has_spans |= bool(recording.spans)
-                yield recording
-            advance(size)
-    found.skipped += [line for path, line in sorted(left_out.items()) if path not in companions]
-    for source, line in (each for each in unreadable if each[0].path not in companions):
+    def drives(self, limited: bool) -> Iterator[Recording]:
+        """See `each_whole`."""
+        surfaces, notes, count = Surfaces(), list(self.notes), 0
+        for recording in self.read(limited, drives_only=True):
+            folder = "" if why_no_label(recording.label) else surfaces.named(recording.label, recording)
+            spans = [Span(recording.label, 0, len(recording.stamps))] if folder else labelled_spans(recording)
+            spans = [span._replace(label=surfaces.named(span.label, recording)) for span in spans]
+            notes += [f"{recording.name}: {note}" for note in recording.notes]
+            count += 1
+            yield replace(recording, label=folder, spans=spans)
+        if not count:
+            raise self.nothing_read()
+        say_all(notes)
+        say_all([*(each.why for each in self.unreadable), *self.skipped], "skipped ")
+
+    def nothing_read(self) -> InputError:
+        reasons = [*(each.why for each in self.unreadable), *self.skipped]
+        return InputError(str(reasons[0]) if reasons else f"no bags or tables in {', '.join(map(str, self.roots))}")
+
+    def _labelled(self, recording: Recording, source: Source) -> Recording:
+        if recording.label:
+            return recording
+        recording = replace(recording, name=source.name)
+        recording = self._table.applied(recording) if self._table else recording
+        # A label column that is empty throughout says "unlabelled", whatever the folder is called.
+        return recording if recording.spans else replace(recording, label=self._folder(source))
+
+    def _folder(self, source: Source) -> str:
+        return source.folders[-1 if self.options.label_folder == "inner" else 0] if source.folders else ""
+
+    def _surfaces_in(self, unread: Source, others_have_spans: bool) -> frozenset[str]:
+        listed = self._table.labels_of(unread.path) if self._table else []
         # Where files carry their own labels, a folder may well be a day.
-        written = (table.labels_of(source.path) if table else []) or ([] if has_spans else [_folder(source, options)])
-        found.unreadable.append(Unusable(source.path, line, frozenset(map(normalise, written)) - {""}))
-
-
-def _labelled(recording: Recording, source: Source, table: "LabelTable | None", options: ReadOptions) -> Recording:
-    if recording.label:
-        return recording
-    recording = replace(recording, name=source.name)
-    recording = table.applied(recording) if table else recording
-    # A label column that is empty throughout says "unlabelled", whatever the folder is called.
-    return recording if recording.spans else replace(recording, label=_folder(source, options))
-
-
-def _folder(source: Source, options: ReadOptions) -> str:
-    return source.folders[-1 if options.label_folder == "inner" else 0] if source.folders else ""
-
-
-def _notes(recording: Recording) -> list[str]:
-    return [f"{recording.name}: {note}" for note in recording.notes]
+        return frozenset(map(normalise, listed or ([] if others_have_spans else [self._folder(unread)]))) - {""}
 
 
 def _bytes_in(path: Path) -> int:
     return sum(file.stat().st_size for file in (path.iterdir() if path.is_dir() else [path]) if file.is_file())
 
 
-def _count(source: Source, options: ReadOptions) -> int:
-    with suppress(InputError):  # Reading it will say what is wrong.
-        return count_samples(source.path, options)
-    return 0
-
-
 def _refuse_too_many(count: int) -> None:
     if count > MAX_TOTAL_SAMPLES:
         raise InputError(f"the recordings hold over {MAX_TOTAL_SAMPLES:,} samples, the limit for one run: use fewer")
+
+
+class Survey:
+    """Everything that was found, cut by its labels: also what training would leave out or stop on."""
+
+    def __init__(self, roots: Sequence[Path], options: ReadOptions) -> None:
+        self.files = Files(roots, options)
+        self.whole = list(self.files.read(limited=True))
+        """Each file's recording, with its labels as they were written."""
+        if options.label_folder is None and (days := _in_folders_of_days(self.whole, roots)):
+            self.whole = [replace(each, label="") if each in days else each for each in self.whole]
+            self.files.notes += [f"{name}: {NO_SURFACE}" for name in sorted({each.label for each in days})]
+        self.unlabelled = [each for each in self.whole if not each.label and not labelled_spans(each)]
+        self.recordings: list[Recording] = []
+        """Each of one surface, under its final name."""
+        self.misnamed = ""
+        """Why a label cannot be used."""
+        surfaces = Surfaces()
+        for whole in self.whole:
+            for part in [whole] if whole.label else stretches(whole, options.label_margin):
+                try:
+                    self.recordings.append(replace(part, label=surfaces.named(part.label, part)))
+                except InputError as error:
+                    self.misnamed = self.misnamed or str(error)
+
+    @property
+    def unused_label_option(self) -> str:
+        options = self.files.options
+        named = not any(map(labelled_spans, self.whole)) and (options.label_column or options.label_topic)
+        return f"no recording has labels in {named!r}: check --label-column or --label-topic" if named else ""
+
+    def for_training(self) -> Collection:
+        files, options = self.files, self.files.options
+        skipped = files.skipped + [LeftOut(str(recording.path), NO_LABEL) for recording in self.unlabelled]
+        if self.misnamed:
+            raise InputError(self.misnamed)
+        if files.unreadable and not self.recordings:
+            raise files.nothing_read()
+        if self.unused_label_option:
+            raise InputError(self.unused_label_option)
+        if not self.recordings:
+            reasons = "".join(f". Skipped {each}" for each in skipped[:3])
+            raise InputError(
+                f"no labelled recordings in {', '.join(map(str, files.roots))}: put them in one subfolder per surface, "
+                f"as in grass/run1, or give --labels, or add a label column or topic{reasons}"
+            )
+        if (named := options.speed_column or options.odom_topic) and all(r.speeds is None for r in self.recordings):
+            raise InputError(f"no recording has a usable speed in {named!r}: check --speed-column or --odom-topic")
+        return Collection(self.recordings, skipped, files.unreadable)
+
+
+def _in_folders_of_days(recordings: Sequence[Recording], roots: Sequence[Path]) -> set[Recording]:
+    """Those that took the name of a given folder which is no surface: in `surfaces/ tuesday/`, but not in `ice/ snow/`.
+
+    Beside a folder that is not named after what it holds, a folder's name counts only if it is a label elsewhere too.
+    """
+    names = {root: root.resolve().name for root in roots}
+    by_name = {each for each in recordings if each.label in (names.get(each.path), names.get(each.path.parent))}
+    known, has_collection = set[str](), False
+    for root in roots:
+        inside = [each for each in recordings if each.path.is_relative_to(root) and each not in by_name]
+        held = {normalise(span.label) for each in inside for span in labelled_spans(each)}
+        held |= {normalise(each.label) for each in inside if each.label}
+        known |= held
+        has_collection |= bool(held) and normalise(names[root]) not in held and not holds_one_drive(root)
+    return {each for each in by_name if has_collection and normalise(each.label) not in known}

@@ -1,10 +1,13 @@
-"""Finds recordings that share samples, even if one was trimmed, rounded, resampled or saved in another format."""
+"""Finds recordings that share samples, even if one was trimmed, rounded, resampled or saved in another format.
+
+It works as audio fingerprinting does. A landmark is a peak of the slow vibration, with a hash of the signal around it.
+Two recordings match where similar landmarks follow each other at one offset in time.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy import ndimage, signal
@@ -12,39 +15,37 @@ from scipy import ndimage, signal
 from terrain_classifier.errors import InputError
 from terrain_classifier.imu import ACCELERATION, CHANNELS, Array
 
-from .recording import Recording
+from .recording import LeftOut, Recording
 
-# Model files hold landmarks, so the constants down to STEP are part of their format.
+# Model files hold landmarks, so the constants down to BITS are part of their format.
 LEAST_WORKING_RATE = 100.0
 # Seconds. The difference of these two blurs keeps about 3 to 12 Hz, which every usable rate carries.
 NARROW_BLUR, WIDE_BLUR = 0.02, 0.04
 # A landmark is the highest peak within this many seconds.
 PEAK_REACH = 0.25
+# Its hash says whether each channel rises, in so many steps of so many seconds.
 STEPS, STEP = 10, 0.05
 BITS = len(CHANNELS) * STEPS
 
-# Landmarks are compared only if they agree in one of these runs of bits, and then only with a few of similar height.
-KEY_BITS, KEY_STARTS, NEIGHBOURS = 20, (0, 10, 20, 30, 40), 4
-MOST_WRONG_BITS = 12
-# Linear interpolation of a slow IMU lowers its peaks by nearly this share.
-HEIGHT_TOLERANCE = 0.3
-# Seconds by which the offset between two copies may drift from one landmark to the next.
-DRIFT = 0.03
+# How far resampling moves a landmark: in bits of its hash, as a share of its height, and in seconds.
+MOST_WRONG_BITS, HEIGHT_TOLERANCE, DRIFT = 12, 0.3, 0.03
+# So many landmarks at those limits make a match. Closer ones count for more, and an identical one is enough.
+LEAST_LANDMARKS = 4
+# Each landmark is compared with so many others, of the nearest heights.
+NEIGHBOURS = 4
 # Of the landmarks that two recordings should share at some offset. A steady gait repeats a few by chance.
 LEAST_SHARE = 0.3
-# The fewer the landmarks, the more alike they must be: (how many, wrong bits at most, tolerance of height).
-CONVINCING = ((1, 0, 0.002), (2, 4, 0.15), (3, 8, HEIGHT_TOLERANCE), (4, MOST_WRONG_BITS, HEIGHT_TOLERANCE))
-# A landmark that so many others match within a few more bits is of a clockwork gait, and counts only in such a run.
-MOST_LOOK_ALIKES, NEARLY_BITS, CLOCKWORK_RUN = 3, 3, 7
 # So many landmarks need not fill the overlap: one recording may be a part of the other, joined to something else.
 LONG_RUN = 12
+# Seconds around a shared landmark in which the samples are compared, and within which a copy reaches a recording's end.
+NEARBY = 5.0
 
 
 class Fingerprint(NamedTuple):
     times: Array
     """Of the landmarks, rising: seconds of samples since the first."""
     codes: Array
-    """BITS bits each."""
+    """Their hashes, of BITS bits each."""
     heights: Array
 
     def thinned(self, seconds: float) -> "Fingerprint":
@@ -54,27 +55,24 @@ class Fingerprint(NamedTuple):
         return Fingerprint(self.times[kept], self.codes[kept], self.heights[kept])
 
 
-class Match(NamedTuple):
-    """Two fingerprints by their index, the lower first, and the times in each of the landmarks that they share."""
-
-    first: int
-    second: int
-    first_times: Array
-    second_times: Array
-
-
-_known: WeakKeyDictionary[Recording, Fingerprint] = WeakKeyDictionary()
-
-
 def fingerprint(recording: Recording) -> Fingerprint:
-    if recording not in _known:
-        long_enough = recording.rate >= 1 and recording.seconds > STEPS * STEP
-        empty = Fingerprint(np.empty(0), np.empty(0, dtype=np.int64), np.empty(0))
-        _known[recording] = _landmarks(*slow_vibration(recording.samples, recording.rate)) if long_enough else empty
-    return _known[recording]
+    if recording.rate < 1 or recording.seconds <= STEPS * STEP:
+        return Fingerprint(np.empty(0), np.empty(0, dtype=np.int64), np.empty(0))
+    vibration, rate = _slow_vibration(recording.samples, recording.rate)
+    jolt, reach = vibration[ACCELERATION].sum(axis=0), round(PEAK_REACH * rate)
+    # Above zero by more than rounding error, or a frozen sensor would be all peaks.
+    peaks = np.flatnonzero((jolt == ndimage.maximum_filter1d(jolt, 2 * reach + 1)) & (jolt > 1e-9))
+    peaks = peaks[(peaks > reach) & (peaks < len(jolt) - reach - 1)]
+    # A parabola through three samples places each peak between them, where another rate would find it too.
+    before, top, after = jolt[peaks - 1], jolt[peaks], jolt[peaks + 1]
+    shifts = (after - before) / (2 * (2 * top - before - after)).clip(1e-12)
+    places = peaks + shifts
+    around = _interpolated(vibration, places[:, None] + (np.arange(STEPS + 1) - STEPS / 2) * STEP * rate)
+    rises = (np.diff(around, axis=2) > 0).transpose(1, 0, 2).reshape(len(peaks), BITS)
+    return Fingerprint(places / rate, rises @ (1 << np.arange(BITS)), top + (after - before) * shifts / 4)
 
 
-def slow_vibration(samples: Array, rate: float) -> tuple[Array, float]:
+def _slow_vibration(samples: Array, rate: float) -> tuple[Array, float]:
     """What resampling leaves alone of (n, 6) samples, as (6, m), and its rate: about 100 to 200 Hz."""
     channels = np.ascontiguousarray(samples.T)
     sound = np.abs(channels) < 1e6
@@ -88,10 +86,18 @@ def slow_vibration(samples: Array, rate: float) -> tuple[Array, float]:
     return ndimage.correlate1d(channels, narrow / narrow.sum() - wide / wide.sum(), axis=1), rate
 
 
-def values_at(vibration: Array, places: Array) -> Array:
-    """(6, *places.shape): interpolated between the samples of (6, m) vibration."""
-    before = np.floor(places).astype(int).clip(0, vibration.shape[1] - 2)
-    return vibration[:, before] + (places - before) * (vibration[:, before + 1] - vibration[:, before])
+def _interpolated(vibration: Array, places: Array) -> Array:
+    """(6, *places.shape): the values between the samples of (6, m) vibration."""
+    return np.array([np.interp(places, np.arange(len(channel)), channel) for channel in vibration])
+
+
+class Match(NamedTuple):
+    """Two fingerprints by their index, the lower first, and the times in each of the landmarks that they share."""
+
+    first: int
+    second: int
+    first_times: Array
+    second_times: Array
 
 
 def matches(prints: Sequence[Fingerprint]) -> Iterator[Match]:
@@ -100,78 +106,46 @@ def matches(prints: Sequence[Fingerprint]) -> Iterator[Match]:
         return
     owners = np.repeat(np.arange(len(prints)), [len(each.times) for each in prints])
     times, codes, heights = map(np.concatenate, zip(*prints, strict=True))
-    first, second = _alike(owners, codes, heights)
+    first, second, votes = _similar_landmarks(owners, codes, heights)
     pairs, offsets = owners[first] * len(prints) + owners[second], times[first] - times[second]
     order = np.lexsort((offsets, pairs))
-    first, second = first[order], second[order]
-    starts = np.flatnonzero((np.diff(pairs[order], prepend=-1) != 0) | (np.diff(offsets[order], prepend=0) > DRIFT))
-    counts = np.diff(starts, append=len(order))
-    promising = counts >= CLOCKWORK_RUN
-    for least, bits, tolerance in CONVINCING:
-        nearly = _resemble(codes, heights, first, second, bits + NEARLY_BITS, HEIGHT_TOLERANCE)
-        look_alikes = np.bincount(np.concatenate([first[nearly], second[nearly]]), minlength=len(codes))
-        telling = np.maximum(look_alikes[first], look_alikes[second]) <= MOST_LOOK_ALIKES
-        telling &= _resemble(codes, heights, first, second, bits, tolerance)
-        promising |= np.add.reduceat(telling, starts) >= least
-    for start, count in zip(starts[promising], counts[promising], strict=True):
-        rows = start + np.argsort(first[start : start + count])
-        match = Match(int(owners[first[start]]), int(owners[second[start]]), times[first[rows]], times[second[rows]])
-        if count >= LEAST_SHARE * _expected(prints[match.first], prints[match.second], match):
-            yield match
+    for rows in np.split(order, np.flatnonzero((np.diff(pairs[order]) != 0) | (np.diff(offsets[order]) > DRIFT)) + 1):
+        if votes[rows].sum() >= 1:
+            one, other = np.sort(first[rows]), np.sort(second[rows])
+            match = Match(int(owners[one[0]]), int(owners[other[0]]), times[one], times[other])
+            if len(rows) >= LEAST_SHARE * _landmarks_in_overlap(prints[match.first], prints[match.second], match):
+                yield match
 
 
-def _landmarks(vibration: Array, rate: float) -> Fingerprint:
-    jolt, reach = vibration[ACCELERATION].sum(axis=0), round(PEAK_REACH * rate)
-    # Above zero by more than rounding error, or a frozen sensor would be all peaks.
-    peaks = np.flatnonzero((jolt == ndimage.maximum_filter1d(jolt, 2 * reach + 1)) & (jolt > 1e-9))
-    peaks = peaks[(peaks > reach) & (peaks < len(jolt) - reach - 1)]
-    # A parabola through three samples places each peak between them, where another rate would find it too.
-    before, top, after = jolt[peaks - 1], jolt[peaks], jolt[peaks + 1]
-    shifts = (after - before) / (2 * (2 * top - before - after)).clip(1e-12)
-    places = peaks + shifts
-    around = values_at(vibration, places[:, None] + (np.arange(STEPS + 1) - STEPS / 2) * STEP * rate)
-    rises = (np.diff(around, axis=2) > 0).transpose(1, 0, 2).reshape(len(peaks), BITS)
-    codes = rises @ (1 << np.arange(BITS, dtype=np.int64))
-    return Fingerprint(places / rate, codes, top + (after - before) * shifts / 4)
+def _similar_landmarks(owners: Array, codes: Array, heights: Array) -> tuple[Array, Array, Array]:
+    """Pairs of landmarks of different owners, by index and the lower first, and each pair's vote for a match."""
+    # Locality-sensitive hashing: the candidates agree in two whole channels, and are neighbours in height.
+    candidates = []
+    for shift in range(0, BITS - STEPS, STEPS):
+        keys = (codes >> shift) % (1 << 2 * STEPS)
+        order = np.lexsort((heights, keys))
+        for apart in range(1, NEIGHBOURS + 1):
+            one, other = np.sort([order[:-apart], order[apart:]], axis=0)
+            candidates.append(np.array([one, other])[:, (keys[one] == keys[other]) & (owners[one] != owners[other])])
+    first, second = np.unique(np.hstack(candidates), axis=1)
+    wrong_bits = np.unpackbits((codes[first] ^ codes[second]).view(np.uint8)).reshape(-1, 64).sum(axis=1)
+    # Model files round the heights.
+    height_error = np.abs(heights[second] / heights[first] - 1) - 2 * np.finfo(np.float16).eps
+    distance = np.maximum(wrong_bits / MOST_WRONG_BITS, height_error / HEIGHT_TOLERANCE)
+    first, second, distance = (each[distance <= 1] for each in (first, second, distance))
+    votes = 1 / (1 + (LEAST_LANDMARKS - 1) * distance)
+    # A landmark that resembles many others, as in a steady gait, shares its vote among them.
+    total = np.bincount(np.append(first, second), np.tile(votes, 2))
+    return first, second, votes / (np.maximum(total[first], total[second]) / NEIGHBOURS).clip(1)
 
 
-def _alike(owners: Array, codes: Array, heights: Array) -> tuple[Array, Array]:
-    """Pairs of landmarks, by index and the lower first, that look alike and have different owners."""
-    found, by_height = [], np.argsort(heights)
-    for key_start in KEY_STARTS:
-        keys = (codes >> key_start) % (1 << KEY_BITS)
-        order = by_height[np.argsort(keys[by_height], kind="stable")]
-        for distance in range(1, NEIGHBOURS + 1):
-            one, other = order[:-distance], order[distance:]
-            candidates = (keys[one] == keys[other]) & (owners[one] != owners[other])
-            one, other = np.sort([one[candidates], other[candidates]], axis=0)
-            alike = _resemble(codes, heights, one, other, MOST_WRONG_BITS, HEIGHT_TOLERANCE)
-            found.append(one[alike] * len(codes) + other[alike])
-    return np.divmod(np.unique(np.concatenate(found)), max(len(codes), 1))
-
-
-def _resemble(codes: Array, heights: Array, one: Array, other: Array, bits: int, tolerance: float) -> Array:
-    wrong_bits = np.unpackbits((codes[one] ^ codes[other]).view(np.uint8)).reshape(-1, 64).sum(axis=1)
-    return (wrong_bits <= bits) & (np.abs(heights[one] - heights[other]) <= tolerance * heights[one])
-
-
-def _expected(first: Fingerprint, second: Fingerprint, match: Match) -> int:
-    """How many landmarks the two would share if they were copies wherever they overlap at this offset."""
+def _landmarks_in_overlap(first: Fingerprint, second: Fingerprint, match: Match) -> int:
+    """How many the two would share if they were copies wherever they overlap at this offset."""
     one, other = first.times, second.times + match.first_times[0] - match.second_times[0]
     start, stop = max(one[0], other[0]), min(one[-1], other[-1])
     if len(match.first_times) >= LONG_RUN:
         start, stop = match.first_times[[0, -1]]
     return min(np.searchsorted(times, stop + DRIFT) - np.searchsorted(times, start - DRIFT) for times in (one, other))
-
-
-# Seconds either side of a shared landmark: those compared sample by sample, and those searched for look-alikes.
-COMPARED, SEARCHED = 2.0, 8.0
-# How far a copy's slow vibration may lie from its original's, as a share of its size, by the landmarks shared.
-FEW_LANDMARKS, MISFIT_WITH_FEW, MISFIT_WITH_MANY = 4, 0.1, 0.6
-# One stride is much like the next, so a copy must fit this many times better than any other moment nearby.
-BETTER_THAN_LOOK_ALIKES = 2.0
-# Seconds. A repeat whose landmarks come this near to the end of a recording reaches that end.
-END_REACH = 5.0
 
 
 class Repeat(NamedTuple):
@@ -190,27 +164,63 @@ def repeats(recordings: Sequence[Recording]) -> list[Repeat]:
     found, first_with = [], dict[str, int]()
     for index in sorted(range(len(recordings)), key=ranks.__getitem__):
         # The very same samples may be too short or too even for landmarks, or be stamped at another rate.
-        original = first_with.setdefault(recordings[index].digest, index)
-        if original != index:
+        if (original := first_with.setdefault(recordings[index].digest, index)) != index:
             found.append(Repeat(original, index, 0, len(recordings[index].stamps)))
 
     distinct = list(first_with.values())
-    fewest_first = sorted(matches([fingerprint(recordings[i]) for i in distinct]), key=lambda m: len(m.first_times))
-    for match in {(match.first, match.second): match for match in fewest_first}.values():
+    prints = [fingerprint(recordings[index]) for index in distinct]
+    for match in sorted(matches(prints), key=lambda match: -len(match.first_times)):
         original, copy = distinct[match.first], distinct[match.second]
-        if _same_samples(recordings[original], recordings[copy], match):
+        if _same_samples(recordings[original], recordings[copy], match, prints[match.first].times):
             found.append(Repeat(original, copy, *_repeated_part(recordings[original], recordings[copy], match)))
     return found
 
 
-def without_repeats(recordings: Sequence[Recording], shortest: int) -> tuple[list[Recording], list[str]]:
-    """The recordings with every sample once, less scraps under `shortest` samples, and a line for each cut."""
-    kept, notes = list(recordings), []
+def _same_samples(original: Recording, copy: Recording, match: Match, landmarks: Array) -> bool:
+    """Landmarks only suggest a copy. Dropping or refusing data takes the samples around the middle one.
+
+    One stride is much like the next, so they must fit twice as well as at the original's other `landmarks` nearby.
+    """
+    middle = len(match.first_times) // 2
+    in_original, in_copy = match.first_times[middle], match.second_times[middle]
+    first, last = (match.second_times[[0, -1]] - in_copy + [-PEAK_REACH, PEAK_REACH]).clip(-NEARBY / 2, NEARBY / 2)
+    around = np.arange(first, last, NARROW_BLUR)
+    others = landmarks[(np.abs(landmarks - in_original) < NEARBY) & (landmarks != in_original)]
+    copied = _vibration_at(copy, in_copy + around[None])
+    candidates = _vibration_at(original, np.append(in_original, others)[:, None] + around)
+    # The median over channels, because rounding may have wiped out the faintest.
+    misfits = np.median((candidates - copied).std(axis=2) / copied.std(axis=2).clip(1e-9), axis=0)
+    return bool(2 * misfits[0] < misfits[1:].min(initial=min(1, len(match.first_times) / LEAST_LANDMARKS)))
+
+
+def _vibration_at(recording: Recording, times: Array) -> Array:
+    """Filters only the samples near `times`, with a second to spare."""
+    start, stop = max(0, int((times.min() - 1) * recording.rate)), int((times.max() + 1) * recording.rate)
+    vibration, rate = _slow_vibration(recording.samples[start:stop], recording.rate)
+    return _interpolated(vibration, (times - start / recording.rate) * rate)
+
+
+def _repeated_part(original: Recording, copy: Recording, match: Match) -> tuple[int, int]:
+    """In samples of the copy. Each end is measured from its nearest landmark, since two clocks drift apart."""
+    before = min(match.first_times[0], match.second_times[0])
+    after = min(original.seconds - match.first_times[-1], copy.seconds - match.second_times[-1])
+    start = match.second_times[0] - (before if before < NEARBY else PEAK_REACH)
+    stop = match.second_times[-1] + (after if after < NEARBY else PEAK_REACH)
+    return max(0, round(start * copy.rate)), round(stop * copy.rate)
+
+
+def without_repeats(recordings: Sequence[Recording], shortest: int) -> tuple[list[Recording], list[LeftOut]]:
+    """The recordings with every sample once, less scraps under `shortest` samples, and what was cut from them."""
+    kept, left_out = list(recordings), []
     while found := repeats(kept):
         remains, cut = [[recording] for recording in kept], set[int]()
         for repeat in found:
             original, copy = kept[repeat.original], kept[repeat.copy]
-            _refuse_two_labels(original, copy)
+            if original.label != copy.label:
+                raise InputError(
+                    f"{original.name} and {copy.name} hold the same samples under two labels, "
+                    f"{original.label} and {copy.label}: remove the wrong one"
+                )
             # What is left of a recording that was cut waits for the next round.
             if cut & {repeat.original, repeat.copy}:
                 continue
@@ -221,48 +231,7 @@ def without_repeats(recordings: Sequence[Recording], shortest: int) -> tuple[lis
             ]
             copies = remains[repeat.original][0].copies | copy.copies | {copy.path}
             remains[repeat.original], remains[repeat.copy] = [replace(original, copies=copies)], rests
-            notes.append(f"{'part of ' if rests else ''}{copy.name}: it repeats samples of {original.name}")
+            name = f"part of {copy.name}" if rests else copy.name
+            left_out.append(LeftOut(name, f"it repeats samples of {original.name}"))
         kept = [recording for parts in remains for recording in parts]
-    return kept, notes
-
-
-def _refuse_two_labels(original: Recording, copy: Recording) -> None:
-    if original.label != copy.label:
-        raise InputError(
-            f"{original.name} and {copy.name} hold the same samples under two labels, "
-            f"{original.label} and {copy.label}: remove the wrong one"
-        )
-
-
-def _repeated_part(original: Recording, copy: Recording, match: Match) -> tuple[int, int]:
-    """In samples of the copy. Each end is measured from its nearest landmark, since two clocks drift apart."""
-    before = min(match.first_times[0], match.second_times[0])
-    after = min(original.seconds - match.first_times[-1], copy.seconds - match.second_times[-1])
-    start = match.second_times[0] - (before if before < END_REACH else PEAK_REACH)
-    stop = match.second_times[-1] + (after if after < END_REACH else PEAK_REACH)
-    return max(0, round(start * copy.rate)), round(stop * copy.rate)
-
-
-def _same_samples(original: Recording, copy: Recording, match: Match) -> bool:
-    """Landmarks only suggest a copy. Dropping or refusing data takes the samples around the middle one."""
-    middle = len(match.first_times) // 2
-    in_original, in_copy = match.first_times[middle], match.second_times[middle]
-    first, last = (match.second_times[[0, -1]] - in_copy + [-PEAK_REACH, PEAK_REACH]).clip(-COMPARED, COMPARED)
-    around = np.linspace(first, last, 200)
-    others = fingerprint(original).times
-    others = others[(np.abs(others - in_original) < SEARCHED) & (others != in_original)]
-    others = others[(others + first > 0) & (others + last < original.seconds)]
-
-    copied = _vibration_at(copy, in_copy + around[None])
-    candidates = _vibration_at(original, np.append(in_original, others)[:, None] + around)
-    # The median over channels, because rounding may have wiped out the faintest.
-    misfits = np.median((candidates - copied).std(axis=2) / copied.std(axis=2).clip(1e-9), axis=0)
-    limit = MISFIT_WITH_FEW if len(match.first_times) < FEW_LANDMARKS else MISFIT_WITH_MANY
-    return bool(misfits[0] < min(limit, misfits[1:].min(initial=np.inf) / BETTER_THAN_LOOK_ALIKES))
-
-
-def _vibration_at(recording: Recording, times: Array) -> Array:
-    """Filters only the samples near `times`, with a second to spare."""
-    start, stop = max(0, int((times.min() - 1) * recording.rate)), int((times.max() + 1) * recording.rate)
-    vibration, rate = slow_vibration(recording.samples[start:stop], recording.rate)
-    return values_at(vibration, (times - start / recording.rate) * rate)
+    return kept, left_out

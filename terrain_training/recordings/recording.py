@@ -30,6 +30,16 @@ class NotImu(InputError):
     """A sound file that holds something else, such as wheel data. Training skips it."""
 
 
+class LeftOut(NamedTuple):
+    """A file, a recording or a part of one that is not used."""
+
+    name: str
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.name}: {self.reason}"
+
+
 @dataclass(frozen=True)
 class ReadOptions:
     topic: str | None = None
@@ -76,7 +86,7 @@ class Recording:
     name: str = ""
     label: str = ""
     ready_cut: int = 0
-    """If not 0, the samples are separate windows of this length, end to end. See dataset/ready_cut.py."""
+    """If not 0, the samples are separate windows of this length, end to end."""
     speeds: Array | None = None
     """(n,) float32 ground speed in m/s, never negative; NaN where it is unknown."""
     offset: int = 0
@@ -189,10 +199,8 @@ class Growing:
 
 def mean_of_finite(rows: Array) -> Array:
     """The mean of the rows that hold numbers only; zeros if none does."""
-    if not np.isfinite(total := np.einsum("ij->j", rows)).all():
-        rows = rows[np.isfinite(rows).all(axis=1)]
-        total = rows.sum(axis=0)
-    return total / max(len(rows), 1)
+    finite = np.isfinite(rows).all(axis=1, keepdims=True)
+    return rows.sum(axis=0, where=finite) / max(finite.sum(), 1)
 
 
 def si_factors(gyro_unit: str | None, accel_unit: str | None) -> Array:

@@ -14,7 +14,6 @@ from .recording import Recording, Span
 
 # Fewer repeats move no rate, and are left to the stream. The samples then keep the hash that older models know.
 NEGLIGIBLE_SHARE = 0.001
-_BLOCK, _OVERLAP, _JUDGED = 1 << 15, 1 << 10, 1 << 12
 # A sensor is slower than its topic if this share of its values repeat, in runs so short that it has not frozen.
 _HELD_SHARE, _LONGEST_HOLD = 0.15, 64
 # Of one IMU's messages that come by two ways, half are repeats.
@@ -22,14 +21,10 @@ _RELAYED_SHARE = 0.25
 
 
 def repeated(stamps: Array, samples: Array) -> Array:
-    """A (n,) mask of exact repeats, by the stream's own rule. It goes block by block, to need little memory."""
-    mask = np.zeros(len(stamps), dtype=bool)
+    """A (n,) mask of exact repeats, by the stream's own rule."""
     # After a clock starts over, as when a bag loops, the same samples are a new lap.
-    for first, last in pairwise([0, *(steps_back(stamps) + 1).tolist(), len(stamps)]):
-        for start in range(first, last, _BLOCK):
-            block = slice(max(first, start - _OVERLAP), min(last, start + _BLOCK))
-            mask[block] |= ~first_copies(stamps[block], samples[block])
-    return mask
+    laps = pairwise([0, *(steps_back(stamps) + 1).tolist(), len(stamps)])
+    return ~np.concatenate([first_copies(stamps[start:stop], samples[start:stop]) for start, stop in laps])
 
 
 def shared_samples(stamps: Array, samples: Array, senders: tuple[Array, Array] | None = None) -> Array | None:
@@ -39,7 +34,7 @@ def shared_samples(stamps: Array, samples: Array, senders: tuple[Array, Array] |
 
 
 def without_repeated_samples(recording: Recording) -> Recording:
-    """Also drops samples that have no stamp. The recording's arrays are reused, so it must be freshly read."""
+    """Also drops samples that have no stamp."""
     repeats = repeated(recording.stamps, recording.samples)
     if repeats.sum() < NEGLIGIBLE_SHARE * len(repeats):
         repeats[:] = False
@@ -54,8 +49,8 @@ def without_repeated_samples(recording: Recording) -> Recording:
     notes = [f"left out {repeats.sum()} exact repeats of a sample and its stamp"] if repeats.any() else []
     return replace(
         recording,
-        stamps=_compacted(recording.stamps, kept),
-        samples=_compacted(recording.samples, kept),
+        stamps=recording.stamps[kept],
+        samples=recording.samples[kept],
         spans=spans,
         notes=(*recording.notes, *notes),
         **recording.beside_samples(kept),
@@ -64,12 +59,8 @@ def without_repeated_samples(recording: Recording) -> Recording:
 
 def held_values(recording: Recording) -> list[str]:
     """A note if a slow sensor's values are published again and again, under fresh stamps."""
-    shares: dict[str, float] = {}
-    for sensor, channels in (("gyro", GYRO), ("accelerometer", ACCELERATION)):
-        pieces = (recording.samples[start:][:_JUDGED, channels] for start in range(0, len(recording.samples), _BLOCK))
-        share = float(np.median([_held_share(piece) for piece in pieces] or 0))
-        if share > _HELD_SHARE:
-            shares[sensor] = share
+    sensors = {"gyro": recording.samples[:, GYRO], "accelerometer": recording.samples[:, ACCELERATION]}
+    shares = {sensor: share for sensor, values in sensors.items() if (share := _held_share(values)) > _HELD_SHARE}
     if not shares or not recording.rate:
         return []
     share = max(shares.values())
@@ -85,13 +76,3 @@ def _held_share(values: Array) -> float:
     # A coarse sensor at rest repeats too, but for uneven times.
     is_even = len(runs) > 8 and (np.abs(runs - runs.mean()) <= max(1, runs.mean() / 4)).mean() > 0.9
     return 1 - 1 / runs.mean() if is_even else 0.0
-
-
-def _compacted(rows: Array, kept: Array) -> Array:
-    """`rows[kept]`, in place: a copy of an hour's samples would double the memory that reading takes."""
-    count = 0
-    for start in range(0, len(rows), _BLOCK):
-        block = rows[start : start + _BLOCK][kept[start : start + _BLOCK]]
-        rows[count : count + len(block)] = block
-        count += len(block)
-    return rows[:count]

@@ -1,16 +1,20 @@
-"""Finds the files that hold recordings, and reads each by its format. To add a format, list its module in FORMATS."""
+"""Finds the files that hold recordings, and reads each by its format. A new format is added in `_format_of`."""
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from importlib import import_module
 from itertools import islice
 from pathlib import Path
+from types import ModuleType
 from typing import NamedTuple
 
+import numpy as np
+
 from terrain_classifier.errors import InputError
+from terrain_classifier.imu import ACCELERATION, GYRO
 from terrain_classifier.labels import normalise
 from terrain_classifier.stream.rate import RATE_TOLERANCE
 
@@ -18,55 +22,51 @@ from .bags.parts import is_bag, is_plain_folder_of_parts
 from .recording import TABLE_SUFFIXES, NotImu, ReadOptions, Recording
 from .repeated_samples import held_values
 
-
-class Format(NamedTuple):
-    module: str
-    """Has `read(path, options) -> list[Recording]`, and `count(path, options) -> int` for a quick count of the
-    samples. It is imported only when needed, because its libraries are slow to load."""
-    holds: Callable[[Path], bool]
-    one_drive: bool = True
+MAX_FILES = 20_000
+# Each format is a module with `read(path, options) -> list[Recording]`, and `count(path, options) -> int` for a quick
+# count of the samples. It is imported only when needed, because its libraries are slow to load.
+TAMPERE, BAG, TABLE = ".tampere", ".bags.reader", ".tables.reader"
 
 
-_TAMPERE_FILES = ("X_train.csv", "X_data.npy", "groups.npy")
-TABLE = Format("tables.reader", lambda path: path.suffix.lower() in TABLE_SUFFIXES and not path.is_dir())
-FORMATS = (
-    Format(
-        "tampere",
-        lambda path: any((path / name).is_file() for name in _TAMPERE_FILES),
-        one_drive=False,
-    ),
-    Format("bags.reader", is_bag),
-    TABLE,
-)
-
-
-def format_of(path: Path) -> Format | None:
-    return next((each for each in FORMATS if each.holds(path)), None)
+def _format_of(path: Path) -> str | None:
+    if any((path / name).is_file() for name in ("X_train.csv", "X_data.npy", "groups.npy")):
+        return TAMPERE
+    if is_bag(path):
+        return BAG
+    return TABLE if path.suffix.lower() in TABLE_SUFFIXES and not path.is_dir() else None
 
 
 def holds_one_drive(path: Path) -> bool:
     """False for a folder of recordings, and for a data set of ready-cut windows."""
-    found = format_of(path)
-    return found.one_drive if found else not path.is_dir()
+    return not path.is_dir() or _format_of(path) == BAG
 
 
 def read_recording(path: Path, options: ReadOptions | None = None) -> Recording:
     """One bag or table. `input_rate` serves only a recording whose own times give no rate."""
-    if (found := format_of(path)) and not found.one_drive:
-        raise NotImu(f"{path}: it holds separate windows, not a drive: name a table or a bag")
-    (recording,) = read_all(path, options or ReadOptions())
-    return recording
-
-
-def read_all(path: Path, options: ReadOptions) -> list[Recording]:
     with named_in_errors(path):
-        recordings = _function_for(path, "read")(path, options)
-    return [_with_remarks(recording, options) for recording in recordings]
+        return read_file(path, options or ReadOptions(), drives_only=True)[0]
+
+
+def read_file(path: Path, options: ReadOptions, drives_only: bool) -> list[Recording]:
+    """One recording, or the many of a data set of ready-cut windows. Errors do not name the path."""
+    if drives_only and _format_of(path) == TAMPERE:
+        raise NotImu("it holds separate windows, not a drive: name a table or a bag")
+    try:
+        return [_checked(recording, options) for recording in _reader(path).read(path, options)]
+    except OSError as error:
+        raise InputError(f"{error.strerror or error}: check the path") from error
+    except NotImu:
+        if _is_table_of_labels(path):
+            raise NotImu("it is a table of labels, not a recording: give it with --labels") from None
+        raise
 
 
 def count_samples(path: Path, options: ReadOptions) -> int:
-    with named_in_errors(path):
-        return _function_for(path, "count")(path, options)
+    """0 if it cannot be read. Reading it will say why."""
+    try:
+        return _reader(path).count(path, options)
+    except (InputError, OSError):
+        return 0
 
 
 @contextmanager
@@ -79,25 +79,31 @@ def named_in_errors(path: Path) -> Iterator[None]:
         raise type(error)(f"{path}: {error}") from error
 
 
-def _function_for(path: Path, name: str) -> Callable:
-    found = format_of(path)
-    if found is None and path.is_dir():
+def _reader(path: Path) -> ModuleType:
+    if (found := _format_of(path)) is None and path.is_dir():
         raise InputError("it is a folder, but no bag: name one table, bag folder or bag file")
     # A file that is asked for by name is a table, whatever it ends in.
-    return getattr(import_module(f".{(found or TABLE).module}", __package__), name)
+    return import_module(found or TABLE, __package__)
 
 
-def _with_remarks(recording: Recording, options: ReadOptions) -> Recording:
-    """Those that are the same for every format."""
+def _is_table_of_labels(path: Path) -> bool:
+    if _format_of(path) != TABLE:
+        return False
+    with path.open(encoding="utf-8", errors="replace") as table:
+        return {"start", "end", "label"} <= set(re.findall("[a-z]+", table.readline().lower()))
+
+
+def _checked(recording: Recording, options: ReadOptions) -> Recording:
+    """The checks and notes that are the same for every format."""
+    has_gyro, has_acceleration = ((np.abs(recording.samples[:, each]) > 0).any(axis=1) for each in (GYRO, ACCELERATION))
+    if has_gyro.any() and has_acceleration.any() and not (has_gyro & has_acceleration).any():
+        raise InputError("each of its samples holds only the gyro or only the acceleration: have the driver unite them")
     notes = held_values(recording)
     if options.input_rate and recording.rate and abs(recording.rate / options.input_rate - 1) > RATE_TOLERANCE:
         notes.append(f"its own times give {recording.rate:.4g} Hz, so --input-rate is unused")
     if options.speed_column and recording.logged_at is not None:
         notes.append("it is a bag, so --speed-column is unused")
-    return replace(recording, notes=(*recording.notes, *notes)) if notes else recording
-
-
-MAX_FILES = 20_000
+    return replace(recording, notes=(*recording.notes, *notes))
 
 
 class Source(NamedTuple):
@@ -122,7 +128,9 @@ def find_sources(roots: Sequence[Path], leave_out: Path | None = None) -> list[S
         for path in paths:
             if leave_out is None or path.resolve() != leave_out.resolve():
                 sources.setdefault(path.absolute(), _source(path, root, among_several=len(roots) > 1))
-    return _with_distinct_names(list(sources.values()))
+    # a/run.csv and b/run.csv, given as files, are both run.csv so far.
+    counts = Counter(source.name for source in sources.values())
+    return [each._replace(name=each.path.as_posix()) if counts[each.name] > 1 else each for each in sources.values()]
 
 
 def refuse_two_readings(sources: Sequence[Source]) -> None:
@@ -138,7 +146,7 @@ def refuse_two_readings(sources: Sequence[Source]) -> None:
 
 
 def _walk(path: Path, seen: set[Path]) -> Iterator[Path]:
-    if not path.is_dir() or format_of(path):
+    if not path.is_dir() or _format_of(path):
         yield path
     elif path.resolve() not in seen:
         for child in sorted(path.iterdir()):
@@ -148,20 +156,13 @@ def _walk(path: Path, seen: set[Path]) -> Iterator[Path]:
 
 def _source(path: Path, root: Path, among_several: bool) -> Source:
     own_name, inside = root.resolve().name, path.relative_to(root).parts
+    # Given one of several folders of recordings, as in `terrain train ice/ snow/`, its name is the surface.
+    outside = (own_name,) if among_several else ()
     # A bag without metadata looks just like a surface's folder that holds one recording.
     may_be_surface = is_plain_folder_of_parts(path)
     if path == root:
-        return Source(path, path.name or own_name, (own_name,) if may_be_surface and among_several else (), True)
-    # Given one of several folders of recordings, as in `terrain train ice/ snow/`, its name is the surface.
-    outside = (own_name,) if among_several else ()
+        return Source(path, path.name or own_name, outside if may_be_surface else (), True)
     folders = inside[:-1] or outside
-    is_named_as_a_bag = may_be_surface and any(child.name.startswith(f"{path.name}_") for child in path.iterdir())
-    if may_be_surface and not (folders and is_named_as_a_bag):
+    if may_be_surface and not (folders and any(child.name.startswith(f"{path.name}_") for child in path.iterdir())):
         folders = inside
-    return Source(path, "/".join(outside + inside), folders, format_of(path) is not None)
-
-
-def _with_distinct_names(sources: list[Source]) -> list[Source]:
-    """a/run.csv and b/run.csv, given as files, are both run.csv at first."""
-    counts = Counter(source.name for source in sources)
-    return [each._replace(name=each.path.as_posix()) if counts[each.name] > 1 else each for each in sources]
+    return Source(path, "/".join(outside + inside), folders, _format_of(path) is not None)

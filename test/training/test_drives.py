@@ -72,12 +72,10 @@ def test_a_pause_says_nothing_while_other_runs_claim_the_same_time():
     assert drives_of(runs).tolist() == [0, 1, 2]
 
 
-def test_a_seam_in_a_crowd_of_stamps_needs_the_names_to_agree():
-    crowd = [recorded(f"crowd/{k}_0", shaking(k, 5), 10 + k * 0.1) for k in range(100)]
-    stranger = recorded("stranger", shaking(200, 20), crowd[80].stamps[-1] + 0.01)
-    crowd += [recorded("crowd/70_1", shaking(70, 25)[500:], crowd[70].stamps[-1] + 0.01), stranger]
-    drives = drives_of(crowd)
-    assert drives[-2] == drives[70] and drives[-1] != drives[80]
+def test_in_a_crowd_of_stamps_a_file_continues_the_one_that_it_is_named_after():
+    crowd = [recorded(f"crowd/{k}_0", shaking(k, 5), 10 + k // 2 * 0.1) for k in range(20)]
+    drives = drives_of([*crowd, recorded("crowd/7_1", shaking(7, 25)[500:], crowd[7].stamps[-1] + 0.01)])
+    assert drives.tolist() == [*range(20), 7]
 
 
 def test_the_made_up_stamps_of_ready_cut_windows_are_not_kept_as_marks():
@@ -123,8 +121,8 @@ def test_a_clock_that_is_set_during_a_drive_does_not_claim_the_years_between():
 def test_a_copy_is_of_the_same_drive_and_is_dropped(copied):
     original, other, copy = recorded("a", shaking(0)), recorded("b", shaking(1)), copied(shaking(0))
     assert drives_of([copy, other, original]).tolist() == [0, 1, 0]
-    kept, notes = without_repeats([copy, other, original], 64)
-    assert [each.name for each in kept] == ["b", "a"] and notes == ["copy: it repeats samples of a"]
+    kept, left_out = without_repeats([copy, other, original], 64)
+    assert [each.name for each in kept] == ["b", "a"] and left_out == [("copy", "it repeats samples of a")]
 
 
 @copies
