@@ -25,8 +25,8 @@ from .sources import Source, named_in_errors
 
 _COLUMNS = (
     "recording file bag name path filename file_name",
-    "start from begin start_time",
-    "end to stop end_time",
+    "start from begin start_time start_s",
+    "end to stop end_time end_s",
     "label surface terrain class",
 )
 _SECONDS_IN = {unit: 1 / size for unit, size in TIME_UNITS.items()} | dict.fromkeys(("min", "minutes"), 60.0)

@@ -150,7 +150,9 @@ def frames(path: Path, header: Line, types: Mapping[int, str] | str | None = Non
 def named_columns(path: Path, names: Sequence[str], optional: Sequence[str] = ()) -> pd.DataFrame:
     """The text of these columns, under their headings as written. A name lists its spellings, as in 'end to stop'."""
     for header in possible_headers(first_lines(path)):
-        found = [first_named(header.headings, spellings.split()) for spellings in (*names, *optional)]
+        # People explain a column in brackets, and after them.
+        headings = [each._replace(name=words_only(re.split(r"[(\[]", each.cell)[0])) for each in header.headings]
+        found = [first_named(headings, spellings.split()) for spellings in (*names, *optional)]
         if all(found[: len(names)]):
             break
     else:
