@@ -10,11 +10,17 @@ from terrain_classifier.numerics import normalised, softmax
 
 from .weights import VoteFitness, bounded, shrunk
 
+FIRST_MUTATION_RATE, LEAST_MUTATION_RATE, MOST_MUTATION_RATE = 0.05, 0.01, 0.5
+# Equation 9's constant for individuals that are no better than the mean.
+BELOW_MEAN_COEFFICIENT = 0.5
+MUTATION_SIZE = 0.15
+CG_STEPS = 8
+
 Objective = Callable[[Array], tuple[float, Array]]
 
 
 def maximise(objective: Objective, start: Array, steps: int, tolerance: float = 1e-8) -> Array:
-    """`objective` returns a value and its gradient."""
+    """Polak-Ribière conjugate gradient ascent. `objective` returns a value and its gradient."""
     point = start
     value, gradient = objective(point)
     direction = gradient
@@ -47,13 +53,6 @@ def _line_search(
             return best
         length /= 4
     return None
-
-
-FIRST_MUTATION_RATE, LEAST_MUTATION_RATE, MOST_MUTATION_RATE = 0.05, 0.01, 0.5
-# Equation 9's constant for individuals that are no better than the mean.
-BELOW_MEAN_COEFFICIENT = 0.5
-MUTATION_SIZE = 0.15
-CG_STEPS = 8
 
 
 def crossover_count(population: int, generation: int, generations: int) -> int:
@@ -110,63 +109,68 @@ class GACG:
         """`opinions` is (n, members, classes) of out-of-fold probabilities, `y` and `groups` (n,)."""
         self._random = np.random.default_rng(self.seed)
         self.trace_ = score = VoteFitness(opinions, y, self.metric)
-        self._known: dict[bytes, tuple[float, Array]] = {}
-        people = self._first_generation(score.of_members())
-        fitness, rate = self._rank(people), FIRST_MUTATION_RATE
+        self._evaluated: dict[bytes, tuple[float, Array]] = {}
+        population = self._first_generation(score.of_members())
+        fitness, rate = self._fitness(population), FIRST_MUTATION_RATE
         self.history_ = [(float(fitness.max()), float(fitness.mean()))]
         for generation in range(self.generations):
-            best = people[fitness.argmax()]
-            people = people[self._random.choice(mating_pool(fitness, self.parents, self.alpha), self.population)]
-            people = self._cross(people, generation if self.adaptive else 0)
-            people = self._mutate(people, rate)
-            people[0] = best
+            best = population[fitness.argmax()]
+            population = population[
+                self._random.choice(mating_pool(fitness, self.parents, self.alpha), self.population)
+            ]
+            population = self._cross(population, generation if self.adaptive else 0)
+            population = self._mutate(population, rate)
+            population[0] = best
             if self.refine_every and (generation + 1) % self.refine_every == 0:
-                people[self._rank(people).argmin()] = self._refine(people.mean(axis=0))
-            fitness = self._rank(people)
+                population[self._fitness(population).argmin()] = self._refine(population.mean(axis=0))
+            fitness = self._fitness(population)
             if self.adaptive:
                 rate = next_mutation_rate(rate, fitness.mean() - self.history_[-1][1])
             self.history_.append((float(fitness.max()), float(fitness.mean())))
-        self.weights_ = self._consensus(fitness.max())
+        self.weights_ = self._mean_of_best(fitness.max())
         if self.prior is not None:
             groups = np.arange(len(y)) if groups is None else groups
-            self.weights_ = shrunk(self.weights_, self._allowed(self.prior), score, groups, self.seed)
+            self.weights_ = shrunk(self.weights_, self._bounded(self.prior), score, groups, self.seed)
         self.fitness_ = score(self.weights_)
         return self
 
-    def _rank(self, people: Array) -> Array:
-        for person in people:
-            if person.tobytes() not in self._known:
-                self._known[person.tobytes()] = self.trace_(person), person.copy()
-        return np.array([self._known[person.tobytes()][0] for person in people])
+    def _fitness(self, population: Array) -> Array:
+        for individual in population:
+            if individual.tobytes() not in self._evaluated:
+                self._evaluated[individual.tobytes()] = self.trace_(individual), individual.copy()
+        return np.array([self._evaluated[individual.tobytes()][0] for individual in population])
 
     def _first_generation(self, scores: Array) -> Array:
         """Weights in proportion to the members' scores, each member in the lead, and draws around the first."""
         proportional = normalised(scores + 1e-6)
         drawn = self._random.dirichlet(len(scores) * proportional + 0.05, self.population)
         first = np.vstack([proportional, np.eye(len(scores)), drawn])[: self.population]
-        return np.array([self._allowed(person) for person in first])
+        return np.array([self._bounded(individual) for individual in first])
 
-    def _cross(self, people: Array, generation: int) -> Array:
-        children, rate = people.copy(), crossover_rate(generation, self.generations)
-        for first in range(0, crossover_count(len(people), generation, self.generations) - 1, 2):
+    def _cross(self, population: Array, generation: int) -> Array:
+        children, rate = population.copy(), crossover_rate(generation, self.generations)
+        for first in range(0, crossover_count(len(population), generation, self.generations) - 1, 2):
             if self._random.random() >= rate:
                 continue
-            pair = people[first : first + 2]
+            pair = population[first : first + 2]
             # Reaching past both parents keeps the population from shrinking to a point.
-            blend = self._random.uniform(-0.25, 1.25, people.shape[1])
+            blend = self._random.uniform(-0.25, 1.25, population.shape[1])
             for place, child in enumerate(blend * pair + (1 - blend) * pair[::-1], first):
-                child = self._allowed(child)
-                is_parent = np.abs(people - child).max(axis=1).min() < 1e-9
-                children[place] = self._nudge(child, np.ones(len(child), dtype=bool)) if is_parent else child
+                child = self._bounded(child)
+                is_parent = np.abs(population - child).max(axis=1).min() < 1e-9
+                children[place] = self._perturbed(child, np.ones(len(child), dtype=bool)) if is_parent else child
         return children
 
-    def _mutate(self, people: Array, rate: float) -> Array:
-        scale = mutation_coefficients(self._rank(people))[:, None] / BELOW_MEAN_COEFFICIENT if self.adaptive else 1
-        genes = self._random.random(people.shape) < np.minimum(rate * scale, MOST_MUTATION_RATE)
-        return np.array([self._nudge(*each) if each[1].any() else each[0] for each in zip(people, genes, strict=True)])
+    def _mutate(self, population: Array, rate: float) -> Array:
+        scale = (
+            mutation_coefficients(self._fitness(population))[:, None] / BELOW_MEAN_COEFFICIENT if self.adaptive else 1
+        )
+        genes = self._random.random(population.shape) < np.minimum(rate * scale, MOST_MUTATION_RATE)
+        pairs = zip(population, genes, strict=True)
+        return np.array([self._perturbed(each, chosen) if chosen.any() else each for each, chosen in pairs])
 
-    def _nudge(self, person: Array, genes: Array) -> Array:
-        return self._allowed(np.abs(person + genes * self._random.normal(0, MUTATION_SIZE, len(person))))
+    def _perturbed(self, individual: Array, genes: Array) -> Array:
+        return self._bounded(np.abs(individual + genes * self._random.normal(0, MUTATION_SIZE, len(individual))))
 
     def _refine(self, centre: Array) -> Array:
         def objective(logits: Array) -> tuple[float, Array]:
@@ -174,17 +178,17 @@ class GACG:
             value, gradient = self.trace_.soft(weights)
             return value, weights * (gradient - gradient @ weights)
 
-        return self._allowed(softmax(maximise(objective, np.log(centre + 1e-4), CG_STEPS)))
+        return self._bounded(softmax(maximise(objective, np.log(centre + 1e-4), CG_STEPS)))
 
-    def _consensus(self, best: float) -> Array:
+    def _mean_of_best(self, best: float) -> Array:
         """The middle of the plateau, not its noisiest peak; the peak only if the middle falls off it."""
-        tied = [(fitness, person) for fitness, person in self._known.values() if fitness >= best - self.tie]
-        middle = self._lean(np.mean([person for _, person in tied], axis=0))
+        tied = [(fitness, weights) for fitness, weights in self._evaluated.values() if fitness >= best - self.tie]
+        middle = self._pruned(np.mean([weights for _, weights in tied], axis=0))
         return middle if self.trace_(middle) >= best - 2 * self.tie else max(tied, key=lambda entry: entry[0])[1]
 
-    def _lean(self, weights: Array) -> Array:
+    def _pruned(self, weights: Array) -> Array:
         """Without the members that would cost time on the robot and change nothing."""
-        return self._allowed(np.where(weights >= min(self.negligible, weights.max()), weights, 0))
+        return self._bounded(np.where(weights >= min(self.negligible, weights.max()), weights, 0))
 
-    def _allowed(self, weights: Array) -> Array:
+    def _bounded(self, weights: Array) -> Array:
         return bounded(weights, *self.bounds)

@@ -8,7 +8,7 @@ import numpy as np
 from terrain_classifier.imu import Array
 
 # Clerc and Kennedy's constriction values.
-INERTIA, PULL = 0.7298, 1.496
+INERTIA, ACCELERATION = 0.7298, 1.496
 
 
 @dataclass
@@ -29,9 +29,9 @@ class ParticleSwarm:
             now = np.array([objective(position) for position in positions])
             better = now > scores
             bests[better], scores[better] = positions[better], now[better]
-            own, shared = PULL * random.random((2, *positions.shape))
+            cognitive, social = ACCELERATION * random.random((2, *positions.shape))
             velocities = (
-                INERTIA * velocities + own * (bests - positions) + shared * (bests[scores.argmax()] - positions)
+                INERTIA * velocities + cognitive * (bests - positions) + social * (bests[scores.argmax()] - positions)
             )
             positions = np.clip(positions + velocities, low, high)
         self.best_, self.fitness_ = bests[scores.argmax()], float(scores.max())

@@ -12,6 +12,10 @@ from terrain_classifier.imu import Array
 _CLASS_BITS = np.uint64(6)
 # The share of the values at either end that does not widen the intervals.
 OUTLYING = 0.005
+CROSSOVER_RATE, MUTATION_RATE = 0.8, 0.5
+# Q-learning's actions: the next set of feature groups lies within the current one, outside it, or in both.
+SUBSET, COMPLEMENT, OVERLAP = range(3)
+LEARNING_RATE, DISCOUNT, EXPLORATION = 0.5, 0.9, 0.2
 
 
 def candidate_cuts(x: Array, per_feature: int) -> tuple[Array, Array]:
@@ -57,7 +61,7 @@ class DecisionTable:
         return int(counts.sum() - counts.max(axis=1).sum())
 
     def _boundaries(self, chromosome: Array) -> Array:
-        """(2, classes): rows missing from each lower approximation, and strangers in each upper one."""
+        """(2, classes): rows missing from each lower approximation, and other classes' rows in each upper one."""
         counts = self._mixed_cells(chromosome)
         own = counts.sum(axis=0)
         return np.array([own, counts.sum(axis=1) @ (counts > 0) - own])
@@ -83,11 +87,11 @@ def entropy_scheme(table: DecisionTable) -> Array:
         if len(cuts) == 0:
             return
         left, right, whole = below[cuts] - start, end - below[cuts], end - start
-        best = int((_bits(left) * left.sum(axis=1) + _bits(right) * right.sum(axis=1)).argmin())
+        best = int((_entropy(left) * left.sum(axis=1) + _entropy(right) * right.sum(axis=1)).argmin())
         parts, rows = np.array([left[best], right[best]]), whole.sum()
-        gain = _bits(whole) - _bits(parts) @ parts.sum(axis=1) / rows
+        gain = _entropy(whole) - _entropy(parts) @ parts.sum(axis=1) / rows
         kinds = np.count_nonzero(whole)
-        cost = np.log2(3.0**kinds - 2) - kinds * _bits(whole) + np.count_nonzero(parts, axis=1) @ _bits(parts)
+        cost = np.log2(3.0**kinds - 2) - kinds * _entropy(whole) + np.count_nonzero(parts, axis=1) @ _entropy(parts)
         if gain > (np.log2(rows - 1) + cost) / rows:
             chosen[cuts[best]] = True
             split(cuts[:best], start, below[cuts[best]])
@@ -98,12 +102,9 @@ def entropy_scheme(table: DecisionTable) -> Array:
     return chosen
 
 
-def _bits(counts: Array) -> Array:
+def _entropy(counts: Array) -> Array:
+    """In bits, of counts by class along the last axis."""
     return entr(counts / np.maximum(counts.sum(axis=-1, keepdims=True), 1)).sum(axis=-1) / np.log(2)
-
-
-SUBSET, COMPLEMENT, OVERLAP = range(3)
-LEARNING_RATE, DISCOUNT, EXPLORATION = 0.5, 0.9, 0.2
 
 
 def possible_actions(state: Array) -> list[int]:
@@ -139,9 +140,6 @@ class QTable:
         row[action] += LEARNING_RATE * (reward + DISCOUNT * future - row[action])
 
 
-CROSSOVER_RATE, MUTATION_RATE = 0.8, 0.5
-
-
 def control(kept: Array, classes: int, infeasible_share: float) -> Array:
     """The share of its fitness that an infeasible individual keeps in the roulette: below 1, and fading."""
     return infeasible_share**2 * np.log2(1 + (kept + 1) / (2 * classes + 1))
@@ -167,29 +165,30 @@ class RLGA:
         if len(table.cuts) == 0:
             raise ValueError("every feature is constant, so there is nothing to cut")
         self._groups = np.unique(table.features if groups is None else groups[table.features], return_inverse=True)[1]
-        self._known: dict[bytes, int] = {}
+        self._evaluated: dict[bytes, int] = {}
         # Keeping every cut is always feasible, and worth nothing.
-        self._global = np.ones(len(table.cuts), dtype=bool)
-        self._scheme = entropy_scheme(table) if self.reinforced else self._global
+        self._elite = np.ones(len(table.cuts), dtype=bool)
+        self._scheme = entropy_scheme(table) if self.reinforced else self._elite
         self._state = np.ones(self._groups.max() + 1, dtype=bool)
         self.crossover_q_, self.mutation_q_ = QTable(), QTable()
 
-        density = self._edge_of_feasibility() if self.first_density is None else self.first_density
-        people = self._random.random((self.population, len(table.cuts))) < density
-        chances = self._chances(people)
+        density = self._sparsest_feasible_density() if self.first_density is None else self.first_density
+        population = self._random.random((self.population, len(table.cuts))) < density
+        probabilities = self._roulette(population)
         self.history_: list[int] = []
         for _ in range(self.iterations):
             if self.reinforced:
                 self._improve_scheme(self.crossover_q_, self._cross_with_best)
-            people = self._cross(people[self._random.choice(len(people), len(people), p=chances)])
-            self._chances(people)
+            population = self._cross(population[self._random.choice(len(population), len(population), p=probabilities)])
+            self._roulette(population)
             if self.reinforced:
                 self._improve_scheme(self.mutation_q_, lambda where: self._mutated(self._scheme, where))
             everywhere = np.ones(len(table.cuts), dtype=bool)
-            people = np.array([self._mutated(p, everywhere) if self._flip(MUTATION_RATE) else p for p in people])
-            if not self._global.all():
-                people[0] = self._global
-            chances = self._chances(people)
+            mutants = [self._mutated(each, everywhere) if self._flip(MUTATION_RATE) else each for each in population]
+            population = np.array(mutants)
+            if not self._elite.all():
+                population[0] = self._elite
+            probabilities = self._roulette(population)
             self.history_.append(int(self._best().sum()))
 
         best = self._best()
@@ -199,41 +198,41 @@ class RLGA:
 
     def _kept(self, chromosome: Array) -> int:
         key = np.packbits(chromosome).tobytes()
-        if key not in self._known:
-            self._known[key] = self._table.kept_approximations(chromosome)
-        return self._known[key]
+        if key not in self._evaluated:
+            self._evaluated[key] = self._table.kept_approximations(chromosome)
+        return self._evaluated[key]
 
     def _fitness(self, chromosome: Array) -> int:
         """Cuts removed, or 0 if an approximation changes."""
         return int((~chromosome).sum()) if self._kept(chromosome) == 2 * self._table.classes else 0
 
     def _best(self) -> Array:
-        shorter = self._scheme.sum() < self._global.sum()
-        return self._scheme if shorter and self._fitness(self._scheme) else self._global
+        shorter = self._scheme.sum() < self._elite.sum()
+        return self._scheme if shorter and self._fitness(self._scheme) else self._elite
 
-    def _edge_of_feasibility(self) -> float:
+    def _sparsest_feasible_density(self) -> float:
         density = 0.5
-        while density * len(self._global) > 2 and self._fitness(self._random.random(len(self._global)) < density):
+        while density * len(self._elite) > 2 and self._fitness(self._random.random(len(self._elite)) < density):
             density *= 0.8
         return density
 
-    def _chances(self, people: Array) -> Array:
+    def _roulette(self, population: Array) -> Array:
         """Roulette probabilities. Also notes the best feasible individual so far."""
-        kept, removed = np.array([self._kept(person) for person in people]), (~people).sum(axis=1)
+        kept, removed = np.array([self._kept(individual) for individual in population]), (~population).sum(axis=1)
         feasible = kept == 2 * self._table.classes
         fitness = removed * feasible
-        if fitness.max() > (~self._global).sum():
-            self._global = people[fitness.argmax()].copy()
+        if fitness.max() > (~self._elite).sum():
+            self._elite = population[fitness.argmax()].copy()
         credit = control(kept, self._table.classes, 1 - feasible.mean()) if self.reinforced else 0
         extended = np.where(feasible, removed, removed * credit) + 1e-9
         return extended / extended.sum()
 
-    def _cross(self, people: Array) -> Array:
-        for first in range(0, len(people) - 1, 2):
+    def _cross(self, population: Array) -> Array:
+        for first in range(0, len(population) - 1, 2):
             if self._flip(CROSSOVER_RATE):
-                start, stop = np.sort(self._random.integers(0, people.shape[1] + 1, 2))
-                people[[first, first + 1], start:stop] = people[[first + 1, first], start:stop]
-        return people
+                start, stop = np.sort(self._random.integers(0, population.shape[1] + 1, 2))
+                population[[first, first + 1], start:stop] = population[[first + 1, first], start:stop]
+        return population
 
     def _mutated(self, chromosome: Array, where: Array) -> Array:
         """Drops a cut, adds one or does both, so that a sparse chromosome stays sparse."""
@@ -244,7 +243,7 @@ class RLGA:
         return changed
 
     def _cross_with_best(self, where: Array) -> Array:
-        return np.where(where & (self._random.random(len(where)) < 0.5), self._global, self._scheme)
+        return np.where(where & (self._random.random(len(where)) < 0.5), self._elite, self._scheme)
 
     def _improve_scheme(self, q: QTable, operator: Callable[[Array], Array]) -> None:
         action = q.choose(self._state, self._random)

@@ -7,6 +7,9 @@ from terrain_classifier.numerics import normalised
 
 # Soft F1 replaces the vote's argmax by a softmax this sharp.
 SOFT_SHARPNESS = 10.0
+# The searched weights are the best of many tries, so luck alone gives them a standard error or two.
+STANDARD_ERRORS = 2.0
+RESAMPLES = 300
 
 
 class VoteFitness:
@@ -73,13 +76,8 @@ def bounded(weights: Array, least: float, most: float) -> Array:
     return np.clip(np.interp(1, sums, scales) * weights, least, most)
 
 
-# The searched weights are the best of many tries, so luck alone gives them a standard error or two.
-STANDARD_ERRORS = 2.0
-RESAMPLES = 300
-
-
 def shrunk(weights: Array, prior: Array, fitness: VoteFitness, groups: Array, seed: int) -> Array:
-    """Moves from `prior` towards `weights` by the share of the gain that is not noise."""
+    """Moves from `prior` towards `weights` by the share of the gain that is not noise, by a bootstrap of groups."""
     numbers = np.unique(groups, return_inverse=True)[1]
     count = int(numbers.max()) + 1
     draws = np.random.default_rng(seed).multinomial(count, np.full(count, 1 / count), RESAMPLES)

@@ -30,8 +30,6 @@ class Whave:
 
     exponent_step: float = 0.25
     max_exponent: float = 10.0
-    seed: int = 0
-    """Unused: the search is deterministic."""
 
     def fit(self, opinions: Array, y: Array) -> "Whave":
         """`opinions` is (n, members, classes) of out-of-fold probabilities, `y` (n,)."""
