@@ -126,10 +126,10 @@ def _similar_landmarks(owners: Array, codes: Array, heights: Array) -> tuple[Arr
         order = np.lexsort((heights, keys))
         for apart in range(1, NEIGHBOURS + 1):
             one, other = np.sort([order[:-apart], order[apart:]], axis=0)
-            candidates.append(np.array([one, other])[:, (keys[one] == keys[other]) & (owners[one] != owners[other])])
-    first, second = np.unique(np.hstack(candidates), axis=1)
+            candidates.append((one * len(codes) + other)[(keys[one] == keys[other]) & (owners[one] != owners[other])])
+    first, second = np.divmod(np.unique(np.concatenate(candidates)), len(codes))
     wrong_bits = np.unpackbits((codes[first] ^ codes[second]).view(np.uint8)).reshape(-1, 64).sum(axis=1)
-    # Model files round the heights.
+    # Less what a model file's rounding of the heights can explain.
     height_error = np.abs(heights[second] / heights[first] - 1) - 2 * np.finfo(np.float16).eps
     distance = np.maximum(wrong_bits / MOST_WRONG_BITS, height_error / HEIGHT_TOLERANCE)
     first, second, distance = (each[distance <= 1] for each in (first, second, distance))
@@ -180,6 +180,7 @@ def _same_samples(original: Recording, copy: Recording, match: Match, landmarks:
     """Landmarks only suggest a copy. Dropping or refusing data takes the samples around the middle one.
 
     One stride is much like the next, so they must fit twice as well as at the original's other `landmarks` nearby.
+    The fewer landmarks the two share, the better they must fit in any case.
     """
     middle = len(match.first_times) // 2
     in_original, in_copy = match.first_times[middle], match.second_times[middle]
