@@ -14,6 +14,7 @@ import numpy as np
 from terrain_classifier import Model
 from terrain_training.dataset.splicing import alternating, joined
 from terrain_training.labelling.draft import draft
+from terrain_training.labelling.segmentation import NoGroup
 from terrain_training.recordings import Pose, ReadOptions, Recording
 from terrain_training.recordings.collect import read_whole
 from terrain_training.recordings.recording import Span
@@ -68,9 +69,9 @@ def joined_from_pieces(recordings: Sequence[Recording], seed: int) -> Recording:
 def purity(recordings: Sequence[Recording]) -> tuple[float, float, int, float]:
     """The share of time that is right if each stretch takes its commonest surface; stretches a minute; the number of
     groups; and that share if each group does. Stops are left out."""
-    in_stretch, in_group, minutes = [], defaultdict[int | None, Counter[str]](Counter), 0.0
+    in_stretch, in_group, minutes = [], defaultdict[int | NoGroup, Counter[str]](Counter), 0.0
     for recording, drafted in zip(recordings, draft([replace(each, spans=[]) for each in recordings]), strict=True):
-        for stretch in (row.stretch for row in drafted.rows if not row.stretch.is_stop):
+        for stretch in (row.stretch for row in drafted.rows if row.stretch.group is not NoGroup.STOP):
             in_stretch.append(_surfaces_in(recording, stretch.start, stretch.stop))
             in_group[stretch.group] += in_stretch[-1]
             minutes += (stretch.stop - stretch.start) / recording.rate / 60

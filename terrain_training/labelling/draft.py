@@ -1,68 +1,67 @@
-"""From recordings to a draft of their labels."""
+"""From recordings, the labels that they have so far and perhaps a model, to a draft of labels.csv."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
-
-import numpy as np
+from typing import NamedTuple, TypeVar
 
 from terrain_classifier.classifier import Estimate
 
 from ..dataset.cutter import LEAST_RATE
+from ..outputs import as_csv, name_cell
 from ..recordings import Recording
 from ..recordings.health import why_unusable
 from ..recordings.label_spans import is_garbled
-from ..recordings.label_table import SLACK
+from ..recordings.label_table import BY_PLACE, SLACK, LabelRow
 from ..recordings.recording import Span
-from .opinions import Concern, Opinion, opinions_on
-from .places import labelled_by_place
-from .stretches import Stretch, find_stretches
-from .ticks import WINDOW, Ticks
+from .doubts import Doubt, review
+from .places import carried_by_place
+from .segmentation import NoGroup, Stretch, find_stretches
+from .windows import SHORTEST_STOP, WINDOW, Windowed
 
-COLUMNS = ("recording", "start", "end", "label", "suggested", "group")
-# Seconds.
-SHORTEST_RECORDING = 2.0
-# Seconds. A change that was found this near to the end of a label is that same change.
-SAME_CHANGE = 2.0
+COLUMNS = ("recording", "start", "end", "label", "suggested", "group", "source")
 # Seconds. A slow robot takes up to this long over what is left empty around a border.
 LONGEST_BORDER = 8.0
+MOST_PRIORITIES = 10
+
+_Period = TypeVar("_Period", Span, LabelRow)
+
+
+class Given(NamedTuple):
+    """What is known of a recording beforehand."""
+
+    own: Sequence[Span]
+    """The user's labels. One that is empty was left so on purpose."""
+    carried: Sequence[Span] = ()
+    ungrouped: Sequence[Span] = ()
 
 
 class Row(NamedTuple):
+    recording: int
+    """Its place among the drafts."""
     start: float
     end: float
     """Seconds from the start of the recording, as they are written."""
     stretch: Stretch
     suggested: str
-    concern: Concern | None
+    doubt: Doubt | None
 
 
 @dataclass(frozen=True)
 class Draft:
     """Of one recording. Its rows cover it from end to end."""
 
-    drive: Ticks
+    drive: Windowed
     rows: list[Row]
     estimates: Sequence[Estimate]
+    is_in_table: bool
 
     @property
     def must_start_at_zero(self) -> bool:
         """Whether times that do not could be mistaken for its stamps."""
         return SLACK < abs(float(self.drive.recording.stamps[0])) <= self.rows[-1].end + SLACK
-
-    def written(self) -> Iterator[Row]:
-        """Stops are set aside, unless they have a label."""
-        for row in self.rows:
-            if row.stretch.label or not row.stretch.is_stop or (self.must_start_at_zero and not row.start):
-                yield row
-
-
-def by_urgency(drafts: Sequence[Draft]) -> list[tuple[Draft, Row]]:
-    """The rows of labels.csv: first those that concern the model, then the rest in order."""
-    rows = [(each, row) for each in drafts for row in each.written()]
-    return sorted(rows, key=lambda pair: (0, *pair[1].concern.urgency) if pair[1].concern else (1,))
 
 
 def why_no_draft(recording: Recording) -> str | None:
@@ -72,51 +71,110 @@ def why_no_draft(recording: Recording) -> str | None:
         return "its name is not UTF-8 text, so no table can hold it: rename it"
     if recording.rate < LEAST_RATE:
         return f"{recording.rate:.3g} Hz is too slow to sense terrain: record at 100 Hz or more"
-    if recording.seconds < SHORTEST_RECORDING or len(recording.stamps) < WINDOW:
+    # In less, a stop cannot be told from driving.
+    if recording.seconds < SHORTEST_STOP or len(recording.stamps) < WINDOW:
         return f"{recording.seconds:.1f} s are too short to label"
     return None
+
+
+def given_in(table: Mapping[Recording, Sequence[LabelRow]]) -> dict[Recording, Given]:
+    """For the recordings that the table lists. If it has groups, a row without one was taken out of its group."""
+    has_groups = any(row.group for rows in table.values() for row in rows)
+    return {recording: _given(recording, rows, has_groups) for recording, rows in table.items() if rows}
+
+
+def _given(recording: Recording, rows: Sequence[LabelRow], has_groups: bool) -> Given:
+    """Its spans already hold the table's labels, laid over those of its file."""
+    edges = sorted({edge for parts in (rows, recording.spans) for part in parts for edge in (part.start, part.stop)})
+    # Borders are found afresh, since they move with the labels.
+    borders, own, carried, ungrouped = _borders(recording.spans, recording), [], [], []
+    for start, stop in pairwise(edges):
+        row, labelled = _at(rows, start), _at(recording.spans, start)
+        span = Span(labelled.label if labelled else "", start, stop)
+        if is_out := has_groups and row and not row.group and span not in borders:
+            ungrouped.append(span)
+        if labelled and row and row.source == BY_PLACE:
+            carried.append(span)
+        elif labelled or is_out:
+            own.append(span)
+    return Given(own, carried, ungrouped)
 
 
 def draft(
     recordings: Sequence[Recording],
     by_place: bool = False,
     estimate: Callable[[Recording], Sequence[Estimate]] | None = None,
+    given: Mapping[Recording, Given] | None = None,
 ) -> list[Draft]:
-    """`estimate` runs a model."""
-    drives = [Ticks.of(recording) for recording in recordings]
-    labels = labelled_by_place(drives) if by_place else [recording.spans for recording in recordings]
-    drafts = []
-    for drive, found, spans in zip(drives, find_stretches(drives), labels, strict=True):
-        stretches = _with_labels(found, spans, drive.recording.rate)
+    """`estimate` runs a model. `given` takes the place of a recording's spans."""
+    given = given or {}
+    known = {Windowed(each): given.get(each, Given(each.spans)) for each in recordings}
+    carried = carried_by_place({drive: labels.own for drive, labels in known.items()}) if by_place else {}
+    drafts: list[Draft] = []
+    for (drive, labels), found in zip(known.items(), find_stretches(list(known)), strict=True):
+        labels = labels._replace(carried=carried.get(drive, labels.carried))
+        stretches = list(_with_labels(found, labels, drive.recording))
         estimates = estimate(drive.recording) if estimate else []
-        opinions = opinions_on(drive, stretches, estimates) if estimates else [Opinion()] * len(stretches)
-        times = drive.time_of(np.array([0, *(stretch.stop for stretch in stretches)])).round(3).tolist()
-        rows = map(Row, times, times[1:], stretches, *zip(*opinions, strict=True))
-        drafts.append(Draft(drive, [row for row in rows if row.end > row.start], estimates))
+        times = drive.time_of([0, *(stretch.stop for stretch in stretches)]).round(3).tolist()
+        parts = zip(pairwise(times), stretches, review(drive.recording, stretches, estimates), strict=True)
+        rows = [Row(len(drafts), *period, stretch, *opinion) for period, stretch, opinion in parts]
+        drafts.append(Draft(drive, [row for row in rows if row.end > row.start], estimates, drive.recording in given))
     return drafts
 
 
-def _with_labels(found: list[Stretch], spans: Sequence[Span], rate: float) -> list[Stretch]:
-    """Cut again where labels start and end. Those cuts are a person's, and win over ours nearby."""
-    near = SAME_CHANGE * rate
-    theirs = sorted({edge for span in spans for edge in (span.start, span.stop)})
-    ours, starts = [stretch.start for stretch in found], [span.start for span in spans]
+def _with_labels(found: list[Stretch], given: Given, recording: Recording) -> Iterator[Stretch]:
+    """Cut again where labels start and end. Those cuts are the user's, and win over ours nearby."""
+    labelled = sorted((span for span in (*given.own, *given.carried) if span.label), key=lambda span: span.start)
+    borders, near = _borders(labelled, recording), SLACK * recording.rate
+    theirs = sorted({edge for span in (*labelled, *given.ungrouped) for edge in (span.start, span.stop)})
+    ours = [stretch.start for stretch in found]
     apart = (cut for cut in ours if bisect_left(theirs, cut - near) == bisect_right(theirs, cut + near))
-    stretches = []
-    for start, stop in pairwise(sorted({0, *apart, *theirs, found[-1].stop})):
-        stretch = replace(found[bisect_right(ours, (start + stop) // 2) - 1], start=start, stop=stop)
-        if (before := bisect_right(starts, start)) and start < spans[before - 1].stop:
-            stretch = replace(stretch, label=spans[before - 1].label)
-        elif (spans and stop - start <= near) or _is_border(spans, before, rate):
-            # What was left empty around a border must not take a group's name.
-            stretch = replace(stretch, group=None)
-        stretches.append(stretch)
-    return stretches
+    kept = (cut for cut in apart if not _at(borders, cut) and not _at(given.ungrouped, cut))
+    for start, stop in pairwise(sorted({0, *kept, *theirs, found[-1].stop})):
+        span, group = _at(labelled, start), found[bisect_right(ours, (start + stop) // 2) - 1].group
+        # A stop's row has no group either, where it has a row: if it is labelled or comes first.
+        if _at(given.ungrouped, start) and not (group is NoGroup.STOP and (span or not start)):
+            group = NoGroup.TAKEN_OUT
+        elif _at(borders, start) and group is not NoGroup.STOP:
+            group = NoGroup.BORDER
+        yield Stretch(start, stop, group, span.label if span else "", BY_PLACE if span in given.carried else "")
 
 
-def _is_border(spans: Sequence[Span], gap: int, rate: float) -> bool:
-    """Whether the time before the span numbered `gap` is short, and lies between two surfaces."""
-    if not 0 < gap < len(spans):
-        return False
-    before, after = spans[gap - 1], spans[gap]
-    return before.label != after.label and after.start - before.stop <= LONGEST_BORDER * rate
+def _at(spans: Sequence[_Period], sample: int) -> _Period | None:
+    """Of spans in order of time."""
+    later = bisect_right(spans, sample, key=lambda span: span.start)
+    return spans[later - 1] if later and sample < spans[later - 1].stop else None
+
+
+def _borders(labelled: Sequence[Span], recording: Recording) -> list[Span]:
+    """The gaps beside labels that nobody means to name: short ones between two surfaces, and slivers."""
+    length, borders = len(recording.stamps), []
+    for before, after in pairwise([Span("", 0, 0), *labelled, Span("", length, length)]):
+        longest = LONGEST_BORDER if "" != before.label != after.label != "" else SLACK
+        if labelled and 0 < after.start - before.stop <= longest * recording.rate:
+            borders.append(Span("", before.stop, after.start))
+    return borders
+
+
+def priorities(drafts: Sequence[Draft]) -> list[list[Row]]:
+    """The rows in doubt, group by group, for the groups that hold the most of it. A stretch in no group is its own."""
+    groups: dict[int | Row, list[Row]] = defaultdict(list)
+    for row in sorted((row for each in drafts for row in each.rows if row.doubt), key=seconds_in_doubt, reverse=True):
+        groups[row.stretch.group if isinstance(row.stretch.group, int) else row].append(row)
+    return sorted(groups.values(), key=lambda rows: seconds_in_doubt(*rows), reverse=True)[:MOST_PRIORITIES]
+
+
+def seconds_in_doubt(*rows: Row) -> float:
+    return sum(row.doubt.seconds for row in rows if row.doubt)
+
+
+def as_table(drafts: Sequence[Draft]) -> str:
+    """labels.csv: first the priorities, then the rest in order. Stops are left out, unless they have a label."""
+    first, lines = [row for rows in priorities(drafts) for row in rows], []
+    for row in dict.fromkeys([*first, *(row for each in drafts for row in each.rows)]):
+        stretch, its = row.stretch, drafts[row.recording]
+        if stretch.label or stretch.group is not NoGroup.STOP or (its.must_start_at_zero and not row.start):
+            group = str(stretch.group) if isinstance(stretch.group, int) else ""
+            place = name_cell(its.drive.recording.name), f"{row.start:.3f}", f"{row.end:.3f}"
+            lines.append((*place, stretch.label, row.suggested, group, stretch.source))
+    return as_csv([COLUMNS, *lines])

@@ -1,7 +1,7 @@
 """Carries labels from the drives that have them to all others that pass over the same places."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,104 +12,92 @@ from terrain_classifier.labels import STATIONARY
 from terrain_classifier.numerics import runs
 
 from ..recordings.recording import Span
-from .ticks import Ticks
+from .windows import Windowed
 
-# Metres. A labelled pass speaks for the ground within `REACH`, unless another label is within `CLEAR`, or is less
+# Metres. A labelled pass speaks for the ground within `REACH`, unless another label is within `CLEARANCE`, or is less
 # than `LEAD` farther away.
-REACH, CLEAR, LEAD = 0.7, 0.5, 0.3
+REACH, CLEARANCE, LEAD = 0.7, 0.5, 0.3
 # Metres at each end of a labelled stretch, which speak neither for a label nor against one.
-FRINGE = 0.15
-# Seconds. A label that holds for less is more likely a jump of the localisation than ground.
+END_MARGIN = 0.15
+# Seconds. A label that holds for less is more likely an error of the localisation than ground.
 SHORTEST = 1.0
 # Metres between the points of a path, at least.
 _SPACING = 0.03
-_NONE = -1
 
 
 class _Path(NamedTuple):
-    """The points at which a drive was moving and placed."""
+    """The points at which a drive was moving and had a pose."""
 
     samples: Array
     xy: Array
     labels: Array
-    """Indices into the names, or `_NONE`."""
+    """Indices into the names, of which the first is empty."""
+    free: Array
+    """For every sample of the drive: whether a label may be carried to it."""
 
 
-def labelled_by_place(drives: Sequence[Ticks]) -> list[list[Span]]:
-    """Each drive's own spans, and new ones between them. Drives are compared only within a frame that lasts."""
-    names = sorted({span.label for drive in drives for span in drive.recording.spans})
-    in_frame: dict[str, dict[Ticks, _Path]] = defaultdict(dict)
-    for drive in drives:
+def carried_by_place(own: Mapping[Windowed, Sequence[Span]]) -> dict[Windowed, list[Span]]:
+    """New spans between their own, for the drives that share a lasting frame with a labelled one.
+
+    An own span without a label stays empty.
+    """
+    names = sorted({"", *(span.label for spans in own.values() for span in spans)})
+    in_frame: dict[str, dict[Windowed, _Path]] = defaultdict(dict)
+    for drive, spans in own.items():
         if drive.recording.pose is not None and drive.recording.why_not_placed is None:
-            in_frame[drive.recording.pose.frame][drive] = _path(drive, names)
-    spans = {drive: drive.recording.spans for drive in drives}
+            in_frame[drive.recording.pose.frame][drive] = _path(drive, spans, names)
+    carried = {}
     for paths in in_frame.values():
-        ground = _Ground(list(paths.values()), [label for label, name in enumerate(names) if name != STATIONARY])
-        for drive, path in paths.items():
-            spans[drive] = _filled(drive, path.samples, ground.at(path.xy), names)
-    return list(spans.values())
+        if surfaces := _surfaces(list(paths.values()), names):
+            for drive, path in paths.items():
+                carried[drive] = _spans(path, _labels_at(path.xy, surfaces), names, drive.recording.rate)
+    return carried
+
+
+def _path(drive: Windowed, spans: Sequence[Span], names: list[str]) -> _Path:
+    pose = drive.recording.pose
+    assert pose is not None
+    free = pose.known & np.repeat(drive.moving, np.diff(drive.starts))
+    samples, labels = np.flatnonzero(free), np.zeros(len(free), dtype=int)
+    steps = np.linalg.norm(np.diff(pose.xy[samples], axis=0, prepend=pose.xy[samples[:1]]), axis=1)
+    samples = samples[np.diff(steps.cumsum() // _SPACING, prepend=-1) > 0]
+    for label, start, stop in spans:
+        labels[start:stop], free[start:stop] = names.index(label), False
+    return _Path(samples, pose.xy[samples], labels[samples], free)
 
 
 class _Surface:
-    """The points that have one label."""
+    """The points that have one label. The inner ones are away from the ends of their stretches."""
 
     def __init__(self, xy: Array, is_end: Array) -> None:
         self.all = KDTree(xy)
-        self.is_inner = np.isinf(KDTree(xy[is_end]).query(xy, distance_upper_bound=FRINGE)[0])
+        self.is_inner = np.isinf(KDTree(xy[is_end]).query(xy, distance_upper_bound=END_MARGIN)[0])
         self.inner = KDTree(xy[self.is_inner])
 
 
-class _Ground:
-    def __init__(self, paths: Sequence[_Path], surfaces: Sequence[int]) -> None:
-        xy, labels = np.vstack([path.xy for path in paths]), np.concatenate([path.labels for path in paths])
-        is_end = np.concatenate([_is_end(path.labels) for path in paths])
-        self._surfaces = {label: _Surface(xy[labels == label], is_end[labels == label]) for label in surfaces}
-
-    def at(self, xy: Array) -> Array:
-        """The label at each point, or `_NONE`."""
-        found, nearest = np.full(len(xy), _NONE), np.full(len(xy), np.inf)
-        for label, surface in self._surfaces.items():
-            distances, points = surface.all.query(xy, distance_upper_bound=REACH)
-            nearer = distances < nearest
-            # Beyond the end of a labelled stretch, nobody has said what the ground is.
-            found[nearer], nearest[nearer] = np.where(surface.is_inner[points[nearer]], label, _NONE), distances[nearer]
-        for label, surface in self._surfaces.items():
-            distances, _ = surface.inner.query(xy, distance_upper_bound=REACH + LEAD)
-            found[(found != label) & (distances <= np.maximum(CLEAR, nearest + LEAD))] = _NONE
-        return found
+def _surfaces(paths: Sequence[_Path], names: list[str]) -> dict[int, _Surface]:
+    xy, labels = np.vstack([path.xy for path in paths]), np.concatenate([path.labels for path in paths])
+    padded = (np.pad(path.labels, 1) for path in paths)
+    is_end = np.concatenate([(each[:-2] != each[1:-1]) | (each[2:] != each[1:-1]) for each in padded])
+    surfaces = (label for label in np.unique(labels).tolist() if names[label] not in ("", STATIONARY))
+    return {label: _Surface(xy[labels == label], is_end[labels == label]) for label in surfaces}
 
 
-def _path(drive: Ticks, names: list[str]) -> _Path:
-    pose = drive.recording.pose
-    assert pose is not None
-    samples = np.flatnonzero(pose.known & _is_moving(drive))
-    steps = np.linalg.norm(np.diff(pose.xy[samples], axis=0, prepend=pose.xy[samples[:1]]), axis=1)
-    samples = samples[np.diff(steps.cumsum() // _SPACING, prepend=-1) > 0]
-    return _Path(samples, pose.xy[samples], _own_labels(drive, names)[samples])
+def _labels_at(xy: Array, surfaces: Mapping[int, _Surface]) -> Array:
+    found, nearest = np.zeros(len(xy), dtype=int), np.full(len(xy), np.inf)
+    for label, surface in surfaces.items():
+        distances, points = surface.all.query(xy, distance_upper_bound=REACH)
+        nearer = distances < nearest
+        # Beyond the end of a labelled stretch, nobody has said what the ground is.
+        found[nearer], nearest[nearer] = np.where(surface.is_inner[points[nearer]], label, 0), distances[nearer]
+    for label, surface in surfaces.items():
+        distances, _ = surface.inner.query(xy, distance_upper_bound=REACH + LEAD)
+        found[(found != label) & (distances <= np.maximum(CLEARANCE, nearest + LEAD))] = 0
+    return found
 
 
-def _filled(drive: Ticks, points: Array, labels: Array, names: list[str]) -> list[Span]:
-    """`labels` are those at the samples `points`. Each holds until the next."""
-    recording, own = drive.recording, _own_labels(drive, names)
-    assert recording.pose is not None
-    found = np.repeat(np.append(_NONE, labels), np.diff([0, *points, len(own)]))
-    found[(own != _NONE) | ~recording.pose.known | ~_is_moving(drive)] = _NONE
-    long_enough = [run for run in runs(found) if run.stop - run.start >= SHORTEST * recording.rate]
-    new = [Span(names[found[run.start]], run.start, run.stop) for run in long_enough if found[run.start] != _NONE]
-    return sorted(recording.spans + new, key=lambda span: span.start)
-
-
-def _is_end(labels: Array) -> Array:
-    padded = np.pad(labels, 1, constant_values=_NONE)
-    return (padded[:-2] != labels) | (padded[2:] != labels)
-
-
-def _is_moving(drive: Ticks) -> Array:
-    return np.repeat(drive.moving, np.diff(drive.starts))
-
-
-def _own_labels(drive: Ticks, names: list[str]) -> Array:
-    labels = np.full(len(drive.recording.stamps), _NONE)
-    for label, start, stop in drive.recording.spans:
-        labels[start:stop] = names.index(label)
-    return labels
+def _spans(path: _Path, labels: Array, names: list[str], rate: float) -> list[Span]:
+    """The label at each point holds until the next point."""
+    found = np.repeat(np.append(0, labels), np.diff([0, *path.samples, len(path.free)])) * path.free
+    long_enough = (run for run in runs(found) if run.stop - run.start >= SHORTEST * rate)
+    return [Span(names[found[run.start]], run.start, run.stop) for run in long_enough if found[run.start]]

@@ -13,9 +13,10 @@ from hypothesis import strategies as st
 from support import rumble, vibration, write_csv
 
 from benchmarks import labelling as benchmark
+from terrain_classifier.classifier import Estimate
 from terrain_training.labelling import page
-from terrain_training.labelling.draft import draft, why_no_draft
-from terrain_training.labelling.page.content import content
+from terrain_training.labelling.draft import Given, as_table, draft, priorities, why_no_draft
+from terrain_training.labelling.segmentation import NoGroup
 from terrain_training.recordings import Pose, ReadOptions, Recording
 from terrain_training.recordings.collect import read_whole
 from terrain_training.recordings.recording import Span
@@ -55,7 +56,7 @@ def label(terrain, tmp_path):
 def test_changes_are_found_at_any_rate_and_like_ground_is_grouped(label, tmp_path, rate):
     write_csv(tmp_path / "bags" / "run.csv", ground(0, 2, 0, 2, rate=rate), rate)
     rows, _ = label()
-    assert list(rows[0]) == ["recording", "start", "end", "label", "suggested", "group"]
+    assert list(rows[0]) == ["recording", "start", "end", "label", "suggested", "group", "source"]
     assert [float(row["end"]) for row in rows] == pytest.approx([20, 40, 60, 80], abs=0.7)
     assert [row["group"] for row in rows] in (list("1212"), list("2121"))
     assert not any(row["label"] or row["suggested"] for row in rows)
@@ -89,7 +90,7 @@ def test_the_rows_of_any_drive_cover_it_and_make_a_page(pieces, rate):
     (drafted,) = draft([recording])
     assert drafted.rows[0].start == 0 and drafted.rows[-1].end == pytest.approx(len(samples) / rate, abs=0.01)
     assert all(one.start < one.end == other.start for one, other in pairwise(drafted.rows))
-    assert "<title>" in page.render(content([drafted], (), ReadOptions(), str))
+    assert "<title>" in page.render([drafted], (), ReadOptions())
 
 
 @pytest.mark.parametrize("start", [0, 3, 1.7e9])
@@ -121,6 +122,13 @@ def test_it_goes_on_from_labels_and_never_replaces_an_edited_table(label, tmp_pa
     rows = rows_of(table.with_stem("labels-2"))
     assert [(row["start"], row["label"]) for row in rows[:3]] == [("0.000", ""), ("5.000", "wet_floor"), ("21.000", "")]
     assert all(one["end"] == other["start"] for one, other in pairwise(rows)) and len(rows) == 4
+
+
+def test_a_line_of_the_table_leaves_the_other_labels_of_its_recording(label, tmp_path):
+    write_csv(tmp_path / "bags" / "run.csv", ground(0, 2), label=np.repeat(["grass", "sand"], 2000))
+    (table := tmp_path / "mine.csv").write_text("recording,start,end,label\nrun,5,10,mud\n")
+    rows, _ = label("--labels", table)
+    assert [at(rows, seconds) for seconds in (2, 7, 15, 30)] == ["grass", "mud", "grass", "sand"]
 
 
 def test_a_page_of_someone_elses_is_not_replaced(terrain, tmp_path):
@@ -155,14 +163,37 @@ def test_a_pose_topic_that_gives_no_pose_is_named(label, tmp_path):
 
 def test_a_model_suggests_and_puts_first_what_it_contradicts_or_finds_strange(label, shipped, terrain, tmp_path):
     ice, snow = (vibration(shipped, surface, 2000) for surface in ("ice", "snow"))
-    write_csv(tmp_path / "bags" / "run.csv", np.vstack([ice, rumble(3, 20, 0), snow, ice]))
-    (table := tmp_path / "mine.csv").write_text("recording,start,end,label\nrun,0,20,ice\nrun,60,80,asphalt\n")
+    write_csv(tmp_path / "bags" / "run.csv", np.vstack([ice, rumble(3, 20, 0), snow, ice, ice[:1000]]))
+    (table := tmp_path / "mine.csv").write_text("recording,start,end,label\nrun,0,20,ice\nrun,60,90,asphalt\n")
     rows, _ = label("--model", shipped.path, "--labels", table)
     assert [at(rows, seconds, "suggested") for seconds in (10, 30, 50, 70)] == ["ice", "", "snow", "ice"]
     assert [at(rows, seconds) for seconds in (10, 30, 50, 70)] == ["ice", "", "", "asphalt"]
     assert rows[0]["label"] == "asphalt" and at(rows[:3], 30) is not None
     facts = json.loads(terrain("inspect", tmp_path / "bags", "--labels", tmp_path / "out/labels.csv", "--json")[1])
     assert sorted(facts["surfaces"]) == ["asphalt", "ice"]
+
+
+def test_at_most_ten_groups_come_first_by_the_doubt_that_naming_them_would_settle():
+    def unsure(recording):
+        confidence = 0.99 if recording.name == "sure" else 0.5
+        return [Estimate(0, "ice", confidence, stamp_index=sample) for sample in range(0, len(recording.stamps), 16)]
+
+    def drive(name, kind, seconds, label=None):
+        spans = [Span(label, 0, 100 * seconds)] if label else []
+        return Recording(None, np.arange(100 * seconds) / 100, rumble(kind, seconds, 0), spans, name)
+
+    # Each of these is in no group. The short ones make one group, which holds more doubt than any of them.
+    alone = [drive(f"alone{seconds}", 0, seconds) for seconds in range(9, 21)]
+    given = {each: Given([], ungrouped=[Span("", 0, len(each.stamps))]) for each in alone}
+    others = [
+        *(drive(f"short{number}", 3, 8) for number in range(5)),
+        drive("sure", 1, 25),
+        drive("named", 1, 25, "mud"),
+    ]
+    drafts = draft([*alone, *others], estimate=unsure, given=given)
+    first = [[drafts[row.recording].drive.recording.name for row in rows] for rows in priorities(drafts)]
+    assert first == [[f"short{number}" for number in range(5)], *([f"alone{seconds}"] for seconds in range(20, 11, -1))]
+    assert [row["recording"] for row in csv.DictReader(as_table(drafts).splitlines())][:14] == sum(first, [])
 
 
 def test_memory_and_the_page_do_not_grow_with_the_camera(label, tmp_path, random):
@@ -206,7 +237,7 @@ def test_by_place_leaves_borders_disagreements_and_other_places_empty():
 def test_the_ground_around_a_border_takes_no_groups_name():
     [drafted] = draft([lane(0, [("grass", 0, 5), ("sand", 10, 15), ("sand", 20, 30)])])
     unnamed = {round(row.start): row.stretch.group for row in drafted.rows if not row.stretch.label}
-    assert unnamed[5] is None and unnamed[15] is not None
+    assert unnamed[5] is NoGroup.BORDER and isinstance(unnamed[15], int)
 
 
 def test_by_place_labels_the_next_day_and_says_what_odom_lacks(label, terrain, tmp_path):
@@ -227,6 +258,36 @@ def test_by_place_labels_the_next_day_and_says_what_odom_lacks(label, terrain, t
     command = "label", tmp_path / "bags", "-o", tmp_path / "other", "--by-place"
     assert "starts afresh" in terrain(*command, "--labels", table)[2]
     assert "needs a labelled drive" in terrain(*command)[2]
+
+
+def drive_along_x(folder, places, samples):
+    path = [(number / 10, x, 0.0, 0.0) for number, x in enumerate(places)]
+    write_bag(folder, samples, tf={("map", "base_link"): path})
+
+
+def test_by_place_carries_nothing_to_the_wrong_side_of_a_jump_of_the_localisation(label, tmp_path):
+    metres = np.arange(0, 60.1, 0.1)
+    drive_along_x(tmp_path / "bags" / "taught", metres, ground(0, 0, 2))
+    # For its first 19 s, on asphalt, it believes that it is on the ice.
+    drive_along_x(tmp_path / "bags" / "lost", metres + 40 * (metres < 19), ground(0, 0, 2))
+    (table := tmp_path / "mine.csv").write_text("recording,start,end,label\ntaught,0,40,asphalt\ntaught,40,60,ice\n")
+    rows, err = label("--labels", table, "--by-place")
+    assert [at(rows, seconds, recording="lost") for seconds in (2, 10, 17, 30, 50)] == ["", "", "", "asphalt", "ice"]
+    assert "jumps" in err
+
+
+def test_carried_labels_are_marked_kept_without_by_place_and_follow_a_border_that_moves(label, tmp_path):
+    for name in ("taught", "later"):
+        drive_along_x(tmp_path / "bags" / name, np.arange(0, 20.1, 0.1), ground(0, 2, seconds=10))
+    (table := tmp_path / "mine.csv").write_text("recording,start,end,label\ntaught,0,10,grass\ntaught,10,20,sand\n")
+    rows, _ = label("--labels", table, "--by-place")
+    assert {(row["recording"], row["source"]) for row in rows if row["label"]} == {("taught", ""), ("later", "place")}
+    table.write_text(carried := (tmp_path / "out" / "labels.csv").read_text())
+    assert label("--labels", table)[0] == label("--labels", table, "--by-place")[0] == rows
+
+    table.write_text(carried.replace("0.000,10.000", "0.000,15.000").replace("10.000,20.000", "15.000,20.000"))
+    rows, _ = label("--labels", table, "--by-place")
+    assert [at(rows, seconds, recording="later") for seconds in (5, 10, 13, 15, 17)] == [*["grass"] * 3, "", "sand"]
 
 
 def test_real_floors_come_apart_into_few_pure_stretches_and_groups(data):
