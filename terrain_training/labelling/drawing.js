@@ -114,6 +114,7 @@ function windowsUnder(range, width, x) {
 
 /** From black through violet and red to yellow. */
 const heat = (level) => [Math.sqrt(level), level ** 3, Math.sin(2 * Math.PI * level), 1].map((part) => 255 * part);
+const HEAT = Array.from({ length: 256 }, (_, level) => Uint8ClampedArray.from(heat(level / 255)));
 
 /** A canvas with one row for each band. */
 function spectrogram(range, width) {
@@ -124,7 +125,7 @@ function spectrogram(range, width) {
     for (let band = 0; band < draft.bands; band++) {
       let total = 0;
       for (let index = first; index < last; index++) total += recording.levels[index * draft.bands + band];
-      image.data.set(heat(total / (last - first) / 255), 4 * ((draft.bands - 1 - band) * width + x));
+      image.data.set(HEAT[Math.round(total / (last - first))], 4 * ((draft.bands - 1 - band) * width + x));
     }
   }
   const canvas = Object.assign(document.createElement("canvas"), { width, height: draft.bands });
