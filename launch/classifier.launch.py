@@ -10,6 +10,7 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import Parameter, ParameterValue
 
 from terrain_classifier.ros.launching import as_text, fail, node
+from terrain_classifier.settings import node_section
 
 ARGUMENTS = {
     "model": ("", "A model from `terrain train`; empty for the shipped Husky A200 model"),
@@ -22,6 +23,9 @@ ARGUMENTS = {
     "cmd_vel_in_topic": ("cmd_vel_in", "The commands that the gait adapter limits"),
     "cmd_vel_out_topic": ("cmd_vel", "Where the gait adapter sends them"),
     "cmd_vel_applied_topic": ("cmd_vel_applied", "What finally reaches the base, such as a collision monitor's output"),
+    "site_limit_topic": ("site_limit", "The speed filter's limit from the site map"),
+    "record": ("", "A folder in which each run gets a bag of what `terrain label`, `train` and `map` need"),
+    "record_topics": ("", "Further topics to record, such as a camera's, separated by commas"),
     "bag": ("", "A ROS 2 bag whose IMU topic, and nothing else, is played if no IMU publishes"),
     "bag_topic": ("", "The IMU topic's name in the bag; empty for imu_topic"),
 }
@@ -48,7 +52,7 @@ def _actions(context: LaunchContext) -> list[Any]:
     namespace = given["namespace"] or (None if context.launch_configurations.get("ros_namespace") else "/")
     remappings = [("imu/data", given["imu_topic"])]
 
-    def parameters(**texts: str) -> list[Any]:
+    def parameters(node_name: str, **texts: str) -> list[Any]:
         overrides: dict[str, Any] = {name: text for name, text in texts.items() if text}
         if sim_time:
             overrides["use_sim_time"] = True
@@ -56,30 +60,39 @@ def _actions(context: LaunchContext) -> list[Any]:
         # later one. The overrides therefore go both under the node's name and, as rules, under `/**`.
         named = {name: ParameterValue(value, value_type=type(value)) for name, value in overrides.items()}
         rules = [Parameter(name, value, value_type=type(value)) for name, value in overrides.items()]
-        return [source for source in (given["params_file"], named, *rules) if source]
+        # ROS ignores a section without a namespace for a node that has one. Nav2's files are written that way.
+        section = node_section(Path(given["params_file"]), node_name) if given["params_file"] else {}
+        from_file = {
+            name: as_text(str(value)) if isinstance(value, str | list) else value for name, value in section.items()
+        }
+        return [source for source in (from_file, given["params_file"], named, *rules) if source]
 
-    classifier = parameters(model=given["model"], mounting_rpy=given["mounting_rpy"])
+    classifier = parameters("terrain_classifier", model=given["model"], mounting_rpy=given["mounting_rpy"])
     actions = [node("classifier_node", namespace, classifier, remappings=remappings)]
     if given["gait_profiles"]:
         topics = {"cmd_vel_in": given["cmd_vel_in_topic"], "cmd_vel": given["cmd_vel_out_topic"]}
-        topics["cmd_vel_applied"] = given["cmd_vel_applied_topic"]
-        profiles = parameters(profiles=given["gait_profiles"])
+        topics |= {"cmd_vel_applied": given["cmd_vel_applied_topic"], "site_limit": given["site_limit_topic"]}
+        profiles = parameters("gait_adapter", profiles=given["gait_profiles"])
         actions.append(node("gait_adapter_node", namespace, profiles, remappings=list(topics.items())))
     if given["bag"]:
         bag = {"bag": as_text(given["bag"]), "bag_topic": as_text(given["bag_topic"] or given["imu_topic"])}
-        actions.append(_bag_player(namespace, remappings, bag | {"clock": sim_time}))
+        # The nodes stay when the bag has played to its end.
+        ending = {"on_exit": lambda event, context: fail(event, context) if event.returncode else None}
+        actions.append(_helper("bag_play", namespace, remappings, bag | {"clock": sim_time}, **ending))
+    if given["record"]:
+        folder = {"folder": as_text(given["record"]), "topics": as_text(given["record_topics"])}
+        actions.append(_helper("bag_record", namespace, remappings, folder | {"use_sim_time": sim_time}))
     return actions
 
 
-def _bag_player(namespace: str | None, remappings: list[tuple[str, str]], parameters: dict[str, Any]) -> Node:
+def _helper(module: str, namespace: str | None, remappings: list[Any], parameters: dict[str, Any], **more: Any) -> Node:
     return Node(
         executable=sys.executable,
-        arguments=["-m", "terrain_classifier.ros.bag_play"],
-        exec_name="bag_player",
+        arguments=["-m", f"terrain_classifier.ros.{module}"],
+        exec_name=module,
         namespace=namespace,
         remappings=remappings,
         parameters=[parameters],
         output="screen",
-        # The nodes stay when the bag has played to its end.
-        on_exit=lambda event, context: fail(event, context) if event.returncode else None,
+        **more,
     )

@@ -12,7 +12,7 @@ from .certainty import DEFAULT_SMOOTHING, Judge, Observation, Outlier
 from .errors import InputError
 from .features import CORE, describe
 from .imu import CHANNELS, Array, mean_acceleration, mounting_rotation
-from .labels import STATIONARY
+from .labels import NO_DATA, STATIONARY
 from .model import BATCH, Model
 from .motion import Motion, motion_states, roughness, without_jolt
 from .numerics import batched
@@ -94,6 +94,10 @@ class Estimate:
     vote: Array | None = field(default=None, compare=False, repr=False)
     """(classes,): this window's own vote, before any smoothing. None unless the window passed the gate."""
 
+    @property
+    def is_in_motion(self) -> bool:
+        return self.label not in (STATIONARY, NO_DATA) and self.cause is not Reason.BARELY_MOVING
+
     @classmethod
     def reserved(cls, stamp: float, fault: Fault, **details: Any) -> "Estimate":
         return cls(stamp, fault.reason.label, reason=str(fault), cause=fault.reason, **details)
@@ -118,8 +122,8 @@ class Classifier:
         self.model = model
         self.stream = Stream(model.rate, model.window, hop)
         self._rotation = rotation if any(mounting_rpy) else None
-        self._hop_seconds = hop / model.rate
-        self._judge = Judge(model.limits, smoothing, self._hop_seconds, model.window / model.rate)
+        self.hop_seconds = hop / model.rate
+        self._judge = Judge(model.limits, smoothing, self.hop_seconds, model.window / model.rate)
         self._quiet_for = 0.0
 
     def push(self, stamps: ArrayLike, samples: ArrayLike) -> list[Estimate]:
@@ -157,7 +161,7 @@ class Classifier:
             self._judge.wait()
             return finding
         self._judge.stand()
-        self._quiet_for = HUM_PATIENCE if finding is Motion.STILL else quiet_for + self._hop_seconds
+        self._quiet_for = HUM_PATIENCE if finding is Motion.STILL else quiet_for + self.hop_seconds
         return (Reason.BARELY_MOVING if self._quiet_for < HUM_PATIENCE else Reason.NOT_MOVING).fault()
 
     def _estimate(self, reading: Reading, outcome: list[float] | Fault) -> Estimate:

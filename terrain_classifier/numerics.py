@@ -30,6 +30,11 @@ def largest(values: Array) -> float:
 SURE = 0.8
 
 
+def has_halved(share: float, held_out: float) -> bool:
+    """The sign that a model no longer fits its robot: it is sure half as often as on held-out drives."""
+    return share < held_out / 2
+
+
 def softmax(scores: Array) -> Array:
     return np.exp(scores - np.logaddexp.reduce(scores, axis=-1, keepdims=True))
 

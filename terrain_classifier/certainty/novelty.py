@@ -49,7 +49,7 @@ class RunningMean:
         self._weight *= self._memory
 
     def update(self, leader: int, vote: Array, offsets: Array) -> tuple[float, float, float]:
-        """Its likeness to the leader: the vote's log odds, the log of its squared distance from the centre, and 1."""
+        """The terms of the familiarity score: the vote's log odds, the log of the squared distance, and 1."""
         if leader != self._leader:
             self.reset()
         self._leader, self._weight = leader, self._memory * self._weight + 1
@@ -65,13 +65,15 @@ class RunningMean:
 class NoveltyThresholds:
     def __init__(self, arrays: Arrays, classes: int, all_taught: bool) -> None:
         self.coefficients: list[float] = arrays.numbers("coefficients", 3, dtype=float).tolist()
-        """Those of a running_mean's likeness."""
-        self.shifts: list[float] = arrays.numbers("shifts", classes, dtype=float).tolist()
-        """Added to the log odds, by leader: below 0 for a class that was claimed wrongly too often."""
+        """Of the terms that `RunningMean.update` gives."""
         self.strange_below = float(arrays.between("strange_below", low=0, high=1))
-        """NoveltyCheck is strange while its chance, before any shift, is less than this."""
-        self.ceiling = float(arrays.between("ceiling", low=0, high=1))
-        """The most that the chance can be."""
+        """Ground is strange while its probability of being taught, before any shift, is less than this."""
+        # Only format 3 lowers that probability further: its log odds by the leader, and the whole by a factor.
+        self.shifts: list[float] = [0.0] * classes
+        self.ceiling = 1.0
+        if "shifts" in arrays:
+            self.shifts = arrays.numbers("shifts", classes, dtype=float).tolist()
+            self.ceiling = float(arrays.between("ceiling", low=0, high=1))
         if all_taught:
             self.coefficients, self.ceiling = list(NO_DOUBT), 1.0
 
@@ -91,9 +93,9 @@ class NoveltyCheck:
 
     def update(self, leader: int, vote: Array, offsets: Array) -> float | Fault:
         """The chance that the ground was taught, or the refusal of ground that has stayed strange."""
-        limits, likeness = self._limits, self._running_mean.update(leader, vote, offsets)
-        strange = chance(limits.coefficients, likeness) < limits.strange_below
+        limits, terms = self._limits, self._running_mean.update(leader, vote, offsets)
+        strange = chance(limits.coefficients, terms) < limits.strange_below
         self._strange_for = self._strange_for + self._hop_seconds if strange else 0.0
         if self._strange_for >= STRANGE_PATIENCE:
             return Reason.STRANGE_GROUND.fault()
-        return limits.ceiling * chance(limits.coefficients, likeness, limits.shifts[leader])
+        return limits.ceiling * chance(limits.coefficients, terms, limits.shifts[leader])

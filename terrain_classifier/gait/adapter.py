@@ -5,15 +5,16 @@ from collections.abc import Callable
 from dataclasses import replace
 from enum import Enum, auto
 
+from ..labels import NO_DATA
 from .evidence import Results
-from .governor import Cause, Governor
+from .governor import Cause, Governor, SiteLimit
 from .limiter import Limiter, Shortfall, Velocity, blocking_limit
 from .profiles import Profile
 
 # Seconds. A backlog arrives in one rush, which is over within this time.
 BACKLOG_RUSH = 0.3
-# Seconds a second by which a device's clock may run slow. A crystal is good to a fifth of this.
-DRIFT = 5e-4
+# Seconds a second by which a device's clock may run slow. A delay that grows faster is a backlog.
+DRIFT = 0.02
 
 
 class Age(Enum):
@@ -34,16 +35,26 @@ class Stamps:
     def __init__(self) -> None:
         self._last = -math.inf
         # The lag holds the unknown offset between the clocks, so only its changes mean anything.
-        self._least_lag = math.inf
+        self._last_lag = self._least_lag = math.inf
+        self._set_back: tuple[float, float] | None = None
+
+    def note_no_data(self, now: float, stamp: float) -> None:
+        """A clock that is set back empties the window, so the step shows only in the stamps of `no_data`."""
+        if stamp < self._last and self._set_back is None:
+            self._set_back = now, stamp
 
     def judge(self, now: float, stamp: float, tolerance: float) -> Age:
-        step, self._last, lag = stamp - self._last, stamp, now - stamp
+        lag, set_back, self._set_back = now - stamp, self._set_back, None
+        # Without samples, `no_data` is stamped by the host. It counts only if this estimate is on the same clock.
+        if set_back and abs(lag - (set_back[0] - set_back[1])) <= tolerance:
+            self.judge(*set_back, tolerance)
+        step, growth = stamp - self._last, lag - self._last_lag
+        self._last, self._last_lag = stamp, lag
         if step == 0:
             return Age.REPEATED
         if step < 0:
-            # A long way back is another clock. A short way must not excuse a delay.
-            if -step > tolerance:
-                self._least_lag = lag
+            # No delay turns a stamp back. A long way is another clock; a short way keeps the delay that there was.
+            self._least_lag = lag if -step > tolerance else self._least_lag + growth
             return Age.REWOUND
         if lag - self._least_lag > tolerance:
             return Age.LATE
@@ -133,11 +144,13 @@ class Adapter:
             self.stop_robot()
         self._enforce(self.profile)
 
-    def hear(self, stamp: float | None, results: Results) -> Age:
-        """Takes an estimate. Without a stamp from the samples, it can only tighten."""
-        age, timeout = Age.UNTIMED, self.governor.thresholds.classifier_timeout
-        if stamp is not None and not (self.stalled or self.clock_stands):
-            age = self._stamps.judge(self.now, stamp, timeout)
+    def hear(self, stamp: float, results: Results) -> Age:
+        """Takes an estimate. Unless it is fresh, it can only tighten."""
+        age = Age.UNTIMED
+        if results and results[0][0] == NO_DATA:
+            self._stamps.note_no_data(self.now, stamp)
+        elif not (self.stalled or self.clock_stands):
+            age = self._stamps.judge(self.now, stamp, self.governor.thresholds.classifier_timeout)
         if age is Age.REWOUND:
             self.governor.start_over(Cause.TIME_JUMP)
         self.governor.observe(self.now, results, fresh=age is Age.FRESH)
@@ -158,7 +171,9 @@ class Adapter:
         self._wish = wish.or_stop()
         self._pass_on(self.limiter.command(self.now, wish, profile))
 
-    def limit_from_outside(self, speed: float) -> None:
+    def limit_from_outside(self, speed: float, site: SiteLimit | None = None) -> None:
+        """`speed` is the lowest of all other limits, the site map's among them."""
+        self.governor.note_site_limit(site)
         self.outside_limit = speed
         self._enforce(self.profile)
 
@@ -205,6 +220,8 @@ class Adapter:
 
 
 def _no_faster(profile: Profile, speed: float, turn_rate: float) -> Profile:
-    return replace(
-        profile, max_speed=min(profile.max_speed, speed), max_turn_rate=min(profile.max_turn_rate, turn_rate)
-    )
+    """At once, since the base already gets no more."""
+    if speed == turn_rate == math.inf:
+        return profile
+    speed, turn_rate = min(profile.max_speed, speed), min(profile.max_turn_rate, turn_rate)
+    return replace(profile, max_speed=speed, max_turn_rate=turn_rate, max_deceleration=math.inf)

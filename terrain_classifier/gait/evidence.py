@@ -1,7 +1,7 @@
 """What one estimate allows. Probabilities are summed by limit, so doubt between two firm surfaces costs nothing."""
 
-import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Generic
 
 from ..classifier import Estimate
@@ -32,6 +32,12 @@ class Chances(Generic[P]):
         return _first_to_reach(self._named, plausible - ROUNDING)
 
 
+def among_named(results: Results) -> Results:
+    """The probabilities, given that the ground is one of the named surfaces."""
+    total = sum(score for _, score in results)
+    return [(label, score / total) for label, score in results] if total else results
+
+
 def ranked(estimate: Estimate) -> Results:
     """As `terrain/classification` carries it: the decision, then the other surfaces by probability."""
     others = [item for item in estimate.probabilities.items() if item[0] != estimate.label]
@@ -44,19 +50,29 @@ def are_probabilities(results: Results) -> bool:
 
 def _first_to_reach(chances: list[tuple[P, float]], risk: float) -> P:
     """Each limit at the value where the probabilities, added up from the strictest, reach `risk`."""
-    count = len(chances[0][0].limits)
-    limits = [_quantile([(profile.limits[i], score) for profile, score in chances], risk) for i in range(count)]
-    # The gait is that of the profile at the same place in the order by speed; of equal ones, the likeliest.
-    order = sorted({profile.limits for profile, _ in chances})
-    place = _quantile([(order.index(profile.limits), score) for profile, score in chances], risk)
-    equals = [chance for chance in chances if order.index(chance[0].limits) == place]
-    return max(equals, key=lambda chance: chance[1])[0].with_limits(limits)
+    profiles, scores = zip(*chances, strict=True)
+    orders = _orders(tuple(profile.limits for profile in profiles))
+    reached = {order: profiles[_quantile(order, scores, risk)].limits for order in set(orders)}
+    # The gait is that of the profile which sets the speed; of equal ones, the likeliest.
+    likeliest, _ = max((each for each in chances if each[0].limits == reached[orders[0]]), key=lambda each: each[1])
+    if len(reached) == 1:
+        return likeliest
+    return likeliest.with_limits(reached[order][index] for index, order in enumerate(orders))
 
 
-def _quantile(chances: Iterable[tuple[float, float]], risk: float) -> float:
-    value, total = math.nan, 0.0
-    for value, score in sorted(chances):
-        total += score
+@lru_cache(maxsize=1024)
+def _orders(limits: tuple[tuple[float, ...], ...]) -> list[tuple[int, ...]]:
+    """For each limit, the profiles from the strictest. Usually all limits give the same order."""
+    places = range(len(limits))
+    return [
+        tuple(sorted(places, key=lambda place: (column[place], limits[place]))) for column in zip(*limits, strict=True)
+    ]
+
+
+def _quantile(order: tuple[int, ...], scores: Sequence[float], risk: float) -> int:
+    total = 0.0
+    for place in order:
+        total += scores[place]
         if total >= risk:
-            return value
-    return value
+            break
+    return place

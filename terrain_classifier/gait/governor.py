@@ -4,21 +4,24 @@ import math
 from collections import deque
 from dataclasses import dataclass, replace
 from enum import Enum
+from functools import lru_cache
+from typing import NamedTuple
 
 from ..labels import NO_DATA, STATIONARY, UNKNOWN
 from ..numerics import SURE
-from .evidence import Chances, Results, are_probabilities
+from .evidence import ROUNDING, Chances, Results, among_named, are_probabilities
 from .model_card import CappedProfile, ModelCard, capped_profiles
 from .profiles import Profile, Profiles, loosest, strictest
 
 
 @dataclass(frozen=True)
 class Thresholds:
-    plausible: float = 0.2
-    low_confidence: float = 0.7
+    plausible: float = 0.15
+    low_confidence: float = 0.3
     high_confidence: float = SURE
-    relax_after: float = 2.0
+    relax_after: float = 1.0
     classifier_timeout: float = 1.0
+    trust_site_map: bool = False
 
 
 class Cause(Enum):
@@ -39,6 +42,16 @@ class Cause(Enum):
     STRICTER_SURFACE = "a stricter surface is plausible"
     CONFIDENT = "the ground allows it"
     RESUMED = "the ground is the same as before the stop"
+    MAPPED = "the site map allows it"
+    MAP_CONTRADICTED = "the ground may be slower than the site map says"
+
+
+class SiteLimit(NamedTuple):
+    """What the site map allows at the robot's place, in m/s."""
+
+    speed: float
+    top_speed: float = math.inf
+    """The most that the map can say: 100%."""
 
 
 # Seconds. After a stop up to this long, the robot is taken to be on the same ground ...
@@ -112,8 +125,47 @@ class StopMemory:
 
 # Seconds for which `low_confidence` keeps a limit that no estimate supports at `high_confidence`.
 BENEFIT_OF_DOUBT = 5.0
+
 _RESERVED = {NO_DATA: Cause.NO_DATA, UNKNOWN: Cause.UNKNOWN, STATIONARY: Cause.STATIONARY}
 _WEIGHED = (Cause.DOUBT, Cause.STRICTER_SURFACE, Cause.CONFIDENT, Cause.RESUMED)
+
+
+class MapWatch:
+    """On trusted ground the question is turned around: the map's profile holds, unless the estimates contradict it."""
+
+    def __init__(self) -> None:
+        self._contradictions: dict[CappedProfile, tuple[float, Cause]] = {}
+        self.is_listening = False
+        """Whether usable estimates come."""
+
+    def hold(self, now: float, profile: CappedProfile, cause: Cause) -> None:
+        self._contradictions[profile] = now, cause
+
+    def forget_older(self, now: float, seconds: float) -> None:
+        """On a fresh estimate of a surface, and on no other: a robot that stopped on ice is still on it."""
+        self._contradictions = {each: why for each, why in self._contradictions.items() if 0 <= now - why[0] < seconds}
+
+    def limits(self, mapped: CappedProfile) -> tuple[CappedProfile, Cause]:
+        causes = (cause for each, (_, cause) in self._contradictions.items() if each.max_speed < mapped.max_speed)
+        return strictest(mapped, *self._contradictions), next(causes, Cause.MAPPED)
+
+
+@lru_cache(maxsize=64)
+def mapped_profile(site: SiteLimit, profiles: tuple[CappedProfile, ...], cautious: CappedProfile) -> CappedProfile:
+    """The fastest within the map's value, which is rounded to a percent.
+
+    Of several as fast, the map cannot tell which it means. It gets the strictest, and the estimates choose the cap.
+    """
+    rounding = site.top_speed / 100 if site.top_speed < math.inf else ROUNDING
+    speeds = {each: min(each.max_speed, site.top_speed) for each in (*profiles, cautious)}
+    fastest = max((speed for speed in speeds.values() if speed <= site.speed + rounding), default=None)
+    alike = [each for each, speed in speeds.items() if speed == fastest] or [cautious]
+    limits, widest = strictest(*alike), loosest(*alike)
+    return replace(
+        limits,
+        trained_speed=min(limits.max_speed, widest.trained_speed),
+        trained_turn_rate=min(limits.max_turn_rate, widest.trained_turn_rate),
+    )
 
 
 class Governor:
@@ -127,25 +179,31 @@ class Governor:
         # What other profiles must be weighed against: the last estimate, and those that hold a limit below caution.
         self._latest: Results = ()
         self._warnings: dict[CappedProfile, Results] = {}
-        self._stop = StopMemory()
+        self._stop, self._map = StopMemory(), MapWatch()
+        self._site: SiteLimit | None = None
 
     @property
     def profile(self) -> Profile:
-        return self._held.as_profile(capped=True)
+        return self._decision()[0].capped
 
     @property
     def uncapped(self) -> Profile:
-        return self._held.as_profile(capped=False)
+        return self._decision()[0].uncapped
 
     @property
     def cause(self) -> Cause:
-        return self._distrust if self._distrust and self._cause in (Cause.WAITING, Cause.CONFIDENT) else self._cause
+        return self._decision()[1]
+
+    def note_site_limit(self, site: SiteLimit | None) -> None:
+        """None where the map has nothing to say. Keeping the speed within it is the caller's job."""
+        self._site = site
 
     def configure(self, profiles: Profiles, thresholds: Thresholds, card: ModelCard | None) -> None:
         """Evidence counts only under the settings that it was weighed by."""
         if thresholds != self.thresholds:
             self.thresholds = thresholds
             self._supported.clear()
+            self._watch_map_anew()
         if (profiles, card) == (self.profiles, self.card):
             return
         new_limits, self.profiles, self.card = profiles != self.profiles, profiles, card
@@ -156,18 +214,20 @@ class Governor:
             for results in filter(None, to_heed):
                 self._tighten(results, self._chances(results))
         self.start_over(Cause.NEW_SETTINGS)
+        self._watch_map_anew()
 
     def observe(self, now: float, results: Results, fresh: bool = True) -> None:
         """An estimate that is not `fresh` can only tighten."""
         self.check_silence(now)
         reserved = _RESERVED.get(results[0][0]) if are_probabilities(results) else Cause.NO_DATA
         if fresh or reserved is Cause.NO_DATA:
-            self._heard_at = now
+            self._heard_at, self._map.is_listening = now, True
         if reserved is Cause.NO_DATA:
             self.start_over(reserved)
         elif reserved:
             if reserved is Cause.UNKNOWN:
                 self._stop.note_unknown(now)
+                self._map.hold(now, strictest(self._cautious, self._held), reserved)
             elif fresh:
                 self._stop.note_standing(now)
             self._be_cautious(reserved)
@@ -184,15 +244,30 @@ class Governor:
     def start_over(self, cause: Cause) -> None:
         """Forgets all evidence, so that a looser profile must be earned anew."""
         self._stop.forget()
+        self._map.is_listening = False
         self._be_cautious(cause)
+
+    def _watch_map_anew(self) -> None:
+        self._map = MapWatch()
+        if self._held.is_stricter_than(self._cautious):
+            self._map.hold(-math.inf, self._held, Cause.MAP_CONTRADICTED)
+
+    def _decision(self) -> tuple[CappedProfile, Cause]:
+        confident = self._cause in (Cause.WAITING, Cause.CONFIDENT)
+        cause = self._distrust if self._distrust and confident else self._cause
+        if not (self._site and self.thresholds.trust_site_map and self.card is not None):
+            return self._held, cause
+        mapped, why = self._map.limits(
+            mapped_profile(self._site, tuple(self._by_mapped_surface.values()), self._cautious)
+        )
+        return (mapped, why) if self._map.is_listening else (strictest(mapped, self._cautious, self._held), cause)
 
     def _derive_profiles(self) -> None:
         card = self.card
         self._distrust = Cause.UNANNOUNCED if card is None else Cause.UNSAFE_MODEL if card.is_unsafe else None
         self._cautious = CappedProfile.of(self.profiles.cautious)
-        self._by_surface = capped_profiles(self.profiles, card or ModelCard())
-        if self._distrust:
-            self._by_surface = {name: strictest(self._cautious, own) for name, own in self._by_surface.items()}
+        self._by_surface = capped_profiles(self.profiles, ModelCard(verdict="unsafe") if card is None else card)
+        self._by_mapped_surface = capped_profiles(self.profiles, card or ModelCard(), mapped=True)
 
     def _chances(self, results: Results) -> Chances[CappedProfile]:
         return Chances(results, self._by_surface, self._cautious)
@@ -216,6 +291,11 @@ class Governor:
             self._remember(now, strictest(self._supported[-1][1], supported))
         self._tighten(results, chances)
         self._stop.note_driving(now, self._held)
+        if self.thresholds.trust_site_map:
+            named = Chances(among_named(results), self._by_mapped_surface, self._cautious)
+            if fresh:
+                self._map.forget_older(now, self.thresholds.relax_after)
+            self._map.hold(now, named.demanded(self.thresholds.plausible) or self._cautious, Cause.MAP_CONTRADICTED)
 
     def _relax(self, now: float, supported: CappedProfile) -> None:
         if (before_stop := self._stop.resumable(now)) is not None:
@@ -225,7 +305,11 @@ class Governor:
             lasting = strictest(*recent)
             self._take(loosest(lasting, self._held), Cause.CONFIDENT)
             # Between equal limits there is no hurry, so the gait waits until the estimates agree.
-            if lasting.limits == self._held.limits and len({each.gait for each in recent}) == 1:
+            if (
+                lasting.limits == self._held.limits
+                and lasting.gait != self._held.gait
+                and len({each.gait for each in recent}) == 1
+            ):
                 self._held = replace(self._held, gait=lasting.gait)
 
     def _tighten(self, results: Results, chances: Chances[CappedProfile]) -> None:

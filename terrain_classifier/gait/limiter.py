@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from dataclasses import replace
 from typing import NamedTuple
 
 from .profiles import Profile
@@ -37,7 +38,7 @@ class Limiter:
     def __init__(self, timeout: float) -> None:
         self.timeout = timeout
         self._standing = False
-        self._commanded_at = -math.inf
+        self._commanded_at = self._sent_at = -math.inf
         self._sent = Velocity()
         self._slow_gaps = 0
 
@@ -49,15 +50,16 @@ class Limiter:
         if not self._is_fresh(now):
             self._sent, elapsed = Velocity(), FIRST_STEP
         self._standing, self._commanded_at = True, now
-        self._sent = limited(wish.or_stop(), self._sent, profile, elapsed)
+        self._sent = limited(wish.or_stop(), self._sent, self._while_braking(now, profile), elapsed)
+        self._sent_at = now
         return self._sent
 
     def rescaled(self, now: float, profile: Profile) -> Velocity | None:
         """What to resend, if the last command is still fresh and exceeds this profile."""
-        slower = _within_speeds(self._sent, profile)
+        slower = _within_speeds(self._sent, self._while_braking(now, profile))
         if not self._is_fresh(now) or math.dist(slower, self._sent) < 1e-9:
             return None
-        self._sent = slower
+        self._sent, self._sent_at = slower, now
         return slower
 
     def has_expired(self, now: float) -> bool:
@@ -72,6 +74,18 @@ class Limiter:
     def is_starved(self, now: float) -> bool:
         """Whether commands keep coming, but so rarely that each times out and the robot starts from rest."""
         return self._slow_gaps >= SLOW_GAPS and now - self._commanded_at < self.timeout + LONGEST_SLOW_GAP
+
+    def _while_braking(self, now: float, profile: Profile) -> Profile:
+        """The profile's speeds, or those to which `max_deceleration` can have brought the robot by now."""
+        if profile.max_deceleration == math.inf or not self._sent.speed:
+            return profile
+        left = self._sent.scaled(max(0.0, 1 - profile.max_deceleration * (now - self._sent_at) / self._sent.speed))
+        return replace(
+            profile,
+            max_speed=max(profile.max_speed, left.speed),
+            max_sideways_speed=max(profile.max_sideways_speed, abs(left.sideways)),
+            max_turn_rate=max(profile.max_turn_rate, abs(left.turn)),
+        )
 
     def _is_fresh(self, now: float) -> bool:
         return self._standing and 0 <= now - self._commanded_at <= self.timeout
@@ -133,6 +147,8 @@ LONGEST_DELAY = 0.5
 LEAD = 0.1
 # Speeds or turn rates that differ by less are the same.
 SAME = 1e-4
+# In m/s and rad/s. A base may ignore anything slower, so one that keeps reporting zero is offered this much.
+DEAD_BAND = 0.1
 
 
 class Shortfall:
@@ -160,12 +176,14 @@ class Shortfall:
         if size < SAME or size > self._sent[-1][1] - SAME:
             self._passes_a_share = False
         elif was_short and self._was_short and abs(size - before) > SAME:
-            self._passes_a_share = True
+            # Under a steady command it was the stage that changed, and it may clamp now.
+            self._passes_a_share = len({size for _, size in self._sent}) > 1
         return before + acceleration * LEAD if released else math.inf
 
     def ceiling(self, now: float, acceleration: float) -> float:
         waiting = self._is_short(now) and not self._passes_a_share
-        return self._applied + acceleration * LEAD if waiting else math.inf
+        least = DEAD_BAND if self._applied < SAME and now - self._applied_at <= LONGEST_DELAY else 0.0
+        return max(self._applied + acceleration * LEAD, least) if waiting else math.inf
 
     def is_stopped(self, now: float) -> bool:
         return self._is_short(now) and self._applied < SAME

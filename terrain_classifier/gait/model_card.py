@@ -1,16 +1,28 @@
-"""What the classifier announces of its model, and how that holds the profiles back."""
+"""What the classifier announces of its model, and how that holds the profiles back.
+
+Two things do. A model may miss ice at a speed at which it never met ice, so speeds are capped to what training covered.
+And a surface that slower ground is too often taken for gets no more than that ground's profile.
+"""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, astuple, dataclass, field, fields
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, fields, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from ..errors import InputError
 from ..model import Model
-from .profiles import Profile, Profiles
+from .profiles import Profile, Profiles, strictest
 
 Speeds = Mapping[str, Sequence[Sequence[float]]]
 """For each surface, the (low, high) ranges that training covered. A surface may be missing."""
+
+# A robot passes through every speed below its limit. So training counts only as far as it rises from the cautious
+# limit without a gap, and a gap is a step to more than this multiple.
+WIDEST_STEP = 2.0
+# The share of a surface's time for which the model may be sure that it is a faster one.
+TOLERATED_MISTAKES = 0.05
 
 
 @dataclass(frozen=True)
@@ -24,10 +36,12 @@ class ModelCard:
     verdict: str | None = None
     id: str | None = None
     trained_on: str | None = None
+    mistakes: Mapping[str, Mapping[str, float]] | None = None
 
     @property
     def is_unsafe(self) -> bool:
-        return self.verdict == "unsafe"
+        """Only a model that does not list its mistakes is judged as a whole, by its verdict."""
+        return self.verdict == "unsafe" and self.mistakes is None
 
     @classmethod
     def of(cls, model: "Model | ModelCard") -> "ModelCard":
@@ -42,18 +56,17 @@ class ModelCard:
         try:
             content = json.loads(text)
             return cls(
-                _names(content["labels"]),
+                tuple(map(str, content["labels"])),
                 _ranges(content["speeds"]),
                 _ranges(content.get("turn_rates", {})),
-                _names(content.get("modest", [])),
-                *(content.get(key) for key in ("verdict", "id", "trained_on")),
+                tuple(map(str, content.get("modest", []))),
+                content.get("verdict"),
+                content.get("id"),
+                content.get("trained_on"),
+                None if content.get("mistakes") is None else _mistakes(content["mistakes"]),
             )
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise InputError(f"it is not JSON with `labels` and `speeds` ({error!r})") from error
-
-
-def _names(entry: Any) -> tuple[str, ...]:
-    return tuple(str(name) for name in entry)
 
 
 def _ranges(entry: Any) -> Speeds:
@@ -63,9 +76,11 @@ def _ranges(entry: Any) -> Speeds:
     return ranges
 
 
-# A robot passes through every speed below its limit. So training counts only as far as it rises from the cautious
-# limit without a gap, and a gap is a step to more than this multiple.
-WIDEST_STEP = 2.0
+def _mistakes(entry: Any) -> dict[str, dict[str, float]]:
+    mistakes = {true: {claimed: float(share) for claimed, share in own.items()} for true, own in entry.items()}
+    if not all(0 <= share <= 1 for own in mistakes.values() for share in own.values()):
+        raise ValueError("a mistake's share is not 0 to 1")
+    return mistakes
 
 
 class Cap(NamedTuple):
@@ -73,74 +88,86 @@ class Cap(NamedTuple):
     """In m/s, or in rad/s for turning."""
     set_by: str
     """The surface whose training goes no faster."""
+    next_step: tuple[float, float]
+    """The speeds to drive on that surface to lift the cap."""
 
 
 @dataclass(frozen=True)
 class CappedProfile(Profile):
     """A profile with its caps as two more limits. They are weighed like the others, so the speed does not hunt."""
 
-    trained_speed: float
-    trained_turn_rate: float
-
-    @property
-    def limits(self) -> tuple[float, ...]:
-        return (*super().limits, self.trained_speed, self.trained_turn_rate)
+    trained_speed: float = 0.0
+    trained_turn_rate: float = 0.0
 
     @classmethod
     def of(cls, profile: Profile, speed: Cap | None = None, turn: Cap | None = None) -> "CappedProfile":
-        caps = speed.speed if speed else profile.max_speed, turn.speed if turn else profile.max_turn_rate
-        return cls(*astuple(profile), *caps)  # type: ignore[call-arg]
+        trained_speed = min(profile.max_speed, speed.speed if speed else math.inf)
+        trained_turn_rate = min(profile.max_turn_rate, turn.speed if turn else math.inf)
+        return cls(profile.gait, *(*profile.limits, trained_speed, trained_turn_rate))
 
-    def as_profile(self, capped: bool) -> Profile:
-        speed, turn = (self.trained_speed, self.trained_turn_rate) if capped else (self.max_speed, self.max_turn_rate)
-        accelerations = self.max_acceleration, self.max_turn_acceleration
-        return Profile(self.gait, speed, self.max_sideways_speed, turn, *accelerations)
+    @cached_property
+    def uncapped(self) -> Profile:
+        return Profile(self.gait, *self.limits[:-2])
 
-
-def speed_caps(profiles: Profiles, speeds: Speeds) -> dict[str, Cap]:
-    """For each surface whose profile goes faster than training covered, the speed to keep to instead."""
-    return _caps(profiles, speeds, lambda profile: profile.max_speed)
-
-
-def turn_caps(profiles: Profiles, turn_rates: Speeds) -> dict[str, Cap]:
-    """The same for the rate of turn."""
-    return _caps(profiles, turn_rates, lambda profile: profile.max_turn_rate)
+    @cached_property
+    def capped(self) -> Profile:
+        return replace(self.uncapped, max_speed=self.trained_speed, max_turn_rate=self.trained_turn_rate)
 
 
-def capped_profiles(profiles: Profiles, card: ModelCard) -> dict[str, CappedProfile]:
-    """For each surface that the profiles or the model name."""
-    speeds, turns = speed_caps(profiles, card.speeds), turn_caps(profiles, card.turn_rates)
-    return {
-        surface: CappedProfile.of(profiles.of(surface), speeds.get(surface), turns.get(surface))
-        for surface in (*profiles.surfaces, *card.labels)
-    }
+def caps(profiles: Profiles, covered: Speeds, limit: str = "max_speed", own_only: bool = False) -> dict[str, Cap]:
+    """For each surface whose `limit` goes beyond what training covered, on it or on a surface that it is too fast for.
 
-
-def _caps(profiles: Profiles, covered: Speeds, limit_of: Callable[[Profile], float]) -> dict[str, Cap]:
-    cautious, caps = limit_of(profiles.cautious), {}
-    reached = {surface: list(_without_gap(ranges, cautious)) for surface, ranges in covered.items() if ranges}
+    No cap is below the cautious profile. With `own_only`, other surfaces set none.
+    """
+    cautious, found = getattr(profiles.cautious, limit), {}
+    reached = {surface: _reach(ranges, cautious) for surface, ranges in covered.items() if ranges}
     for surface in (*profiles.surfaces, *covered):
-        profile = profiles.of(surface)
-        to_notice = [other for other in reached if other == surface or profiles.of(other).is_stricter_than(profile)]
-        highest = _highest_covered(limit_of(profile), {other: reached[other] for other in to_notice}, cautious)
-        if highest.set_by:
-            caps[surface] = highest
-    return caps
+        wanted = getattr(profiles.of(surface), limit)
+        bounds = [
+            (reach if other == surface else max(reach, getattr(profiles.of(other), limit)), other)
+            for other, reach in reached.items()
+            if other == surface or not own_only
+        ]
+        speed, set_by = min(bounds, default=(wanted, ""))
+        if speed < wanted:
+            reach = reached[set_by]
+            found[surface] = Cap(speed, set_by, (reach, min(wanted, WIDEST_STEP * reach) or wanted))
+    return found
 
 
-def _without_gap(ranges: Iterable[Sequence[float]], reach: float) -> Iterator[Sequence[float]]:
+def _reach(ranges: Sequence[Sequence[float]], reach: float) -> float:
     for low, high in sorted(map(tuple, ranges)):
-        if low > WIDEST_STEP * reach:
-            return
-        reach = max(reach, high)
-        yield low, high
+        if low <= WIDEST_STEP * reach:
+            reach = max(reach, high)
+    return reach
 
 
-def _highest_covered(limit: float, covered: Speeds, least: float) -> Cap:
-    """Steps down from `limit`, but not below `least`, until it lies inside a range of every surface."""
-    for surface, ranges in covered.items():
-        reach = max([least, *(high for low, high in ranges if low <= limit)])
-        if reach < limit:
-            lower = _highest_covered(reach, covered, least)
-            return lower if lower.set_by else Cap(reach, surface)
-    return Cap(limit, "")
+def held_back(profiles: Profiles, card: ModelCard) -> dict[str, list[str]]:
+    """Each surface that stricter ground is too often taken for, with that ground. An `unsafe` model names none."""
+    if card.is_unsafe:
+        return {surface: [] for surface in (*profiles.surfaces, *card.labels)}
+    found: dict[str, list[str]] = {}
+    for true, claims in (card.mistakes or {}).items():
+        dangerous = {
+            name: share for name, share in claims.items() if profiles.of(true).is_stricter_than(profiles.of(name))
+        }
+        # The commonest claims are held back, until the rest are tolerable.
+        while sum(dangerous.values()) > TOLERATED_MISTAKES:
+            claimed = max(dangerous, key=dangerous.__getitem__)
+            found.setdefault(claimed, []).append(true)
+            del dangerous[claimed]
+    return found
+
+
+def capped_profiles(profiles: Profiles, card: ModelCard, mapped: bool = False) -> dict[str, CappedProfile]:
+    """What each surface allows under this model. On `mapped` ground, only its own trained speeds hold it back."""
+    speeds, turns = (
+        caps(profiles, card.speeds, own_only=mapped),
+        caps(profiles, card.turn_rates, "max_turn_rate", mapped),
+    )
+    allowed = {surface: profiles.of(surface) for surface in (*profiles.surfaces, *card.labels)}
+    for surface, mistaken in ({} if mapped else held_back(profiles, card)).items():
+        allowed[surface] = strictest(
+            *(map(profiles.of, mistaken) if mistaken else [profiles.cautious]), profiles.of(surface)
+        )
+    return {name: CappedProfile.of(profile, speeds.get(name), turns.get(name)) for name, profile in allowed.items()}

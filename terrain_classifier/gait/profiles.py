@@ -1,7 +1,9 @@
 """Gait profiles and the YAML file that maps surfaces to them."""
 
+import math
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, fields
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -21,11 +23,13 @@ class Profile:
     max_turn_rate: float
     max_acceleration: float
     max_turn_acceleration: float
+    max_deceleration: float = math.inf
+    """How fast a falling limit may slow the robot."""
 
-    @property
+    @cached_property
     def limits(self) -> tuple[float, ...]:
-        speeds = (self.max_speed, self.max_sideways_speed, self.max_turn_rate)
-        return (*speeds, self.max_acceleration, self.max_turn_acceleration)
+        """Every field after the gait's name."""
+        return tuple(getattr(self, field.name) for field in fields(self)[1:])
 
     def is_stricter_than(self, other: "Profile") -> bool:
         """In any one limit."""
@@ -35,12 +39,15 @@ class Profile:
         return type(self)(self.gait, *limits)
 
 
+# The same few profiles are combined several times for each estimate.
+@lru_cache(maxsize=1024)
 def strictest(*profiles: P) -> P:
     """The lowest of each limit, under the gait name of the slowest profile."""
     slowest = min(profiles, key=lambda profile: profile.limits)
     return slowest.with_limits(map(min, zip(*(profile.limits for profile in profiles), strict=True)))
 
 
+@lru_cache(maxsize=1024)
 def loosest(*profiles: P) -> P:
     """The highest of each limit, under the gait name of the fastest profile."""
     fastest = max(profiles, key=lambda profile: profile.limits)
@@ -87,24 +94,27 @@ def load_profiles(path: Path) -> Profiles:
             raise InputError("`surfaces` must map surface names to profiles")
         if reserved := [name for name in content["surfaces"] if name in RESERVED]:
             raise InputError(f"{reserved[0]} is not a surface; the cautious profile covers it")
-        cautious = _profile("cautious", content["cautious"])
+        cautious = _profile("cautious", content["cautious"], math.inf)
         if cautious.max_speed == 0:
             raise InputError("cautious: max_speed must be above 0, or a standing robot could never move off")
-        return Profiles(cautious, {name: _profile(name, entry) for name, entry in content["surfaces"].items()})
+        surfaces = content["surfaces"].items()
+        return Profiles(cautious, {name: _profile(name, entry, cautious.max_deceleration) for name, entry in surfaces})
     except (InputError, OSError, yaml.YAMLError) as error:
         raise InputError(f"cannot use the gait profiles {path}: {' '.join(str(error).split())}") from error
 
 
-def _profile(name: str, entry: Any) -> Profile:
+def _profile(name: str, entry: Any, max_deceleration: float) -> Profile:
+    """`max_deceleration` holds unless the entry has its own."""
     keys = [field.name for field in fields(Profile)]
     given = list(entry) if isinstance(entry, dict) else []
     problems = [f"{key} is not a setting" for key in given if key not in keys]
-    problems += [f"{key} is missing" for key in keys if key not in given]
+    problems += [f"{key} is missing" for key in keys[:-1] if key not in given]
     if problems:
         raise InputError(f"{name}: {', '.join(problems)}")
     if not isinstance(entry["gait"], str) or not entry["gait"]:
         raise InputError(f"{name}: gait must be a name")
-    return Profile(entry["gait"], *(_limit(name, key, entry[key]) for key in keys[1:]))
+    limits = {key: _limit(name, key, entry[key]) for key in keys[1:] if key in entry}
+    return Profile(entry["gait"], **{"max_deceleration": max_deceleration} | limits)
 
 
 def _limit(name: str, key: str, text: Any) -> float:
@@ -112,7 +122,7 @@ def _limit(name: str, key: str, text: Any) -> float:
         value = float(text)
     except (TypeError, ValueError):
         value = -1
-    may_be_zero = "acceleration" not in key
+    may_be_zero = "celeration" not in key
     if not (0 < value < 1e6 or (value == 0 and may_be_zero)):
         least = "0 or more" if may_be_zero else "above 0"
         raise InputError(f"{name}: {key} must be a number {least}, such as 0.5, not {text!r}")

@@ -46,7 +46,8 @@ def check_header(header: Mapping[str, Any]) -> None:
         "features": _distinct_names(blocks) and set(blocks or ()) <= set(BLOCKS),
         "speeds": _are_ranges_by_label(header.get("speeds", {})),
         "turn_rates": _are_ranges_by_label(header.get("turn_rates", {})),
-        "untaught": isinstance(untaught, dict) and all(_is_number(share, 0) for share in untaught.values()),
+        "untaught": _are_shares(untaught, depth=1),
+        "mistakes": _are_shares(header.get("mistakes", {}), depth=3),
         "former_ids": isinstance(former_ids := header.get("former_ids", {}), dict)
         and all(re.fullmatch("[0-9a-f]{8}", str(each)) for each in former_ids.values()),
         "verdict": header.get("verdict") in (None, *VERDICTS),
@@ -60,6 +61,12 @@ def check_header(header: Mapping[str, Any]) -> None:
 
 def _is_number(value: Any, low: float, high: float = math.inf) -> bool:
     return isinstance(value, int | float) and low <= value < high
+
+
+def _are_shares(entry: Any, depth: int) -> bool:
+    if not depth:
+        return _is_number(entry, 0) and entry <= 1
+    return isinstance(entry, dict) and all(_are_shares(each, depth - 1) for each in entry.values())
 
 
 def _distinct_names(names: Any) -> bool:

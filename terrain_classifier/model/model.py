@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -56,6 +57,19 @@ class Model:
     @cached_property
     def id(self) -> str:
         return model_file.model_id(self.header, self.arrays)
+
+    @property
+    def mistakes(self) -> dict[str, dict[str, float]] | None:
+        """By true surface, the share of held-out time in which each other was named surely. None before format 4."""
+        return self.header.get("mistakes", {}).get("all_ground_taught" if self.all_ground_taught else "alone")
+
+    @cached_property
+    def held_out_sure_share(self) -> float | None:
+        """The share of the time on held-out drives in which it was sure, if training measured that."""
+        with suppress(KeyError, TypeError):
+            scores = self.header["scores"]["smoothed"]
+            return float(scores["sure_and_right"] + scores["sure_and_wrong"])
+        return None
 
     @property
     def modest(self) -> list[str]:

@@ -1,6 +1,7 @@
 """Tells people what the gait adapter does and why, in `/diagnostics` and in the log."""
 
 import math
+import time
 from enum import Enum
 
 from diagnostic_msgs.msg import DiagnosticStatus
@@ -10,7 +11,7 @@ from ..gait.adapter import Adapter
 from ..gait.evidence import Results
 from ..gait.governor import Cause
 from ..labels import RESERVED
-from .common import Diagnostics
+from .common import Diagnostics, RecentShares
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 # Seconds. A problem stays in the status for this long after it was last seen ...
@@ -36,7 +37,7 @@ class Problem(Enum):
     )
     PERCENT_OF_WHAT = (
         ERROR,
-        "speed_limit_in gives a percentage, which is taken of the cautious speed: set nav2_max_speed",
+        "{topic} gives a percentage, which is taken of the cautious speed: set nav2_max_speed",
     )
     BLOCKED = (
         WARN,
@@ -68,8 +69,8 @@ class Problem(Enum):
     STUCK_STAMPS = WARN, "ignoring classifications whose stamp does not advance: fill in header.stamp"
     LATE_CLASSIFICATION = (
         WARN,
-        "ignoring classifications that were held up: check the network and the CPU load. If a bag was paused or the "
-        "IMU's clock was set, set classifier_timeout again to accept the delay",
+        "ignoring classifications that were held up: check the network and the CPU load. If a bag was paused, "
+        "set classifier_timeout again to accept the delay",
     )
     STALLED = WARN, "the adapter stalled, so it dropped the messages that had queued: check the CPU load"
     BAD_ANNOUNCEMENT = WARN, "raising no limit, as the model's announcement is unreadable: {error}"
@@ -79,6 +80,7 @@ class Problem(Enum):
     )
     # Notes on what the user may well have meant. They are logged, and leave the status as it is.
     UNSAFE_ALLOWED = OK, "the verdict on model {id} is unsafe, and allow_unsafe_model lets it raise limits"
+    HELD_BACK = OK, "slower ground is often taken for these, so they get its profile: {names}. Record more of both"
     NOT_IN_MODEL = OK, "the model lacks {names}, so these profiles are never used"
     WITHOUT_PROFILE = OK, "there is no profile for {names}, which get the cautious one"
     MODEST = OK, "the model is never sure of {names}, so the gait stays cautious there: record more drives"
@@ -86,9 +88,10 @@ class Problem(Enum):
     WITHOUT_SPEEDS = OK, "the model knows no trained speeds for {names}, so they cap no limit: train with odometry"
     CAPPED = (
         OK,
-        "held to the trained speeds: {caps}. Record a little above these speeds, or set cap_to_trained_speeds to false",
+        "held to the trained speeds: {caps}. To lift that, drive {remedy} and train again, "
+        "or set cap_to_trained_speeds to false",
     )
-    TURNS_CAPPED = OK, "held to the trained turn rates: {caps}. Record sharper turns to raise them"
+    TURNS_CAPPED = OK, "held to the trained turn rates: {caps}. To lift that, turn {remedy} and train again"
 
     def __init__(self, level: bytes, text: str) -> None:
         self.level, self.text = level, text
@@ -104,7 +107,8 @@ class AdapterStatus:
         self._diagnostics = Diagnostics(node, "gait")
         self._problems: dict[Problem, tuple[float, str]] = {}
         self.results: Results = []
-        self.command_type = ""
+        self.command_type = self.limiting_topic = ""
+        self._cautious_for, self._counted_at = RecentShares[Cause | None](), time.monotonic()
 
     def note(self, now: float, problem: Problem, **figures: object) -> None:
         """Call it for as long as the problem lasts."""
@@ -120,6 +124,9 @@ class AdapterStatus:
         self._publish(now)
 
     def report(self, now: float) -> None:
+        governor, elapsed, self._counted_at = self._adapter.governor, now - self._counted_at, now
+        if governor.cause is not Cause.STATIONARY:
+            self._cautious_for.add(elapsed, governor.cause if governor.uncapped == governor.profiles.cautious else None)
         if self._diagnostics.is_due(now):
             self._publish(now)
 
@@ -135,12 +142,13 @@ class AdapterStatus:
         if governor.profile.max_speed < governor.uncapped.max_speed:
             why += f"; training does not cover the profile's {governor.uncapped.max_speed:.2f} m/s"
         if self._adapter.outside_limit < governor.profile.max_speed:
-            why += "; speed_limit_in asks for less"
+            why += f"; {self.limiting_topic} asks for less"
         return why
 
     def _publish(self, now: float) -> None:
         governor, profile = self._adapter.governor, self._adapter.profile
         present = {problem: text for problem, (seen_at, text) in self._problems.items() if now - seen_at < LINGER}
+        cautious = {cause: share for cause, share in self._cautious_for.shares().items() if cause}
         values = {
             "gait": profile.gait,
             "cause": governor.cause.value,
@@ -148,6 +156,8 @@ class AdapterStatus:
             "max_turn_rate": f"{profile.max_turn_rate:.2f}",
             "profile_max_speed": f"{governor.uncapped.max_speed:.2f}",
             "command_type": self.command_type,
+            "cautious_share": f"{sum(cautious.values()):.2f}",
+            "cautious_because": max(cautious, key=cautious.__getitem__).value if cautious else "",
             **{problem.name.lower(): text for problem, text in present.items()},
         }
         faults = [problem for problem in Problem if problem in present and problem.level != OK]

@@ -1,16 +1,15 @@
 """What the adapter knows of the model that the classifier runs."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
 from rclpy.node import Node
 from std_msgs.msg import String
 
 from ..errors import InputError
-from ..gait.model_card import ModelCard, speed_caps, turn_caps
+from ..gait.model_card import ModelCard, caps, held_back
 from ..gait.profiles import Profiles
+from ..gait.settings import AdapterSettings
 from ..labels import RESERVED
-from .adapter_settings import AdapterSettings
 from .adapter_status import Finding, Problem
 from .outputs import LATCHED, model_topic
 
@@ -34,8 +33,7 @@ class AnnouncedModel:
         if self._card is None:
             matters = settings.cap_to_trained_speeds or not settings.allow_unsafe_model
             return None if matters and not self._foreign else ModelCard()
-        card = self._card if settings.cap_to_trained_speeds else replace(self._card, speeds={}, turn_rates={})
-        return replace(card, verdict=None) if settings.allow_unsafe_model else card
+        return settings.heeded(self._card)
 
     def note_classification(self, labels: list[str]) -> None:
         if self._card is not None or self._error:
@@ -58,6 +56,8 @@ class AnnouncedModel:
             return
         if card.is_unsafe:
             yield Problem.UNSAFE_ALLOWED if settings.allow_unsafe_model else Problem.UNSAFE_MODEL, {"id": card.id}
+        elif held := held_back(profiles, settings.heeded(card)):
+            yield Problem.HELD_BACK, {"names": ", ".join(f"{name} (by {', '.join(by)})" for name, by in held.items())}
         if names := profiles.unused(card.labels):
             yield Problem.NOT_IN_MODEL, {"names": ", ".join(names)}
         if card.modest:
@@ -77,12 +77,12 @@ class AnnouncedModel:
 def _caps(profiles: Profiles, card: ModelCard) -> Iterator[Finding]:
     if names := [label for label in card.labels if not card.speeds.get(label)]:
         yield Problem.WITHOUT_SPEEDS, {"names": ", ".join(names)}
-    for problem, caps, unit in [
-        (Problem.CAPPED, speed_caps(profiles, card.speeds), "m/s"),
-        (Problem.TURNS_CAPPED, turn_caps(profiles, card.turn_rates), "rad/s"),
+    for problem, found, unit in [
+        (Problem.CAPPED, caps(profiles, card.speeds), "m/s"),
+        (Problem.TURNS_CAPPED, caps(profiles, card.turn_rates, "max_turn_rate"), "rad/s"),
     ]:
-        listed = [
-            f"{name} {cap.speed:.2f} {unit} (by {cap.set_by})" for name, cap in caps.items() if name in card.labels
-        ]
-        if listed:
-            yield problem, {"caps": ", ".join(listed)}
+        if found := {name: cap for name, cap in found.items() if name in card.labels}:
+            listed = (f"{name} {cap.speed:.2f} {unit} (by {cap.set_by})" for name, cap in found.items())
+            steps = {cap.set_by: cap.next_step for cap in sorted(found.values())}
+            remedy = (f"on {name} at {low:.3g} to {high:.3g} {unit}" for name, (low, high) in steps.items())
+            yield problem, {"caps": ", ".join(listed), "remedy": ", ".join(remedy)}

@@ -15,9 +15,10 @@ from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.node import Node
 
 from ..errors import InputError
+from ..settings import parameter
 from .common import PERIOD
 from .main import Running, executable
-from .parameters import declare, parameter
+from .parameters import declare
 from .player import RIVAL_CHECK, refuse_rivals, wait_until_clear
 
 # Seconds: for an answer from either node, and for the two to find each other.
@@ -128,7 +129,10 @@ def serve(running: Running) -> None:
         return
     # A name of its own, so that no other player takes our requests.
     name = f"terrain_rosbag2_player_{os.getpid()}"
-    with subprocess.Popen(bag_play_command(settings.bag, recorded, topic, settings.clock, name)) as player:
+    command = bag_play_command(settings.bag, recorded, topic, settings.clock, name)
+    node.get_logger().info(f"playing {recorded} of {settings.bag} on {topic}")
+    # From Kilted on, its standard output is a progress bar. Its log goes to standard error.
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as player:
 
         def playing() -> bool:
             refuse_rivals(node, topic, own_publishers=1)

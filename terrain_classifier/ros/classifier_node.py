@@ -15,13 +15,14 @@ from ..gait.adapter import StallWatch
 from ..labels import NO_DATA
 from ..model import Model
 from ..reasons import Fault, Reason
+from ..settings import parameter
 from ..stream.second_imu import TopicWatch
 from . import imu_input
 from .common import spinning
 from .imu_input import Row
 from .main import Running
 from .outputs import Outputs, Status
-from .parameters import declare, follow, parameter, uses_sim_time
+from .parameters import declare, follow, uses_sim_time
 
 # Seconds. The last sample is heard of at most one nap late, so silence is noticed within half a second.
 SILENCE = 0.25
@@ -104,6 +105,7 @@ class ClassifierNode(Node):
         if self._wanted is not self._pipeline:
             self._pipeline = self._wanted
             self._outputs.announce(self._pipeline.classifier.model)
+            self._status.forget_shares()
             self._log_model()
         self._receive(now)
         if self._pipeline.samples_missing <= 0:
@@ -148,6 +150,7 @@ class ClassifierNode(Node):
         for estimate, header in estimates:
             self._latest = Estimate.reserved(estimate.stamp, Reason.SECOND_IMU.fault()) if mixed else estimate
             self._publish(now, self._latest, header)
+            self._status.count_motion(self._latest, classifier.hop_seconds)
 
     def _overdue(self, now: float, silent: bool) -> Estimate | None:
         """The `no_data` to publish, if the last answer has stood for too long."""
@@ -178,7 +181,7 @@ class ClassifierNode(Node):
         worth = f"id {model.id}, verdict {model.verdict or 'not recorded'}, date {model.trained_on or 'not recorded'}"
         self.get_logger().info(f"model {model.path}: {', '.join(model.labels)} at {model.rate:g} Hz; {worth}")
         if model.verdict == "unsafe":
-            self.get_logger().warning("training found this model unsafe: it is too often sure and wrong. Record more")
+            self.get_logger().warning("training found this model unsafe: it too often lets the robot go too fast")
 
 
 def serve(running: Running) -> None:

@@ -1,9 +1,11 @@
-"""What the nodes share: a background executor, a status on `/diagnostics`, and conversions of messages."""
+"""What the nodes share: a background executor, the status on `/diagnostics`, and conversions of messages."""
 
 import math
 import threading
+from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from typing import Generic, TypeVar
 
 from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
@@ -37,6 +39,33 @@ def spinning(node: Node) -> Iterator[None]:
 
 
 PERIOD = 1.0
+# Seconds of motion over which a status gives shares.
+RECENT = 600.0
+
+State = TypeVar("State")
+
+
+class RecentShares(Generic[State]):
+    """How the latest RECENT seconds were spent."""
+
+    def __init__(self) -> None:
+        self._spans: deque[tuple[float, State]] = deque()
+        self._totals: dict[State, float] = defaultdict(float)
+        self.seconds = 0.0
+
+    def add(self, seconds: float, state: State) -> None:
+        self._spans.append((seconds, state))
+        self._count(seconds, state)
+        while self.seconds - self._spans[0][0] > RECENT:
+            oldest, its_state = self._spans.popleft()
+            self._count(-oldest, its_state)
+
+    def shares(self) -> dict[State, float]:
+        return {state: total / self.seconds for state, total in self._totals.items() if total > 1e-6}
+
+    def _count(self, seconds: float, state: State) -> None:
+        self._totals[state] += seconds
+        self.seconds += seconds
 
 
 class Diagnostics:

@@ -15,8 +15,7 @@ from ..gait.adapter import Adapter, Age
 from ..gait.governor import Governor
 from ..gait.limiter import Velocity
 from ..gait.profiles import Profiles
-from ..labels import NO_DATA
-from .adapter_settings import AdapterSettings
+from ..gait.settings import AdapterSettings
 from .adapter_status import AdapterStatus, Finding, Problem
 from .announced_model import AnnouncedModel
 from .commands import APPLIED, INPUT, Commands
@@ -56,7 +55,8 @@ class GaitAdapterNode(Node):
     def watch(self) -> None:
         """Follows each callback, and the lack of one."""
         wall_time = self._advance()
-        self.adapter.limit_from_outside(self._speed_limits.incoming(self._governor.profiles.cautious.max_speed))
+        lowest, self._status.limiting_topic = self._speed_limits.lowest(self._governor.profiles.cautious.max_speed)
+        self.adapter.limit_from_outside(lowest, self._speed_limits.site_limit())
         before, self._told = self._told, self.adapter.profile
         if self._told.gait != before.gait:
             self._gait.publish(String(data=self._told.gait))
@@ -66,6 +66,7 @@ class GaitAdapterNode(Node):
         if wall_time - self._surveyed_at >= SURVEY_PERIOD:
             self._surveyed_at = wall_time
             self._follow_wiring()
+            self._speed_limits.check_site_publisher()
             for problem, figures in self._problems():
                 self._status.note(wall_time, problem, **figures)
             self._status.report(wall_time)
@@ -79,11 +80,9 @@ class GaitAdapterNode(Node):
 
     def _on_classification(self, message: Classification) -> None:
         wall_time, results = self._advance(), [(result.class_id, result.score) for result in message.results]
-        labels = [label for label, _ in results]
-        self._model.note_classification(labels)
+        self._model.note_classification([label for label, _ in results])
         self._status.results = results
-        # The classifier stamps `no_data` by its own clock, which says nothing of the IMU's.
-        age = self.adapter.hear(None if labels[:1] == [NO_DATA] else to_seconds(message.header.stamp), results)
+        age = self.adapter.hear(to_seconds(message.header.stamp), results)
         if age in (Age.LATE, Age.REPEATED):
             self._status.note(wall_time, Problem.LATE_CLASSIFICATION if age is Age.LATE else Problem.STUCK_STAMPS)
 
@@ -135,7 +134,7 @@ class GaitAdapterNode(Node):
         if adapter.limiter.is_starved(adapter.now):
             yield Problem.SLOW_COMMANDS, {"timeout": self._settings.command_timeout}
         if adapter.blocking_limit == "max_speed" and adapter.outside_limit < self._governor.profile.max_speed:
-            yield Problem.BLOCKED_FROM_OUTSIDE, {"topic": self._speed_limits.input}
+            yield Problem.BLOCKED_FROM_OUTSIDE, {"topic": self._status.limiting_topic}
         elif limit := adapter.blocking_limit:
             yield Problem.BLOCKED, {"limit": limit, "value": getattr(adapter.profile, limit)}
         if adapter.is_stopped_downstream:

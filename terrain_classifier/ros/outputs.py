@@ -1,6 +1,6 @@
 """What the classifier publishes: its estimates, markers, the announcement of its model, and its status."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import cycle
 
 from builtin_interfaces.msg import Duration, Time
@@ -15,10 +15,11 @@ from visualization_msgs.msg import Marker, MarkerArray
 from ..classifier import Classifier, Estimate
 from ..gait.evidence import ranked
 from ..gait.model_card import ModelCard
-from ..labels import NO_DATA, RESERVED, STATIONARY, UNKNOWN, rgb
+from ..labels import NO_DATA, RESERVED, STATIONARY, UNKNOWN, palette
 from ..model import Model
+from ..numerics import SURE, has_halved
 from ..reasons import Reason
-from .common import Diagnostics
+from .common import Diagnostics, RecentShares, to_seconds, to_time
 
 # Estimates. The next one takes the place of the oldest, after ten minutes of driving at the default hop.
 TRAIL_LENGTH = 2000
@@ -26,28 +27,32 @@ TRAIL_LENGTH = 2000
 DOT_SIZE, TEXT_SIZE, TEXT_HEIGHT = 0.2, 0.25, 0.8
 # Seconds. A node that was killed cannot take its label back.
 LABEL_LIFETIME = 5
+# Seconds by which a dot is dated back, to about its window's middle. RViz hides one that is newer than the last tf.
+DOT_AGE = 0.6
 
 
 class Markers:
-    """They are in the IMU's frame at the window's stamp, so the viewer's tf places them."""
+    """They are in the IMU's frame, so the viewer's tf places them."""
 
-    def __init__(self) -> None:
+    def __init__(self, labels: Sequence[str]) -> None:
         self._dot_ids = cycle(range(TRAIL_LENGTH))
+        self.colours = palette(labels)
 
     def of(self, estimate: Estimate, header: Header) -> MarkerArray:
-        label = _marker(estimate, header, "label", Marker.TEXT_VIEW_FACING, TEXT_SIZE)
+        label = _marker(self.colours[estimate.label], header, "label", Marker.TEXT_VIEW_FACING, TEXT_SIZE)
         label.text = estimate.label if estimate.label in RESERVED else f"{estimate.label}\n{estimate.confidence:.2f}"
         label.pose.position.z, label.frame_locked, label.lifetime = TEXT_HEIGHT, True, Duration(sec=LABEL_LIFETIME)
         # These say nothing of the ground, and a long stop must not use up the trail.
         if estimate.label in (STATIONARY, NO_DATA):
             return MarkerArray(markers=[label])
-        dot = _marker(estimate, header, "trail", Marker.SPHERE, DOT_SIZE)
+        earlier = Header(stamp=to_time(max(to_seconds(header.stamp) - DOT_AGE, 0)), frame_id=header.frame_id)
+        dot = _marker(self.colours[estimate.label], earlier, "trail", Marker.SPHERE, DOT_SIZE)
         dot.id = next(self._dot_ids)
         return MarkerArray(markers=[label, dot])
 
 
-def _marker(estimate: Estimate, header: Header, namespace: str, kind: int, size: float) -> Marker:
-    red, green, blue = rgb(estimate.label)
+def _marker(hex_colour: str, header: Header, namespace: str, kind: int, size: float) -> Marker:
+    red, green, blue = (part / 255 for part in bytes.fromhex(hex_colour[1:]))
     colour, scale = ColorRGBA(r=red, g=green, b=blue, a=1.0), Vector3(x=size, y=size, z=size)
     return Marker(header=header, ns=namespace, type=kind, action=Marker.ADD, color=colour, scale=scale)
 
@@ -65,14 +70,15 @@ class Outputs:
     def __init__(self, node: Node, model: Model) -> None:
         # Made first: whoever hears a classification has then discovered that an announcement exists.
         self._model = node.create_publisher(String, model_topic(node), LATCHED)
-        self.announce(model)
         self._classification = node.create_publisher(Classification, CLASSIFICATION, 10)
         self._label = node.create_publisher(String, "terrain/label", 10)
         self._confidence = node.create_publisher(Float32, "terrain/confidence", 10)
         self._roughness = node.create_publisher(Float32, "terrain/roughness", 10)
-        self._markers, self._drawing = node.create_publisher(MarkerArray, "terrain/markers", 100), Markers()
+        self._markers, self._drawing = node.create_publisher(MarkerArray, "terrain/markers", 100), Markers(model.labels)
+        self.announce(model)
 
     def announce(self, model: Model) -> None:
+        self._drawing.colours = palette(model.labels)
         self._model.publish(String(data=ModelCard.of(model).to_json()))
 
     def publish(self, estimate: Estimate, header: Header) -> None:
@@ -92,6 +98,8 @@ class Outputs:
 LOG_THROTTLE = 2.0
 LOG_REMINDER = 30.0
 CLASSIFYING = "classifying"
+# Seconds of motion before the share of sure estimates is compared with training's.
+LEAST_JUDGED = 120.0
 _LEVELS = {NO_DATA: DiagnosticStatus.ERROR, UNKNOWN: DiagnosticStatus.WARN}
 
 
@@ -104,6 +112,15 @@ class Status:
         self._logged_at = float("-inf")
         self._busy, self._windows = 0.0, 0
         self.samples_received = 0
+        self.forget_shares()
+
+    def forget_shares(self) -> None:
+        """As for another model."""
+        self._sure_for, self._warned = RecentShares[bool](), False
+
+    def count_motion(self, estimate: Estimate, seconds: float) -> None:
+        if estimate.is_in_motion:
+            self._sure_for.add(seconds, estimate.confidence >= SURE)
 
     def count_work(self, seconds: float, windows: int) -> None:
         self._busy += seconds
@@ -123,13 +140,22 @@ class Status:
 
     def report(self, now: float, classifier: Classifier, silent: bool) -> None:
         """Publishes if a period has passed."""
+        stream, model, latest = classifier.stream, classifier.model, self._latest
+        sure, held_out = self._sure_for.shares().get(True, 0.0), model.held_out_sure_share
+        slowed = ""
+        if held_out and self._sure_for.seconds >= LEAST_JUDGED and has_halved(sure, held_out):
+            slowed = f"sure {sure:.0%} of the time, against {held_out:.0%} in training: record drives and train again"
+            if not self._warned:
+                self._logger.warning(slowed)
+            self._warned = True
         if not self._diagnostics.is_due(now):
             return
-        stream, model, latest = classifier.stream, classifier.model, self._latest
         values = {
             "state": self._state,
             "label": latest.label,
             "reason": latest.reason,
+            "sure_share": f"{sure:.2f}" if self._sure_for.seconds else "",
+            "held_out_sure_share": "" if held_out is None else f"{held_out:.2f}",
             "measured_rate_hz": f"{0 if silent else stream.measured_rate:.1f}",
             "model_rate_hz": f"{model.rate:g}",
             "received_samples": self.samples_received,
@@ -144,7 +170,8 @@ class Status:
         }
         self._busy, self._windows = 0.0, 0
         message = f"{latest.label}: {latest.reason}" if latest.reason else latest.label
-        self._diagnostics.publish(self._stamp_now(), _LEVELS.get(latest.label, DiagnosticStatus.OK), message, values)
+        level = _LEVELS.get(latest.label, DiagnosticStatus.WARN if slowed else DiagnosticStatus.OK)
+        self._diagnostics.publish(self._stamp_now(), level, f"{message}; {slowed}" if slowed else message, values)
 
     @property
     def _state(self) -> str:

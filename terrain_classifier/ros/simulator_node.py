@@ -10,10 +10,11 @@ from std_msgs.msg import String
 from ..imu import Array
 from ..labels import NO_DATA
 from ..model import Model
+from ..settings import parameter
 from ..synthetic import Vibration, parse_script
 from .common import spinning
 from .main import Running
-from .parameters import declare, parameter
+from .parameters import declare
 from .player import Player
 
 TRUTH_PERIOD = 0.5

@@ -156,3 +156,28 @@ def test_the_demo_keeps_to_its_namespace(ros, launch):
         "/diagnostics",
     }
     assert "/terrain_demo/cmd_vel" in topics and all(topic.startswith("/terrain_demo/") for topic in topics)
+
+
+def test_a_section_of_nav2s_file_holds_in_a_namespace(ros, launch, tmp_path):
+    (path := tmp_path / "nav2.yaml").write_text("gait_adapter:\n  ros__parameters:\n    nav2_max_speed: 0.5\n")
+    limits = ros.listen("/robot/speed_limit", pytest.importorskip("nav2_msgs.msg").SpeedLimit)
+    profiles = ROOT / "config/gait_profiles.yaml"
+    launch("classifier.launch.py", namespace="robot", params_file=path, gait_profiles=profiles, site_limit_topic="map")
+    until(lambda: limits and ros.node.count_subscribers("/robot/map"))
+    assert limits[-1].speed_limit == 50
+
+
+def test_each_run_is_recorded_and_the_classifier_outlives_the_recorder(ros, launch, tmp_path):
+    rosbag2, status = pytest.importorskip("rosbag2_py"), ros.status("terrain")
+    process = launch("classifier.launch.py", namespace="robot", record=tmp_path / "bags", record_topics="camera")
+    ros.start("simulator_node", "__ns:=/robot", script="'snow:60'")
+    wanted = ["/tf", "/robot/platform/odom", "/robot/camera"]
+    for topic in [*wanted, "/robot/scan"]:
+        ros.node.create_publisher(String, topic, 1)
+    until(lambda: status.get("label") == "snow" and all(map(ros.node.count_subscribers, wanted)))
+    os.kill(int(re.search(r"bag_record.*pid \[(\d+)", process.output())[1]), signal.SIGINT)
+    until(lambda: list(tmp_path.glob("bags/*/metadata.yaml")))
+    topics = rosbag2.Info().read_metadata(str(next(tmp_path.glob("bags/*"))), "").topics_with_message_count
+    assert {each.topic_metadata.name for each in topics} == {*wanted, "/robot/imu/data", "/robot/terrain/truth"}
+    received = int(status["received_samples"])
+    until(lambda: int(status["received_samples"]) > received + 200)

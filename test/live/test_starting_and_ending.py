@@ -14,8 +14,8 @@ from rcl_interfaces.srv import DescribeParameters
 from rclpy.signals import SignalHandlerOptions
 
 from terrain_classifier import InputError
-from terrain_classifier.ros import adapter_settings, classifier_node
-from terrain_classifier.ros.classifier_node import ClassifierNode
+from terrain_classifier.gait.settings import AdapterSettings
+from terrain_classifier.ros.classifier_node import ClassifierNode, ClassifierSettings
 from terrain_classifier.ros.gait_adapter_node import GaitAdapterNode
 from terrain_classifier.ros.main import with_decimals
 from terrain_classifier.ros.parameters import declare
@@ -112,10 +112,10 @@ def test_parameters_are_described(ros):
     assert [each.name for each in descriptors if each.read_only] == ["receive"]
 
 
-@pytest.mark.parametrize(("file", "module"), [("classifier", classifier_node), ("gait_adapter", adapter_settings)])
-def test_config_files_hold_the_defaults(file, module):
+@pytest.mark.parametrize(("file", "settings"), [("classifier", ClassifierSettings), ("gait_adapter", AdapterSettings)])
+def test_config_files_hold_the_defaults(file, settings):
     (section,) = yaml.safe_load((ROOT / "config" / f"{file}.yaml").read_text()).values()
     given = {
         key: tuple(value) if isinstance(value, list) else value for key, value in section["ros__parameters"].items()
     }
-    assert given == dataclasses.asdict(module.Settings())
+    assert given == dataclasses.asdict(settings())

@@ -56,8 +56,37 @@ def test_another_limit_is_enforced_and_passed_on_until_the_next(ros, nav2):
         if limit == 0.001:
             until(robot.says("/speed_limit_in holds the robot still"))
 
-    ros.node.create_publisher(nav2.SpeedLimit, "speed_limit", 10)
+    # As Nav2's route server does on an edge without a limit.
+    route_server = ros.publisher("speed_limit", nav2.SpeedLimit)
+    route_server.publish(nav2.SpeedLimit(percentage=True, speed_limit=100.0))
+    robot.drive(lambda: robot.status["level"] == DiagnosticStatus.OK, twist(2.0), asphalt=0.95)
+    assert "get erased" not in robot.adapter.output()
+    route_server.publish(nav2.SpeedLimit(percentage=True, speed_limit=50.0))
     until(robot.says("tester publishes on /speed_limit get erased: send them to /speed_limit_in"))
+
+
+def test_a_site_map_only_slows_the_robot_until_it_is_trusted(ros, nav2):
+    robot, unsure = Robot(ros, nav2_max_speed=1.0, **PATIENT), {"asphalt": 0.05}
+    site, route_server = (ros.publisher(topic, nav2.SpeedLimit) for topic in ("site_limit", "speed_limit_in"))
+
+    def at(percent, speed, **scores):
+        site.publish(nav2.SpeedLimit(percentage=True, speed_limit=percent))
+        robot.drive(robot.moves_at(speed), twist(2.0), **scores)
+
+    route_server.publish(nav2.SpeedLimit(percentage=True, speed_limit=100.0))
+    at(10.0, 0.1, asphalt=0.95)
+    at(100.0, 0.25, **unsure)
+    robot.drive(lambda: robot.status["cautious_because"], twist(2.0), **unsure)
+    assert float(robot.status["cautious_share"]) > 0
+    assert not ros.set("gait_adapter", trust_site_map=True)
+    at(100.0, 1.0, **unsure)
+    at(100.0, 0.3, asphalt=0.05, ice=0.03)
+    at(60.0, 0.6, **unsure)
+    assert robot.gait == "walk"
+    at(0.0, 0.25, **unsure)
+    at(100.0, 1.0, **unsure)
+    ros.node.destroy_publisher(site)
+    robot.drive(robot.moves_at(0.25), twist(2.0), **unsure)
 
 
 def test_a_percentage_of_an_unknown_speed_slows_the_robot_and_is_an_error(ros, nav2):
@@ -81,6 +110,7 @@ def test_the_base_ramps_up_when_a_collision_monitor_releases_it(ros):
     robot.drive(robot.moves_at(0.3), twist(2.0), ice=0.95)
     blocked = True
     robot.drive(robot.says("the base gets no motion on /cmd_vel_applied"), twist(2.0), ice=0.95)
+    robot.drive(0.7, twist(2.0), ice=0.95)
     blocked, released = False, len(base)
     robot.drive(lambda: base[-1] == pytest.approx(0.3), twist(2.0), ice=0.95)
     assert next(filter(None, base[released:])) == pytest.approx(0.025) and len(set(base[released:])) > 4

@@ -1,5 +1,7 @@
 """The adapter before a stage, such as a collision monitor, that may stop or slow the robot."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from gaits import CAUTIOUS, NO_CAPS, PROFILES, THRESHOLDS
@@ -7,6 +9,7 @@ from gaits import CAUTIOUS, NO_CAPS, PROFILES, THRESHOLDS
 from terrain_classifier.gait.adapter import Adapter
 from terrain_classifier.gait.governor import Governor
 from terrain_classifier.gait.limiter import Velocity
+from terrain_classifier.gait.profiles import Profiles
 
 TICK = 0.05
 STRAIGHT, TURN = Velocity(forward=0.3), Velocity(turn=0.5)
@@ -14,10 +17,10 @@ STRAIGHT, TURN = Velocity(forward=0.3), Velocity(turn=0.5)
 STEP = 0.1 * CAUTIOUS.max_acceleration + 1e-9
 
 
-def at_the_base(stage, wish=lambda time: STRAIGHT, delay=1, connected=True):
+def at_the_base(stage, wish=lambda time: STRAIGHT, delay=1, connected=True, profiles=PROFILES):
     """The base's commands over 12 s. `stage` makes each of what the adapter sent `delay` ticks before, or is silent."""
     published, under_way, base = [Velocity()], [Velocity()] * delay, []
-    adapter = Adapter(Governor(PROFILES, THRESHOLDS, NO_CAPS), 0.5, published.append, stop=None)
+    adapter = Adapter(Governor(profiles, THRESHOLDS, NO_CAPS), 0.5, published.append, stop=None)
     adapter.follow_applied(connected)
     for time in np.arange(0, 12, TICK).tolist():
         adapter.advance(1 + time, 1 + time)
@@ -66,3 +69,21 @@ def test_a_slowdown_by_a_share_is_not_compounded_and_its_release_lasts_one_comma
     speeds = at_the_base(lambda time, sent: sent.scaled(share if start <= time < 7.99 else 1))[:, 0]
     assert speeds[120:160] == pytest.approx(0.3 * share)
     assert speeds[161] <= 0.3 * share + 2 * STEP and speeds[-1] == pytest.approx(0.3)
+
+
+def test_a_base_that_ignores_a_crawl_moves_off_on_ice():
+    def base(time, sent):
+        return sent if sent.speed >= 0.08 else Velocity()
+
+    slippery = Profiles(replace(CAUTIOUS, max_acceleration=0.1), {})
+    assert at_the_base(base, profiles=slippery)[-1] == pytest.approx(STRAIGHT)
+
+
+def test_a_slowdown_zone_and_then_a_limit_zone_release_gently():
+    def zones(time, sent):
+        return sent.scaled(0.5 if 2 <= time < 5 else min(1, 0.05 / max(sent)) if 5 <= time < 8 else 1)
+
+    speeds = at_the_base(zones)[:, 0]
+    assert (
+        speeds[150] == pytest.approx(0.05) and np.diff(speeds[100:]).max() <= STEP and speeds[-1] == pytest.approx(0.3)
+    )

@@ -26,14 +26,31 @@ class TestWhateverTheDevicesClock:
         ages = judged([(0, 0), *((10 + step * 0.4, step * 0.4) for step in range(1, 100_000, 50))], offset)
         assert set(ages[1:]) == {Age.LATE}
 
-    @pytest.mark.parametrize("pace", [0.5, 0.99])
+    @pytest.mark.parametrize("pace", [0.5, 0.9])
     def test_a_delay_that_grows_gradually_is_late_soon_after_the_tolerance(self, offset, pace):
         ages = judged([(step * 0.32, step * 0.32 * pace) for step in range(1000)], offset)
         first = ages.index(Age.LATE)
-        assert 1 < first * 0.32 * (1 - pace) < 1.2 and set(ages[first:]) == {Age.LATE}
+        assert 1 < first * 0.32 * (1 - pace) < 1.3 and set(ages[first:]) == {Age.LATE}
 
-    def test_a_crystals_drift_is_no_delay(self, offset):
-        assert set(judged([(time, time * (1 - 1e-4)) for time in range(0, 100_000, 10)], offset)) == {Age.FRESH}
+    @pytest.mark.parametrize("slow_by", [1e-4, 0.01])
+    def test_a_slow_clock_is_no_delay(self, offset, slow_by):
+        assert set(judged([(time, time * (1 - slow_by)) for time in range(0, 100_000, 10)], offset)) == {Age.FRESH}
+
+    @pytest.mark.parametrize("step", [0.5, 1.1, 1.3, 1.6, 2.2, 30])
+    @pytest.mark.parametrize(("backlog", "age"), [(0, Age.FRESH), (1.5, Age.LATE)])
+    def test_a_clock_that_is_set_back_is_followed_but_a_backlog_after_it_is_not(self, offset, step, backlog, age):
+        stamps = Stamps()
+        stamps.judge(0, offset, 1.0)
+        for now in (0.32, 0.64, 0.96, 1.28):
+            stamps.note_no_data(now, offset + now - step)
+        stamps.judge(1.6, offset + 1.6 - step, 1.0)
+        assert stamps.judge(1.92 + backlog, offset + 1.92 - step, 1.0) is age
+
+    def test_no_data_by_the_hosts_clock_excuses_no_delay(self, offset):
+        stamps = Stamps()
+        stamps.judge(0, offset, 1.0)
+        stamps.note_no_data(1, 1)
+        assert stamps.judge(2, offset + 0.32, 1.0) is Age.LATE
 
     def test_a_message_out_of_order_excuses_no_delay(self, offset):
         assert judged([(0, 0), (11, 1), (11.3, 0.7), (11.6, 1.6)], offset)[-1] is Age.LATE

@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 
 from terrain_classifier import InputError
 from terrain_classifier.files import shipped
-from terrain_classifier.gait.governor import Cause
+from terrain_classifier.gait.governor import Cause, SiteLimit
 from terrain_classifier.gait.model_card import ModelCard
 from terrain_classifier.gait.profiles import Profile, Profiles, load_profiles, strictest
+from terrain_classifier.gait.settings import AdapterSettings
 
 EXAMPLE = shipped("config/gait_profiles.yaml")
 
@@ -267,3 +268,67 @@ def test_a_bad_profile_file_is_refused_with_its_cause(tmp_path, old, new, words)
     (path := tmp_path / "gaits.yaml").write_text(EXAMPLE.read_text().replace(old, new))
     with pytest.raises(InputError, match=words):
         load_profiles(path)
+
+
+def test_max_deceleration_is_optional_and_the_cautious_one_serves_the_others(tmp_path):
+    text = EXAMPLE.read_text().replace("gait: cautious", "gait: cautious\n  max_deceleration: 0.5")
+    (path := tmp_path / "gaits.yaml").write_text(text.replace("gait: trot", "gait: trot\n    max_deceleration: 2"))
+    assert [load_profiles(path).of(name).max_deceleration for name in ("ice", "asphalt")] == [0.5, 2]
+    assert load_profiles(EXAMPLE).of("ice").max_deceleration == math.inf
+
+
+def on_the_map(speed, top_speed=math.inf, card=NO_CAPS, trust=True):
+    drive = Drive(card=card)
+    drive.governor.configure(PROFILES, replace(THRESHOLDS, trust_site_map=trust), card)
+    drive.governor.note_site_limit(SiteLimit(speed, top_speed))
+    return drive
+
+
+@pytest.mark.parametrize(
+    ("speed", "top_speed", "expected"),
+    [
+        (1.5, 2, TROT),
+        (1.4, 2, WALK),
+        (0.59, 2, WALK),
+        (0.3, 2, CAUTIOUS),
+        (0.1, 2, CREEP),
+        (1, 1, TROT),
+        (0.5, 0.5, WALK),
+    ],
+)
+def test_a_trusted_map_gives_the_loosest_profile_within_its_value_at_once(speed, top_speed, expected):
+    assert on_the_map(speed, top_speed).hear(road=0.05) == on_the_map(speed, top_speed).hear(stationary=0) == expected
+
+
+def test_a_map_raises_nothing_unless_it_is_trusted_has_a_value_and_estimates_come():
+    assert on_the_map(1.5, trust=False).hear(road=0.05) == on_the_map(1.5).governor.profile == CAUTIOUS
+    assert on_the_map(1.5, card=None).hear(road=0.05) == CAUTIOUS
+    drive = on_the_map(1.5)
+    assert drive.hear(road=0.05) == TROT and drive.hear(no_data=0) == CAUTIOUS and drive.hear(road=0.05) == TROT
+    drive.governor.note_site_limit(None)
+    assert drive.governor.profile == CAUTIOUS
+
+
+@pytest.mark.parametrize(("results", "slowed"), [({"road": 0.06, "ice": 0.02}, CREEP), ({"unknown": 0}, CAUTIOUS)])
+def test_the_imu_overrules_the_map_until_it_has_felt_firm_ground_again(results, slowed):
+    drive = on_the_map(1.5)
+    assert drive.hear(road=0.09, ice=0.01) == TROT
+    assert drive.hear(**results) == drive.hear(3, road=0.1) == drive.hear(20, stationary=0) == slowed
+    assert drive.hear(road=0.1) == TROT
+
+
+def test_on_the_map_only_a_surfaces_own_trained_speeds_hold_it_back():
+    card = ModelCard(speeds={"ice": [(0, 0.3)], "road": [(0, 1.2)]}, mistakes={"ice": {"road": 0.5}})
+    assert on_the_map(1.5, card=card).hear(road=0.1) == replace(TROT, max_speed=1.2)
+    assert on_the_map(1.5, card=card).hear(floor=0.1) == TROT
+
+
+@pytest.mark.parametrize("key", ["gait_adapter:", "/**/gait_adapter:", "/**:", "/robot/gait_adapter:"])
+def test_the_adapters_parameter_file_is_read_without_ros(tmp_path, key):
+    (path := tmp_path / "params.yaml").write_text(f"{key}\n  ros__parameters:\n    relax_after: 3\n    other: 1")
+    assert AdapterSettings.from_file(path) == AdapterSettings(relax_after=3.0)
+    assert AdapterSettings.from_file(shipped("config/gait_adapter.yaml")) == AdapterSettings()
+    for text, words in [("amcl: {}", "sets no parameter"), (f"{key} {{ros__parameters: {{plausible: 2}}}}", "0 to 1")]:
+        path.write_text(text)
+        with pytest.raises(InputError, match=words):
+            AdapterSettings.from_file(path)

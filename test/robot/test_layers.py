@@ -11,7 +11,7 @@ ROBOT, TRAINING = "terrain_classifier", "terrain_training"
 # Each part may import those before it. docs/contributing.md shows the same order.
 ORDER = {
     ROBOT: (
-        *("errors", "files", "labels", "reasons", "imu", "arrays", "numerics", "motion"),
+        *("errors", "files", "settings", "labels", "reasons", "imu", "arrays", "numerics", "motion"),
         *("stream", "features", "certainty", "model", "classifier", "synthetic"),
         *("__init__", "gait", "ros"),
     ),

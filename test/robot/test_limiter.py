@@ -95,3 +95,12 @@ def test_only_a_slow_stream_of_commands_is_starved(gap, starved):
     for step in range(4):
         limiter.command(step * gap, Velocity(1), WALK)
     assert limiter.is_starved(3 * gap) is starved and not limiter.is_starved(3 * gap + 10)
+
+
+def test_a_falling_limit_brakes_no_harder_than_max_deceleration_but_a_stop_passes_at_once():
+    gentle, (limiter, _) = replace(CREEP, max_deceleration=0.5), settled(Velocity(1, 0, 1), TROT)
+    assert limiter.rescaled(0.1, gentle) == pytest.approx((0.95, 0, 0.95))
+    speeds = [limiter.command(step / 10, Velocity(1, 0, 1), gentle).forward for step in range(2, 22)]
+    assert speeds == pytest.approx([max(0.9 - 0.05 * step, 0.1) for step in range(20)])
+    for wish in (0.2, 0):
+        assert settled(Velocity(1), TROT)[0].command(0.1, Velocity(wish), gentle).forward == wish

@@ -1,6 +1,7 @@
 """The gait adapter's promise: no limit is looser than the evidence since the last warning has earned.
 
-`Ledger` says what has been earned from the whole history, limit by limit, and shares no logic with the adapter.
+On trusted ground the map earns it, unless an estimate has contradicted the map. `Ledger` says what has been earned
+from the whole history, limit by limit, and shares no logic with the adapter.
 """
 
 import math
@@ -11,7 +12,7 @@ import pytest
 from gaits import CAUTIOUS, CREEP, PROFILES, THRESHOLDS, WALK
 
 from terrain_classifier.gait.adapter import Adapter
-from terrain_classifier.gait.governor import Governor
+from terrain_classifier.gait.governor import Governor, SiteLimit
 from terrain_classifier.gait.limiter import Velocity
 from terrain_classifier.gait.model_card import ModelCard
 from terrain_classifier.gait.profiles import Profile, Profiles
@@ -23,6 +24,7 @@ ALL_PROFILES = [PROFILES, Profiles(CAUTIOUS, PROFILES.surfaces | CROSSED), Profi
 ALL_THRESHOLDS = [
     THRESHOLDS,
     replace(THRESHOLDS, relax_after=0.5, high_confidence=0.5, low_confidence=0.7),
+    replace(THRESHOLDS, trust_site_map=True),
     replace(THRESHOLDS, relax_after=1.0, high_confidence=0.9, plausible=0.4),
 ]
 ICE_TRAINED_SLOWLY = ModelCard(SURFACES, {"ice": [(0.1, 0.7)]}, {"ice": [(0.0, 1.2)]})
@@ -45,7 +47,7 @@ ESTIMATES = [
 
 
 class Ledger:
-    """For one of a profile's five limits."""
+    """For one of a profile's limits."""
 
     def __init__(self, index):
         self.index = index
@@ -78,15 +80,20 @@ class World:
 
     def __init__(self, seed):
         self.random = random.Random(seed)
-        self.profiles, self.thresholds, self.card = PROFILES, THRESHOLDS, self.random.choice(CARDS[:3])
-        self.standing, self.ledgers = Velocity(), [Ledger(index) for index in range(5)]
+        self.profiles, self.thresholds, self.card = (
+            PROFILES,
+            ALL_THRESHOLDS[seed % 2 * 2],
+            self.random.choice(CARDS[:3]),
+        )
+        self.standing, self.ledgers = Velocity(), [Ledger(index) for index in range(len(CAUTIOUS.limits))]
         governor = Governor(self.profiles, self.thresholds, self.card)
         self.adapter = Adapter(governor, COMMAND_TIMEOUT, self.send, self.halt)
         self.wall_time = self.now = self.stamp = 1000.0
         self.heard_at = self.commanded_at = self.stood_at = self.blurred_until = -math.inf
         self.told_to_move = False
         self.delay, self.least_delay, self.outside_limit = 0.0, math.inf, math.inf
-        self.relaxed = self.resumed = 0
+        self.relaxed = self.resumed = self.mapped = 0
+        self.site, self.last_heard = None, {}
         self.wait(0)
 
     def send(self, velocity):
@@ -118,6 +125,7 @@ class World:
         fresh = stamp > self.stamp and self.delay - self.least_delay <= self.thresholds.classifier_timeout + 0.2
         self.stamp, self.heard_at = stamp, self.now if fresh else self.heard_at
         self.stood_at = self.now if label == "stationary" else self.stood_at
+        self.last_heard = results
         self.adapter.hear(stamp, list(results.items()))
         if label == "no_data" or math.isnan(results[label]) or (label == "unknown" and self.now > self.blurred_until):
             self.void()
@@ -126,7 +134,7 @@ class World:
                 ledger.weigh(self, results, fresh)
             else:
                 ledger.streak = []
-        if not results[label] > 0:
+        if not results[label] > 0 and not (label == "stationary" and self.is_on_trusted_ground):
             assert not before.is_stricter_than(self.adapter.profile), "knowing less raised a limit"
             assert not self.profiles.cautious.is_stricter_than(self.adapter.profile)
         self.check()
@@ -137,13 +145,40 @@ class World:
         assert self.standing.speed <= before.speed + self.adapter.profile.max_acceleration * COMMAND_TIMEOUT + SLACK
         self.check()
 
+    @property
+    def is_on_trusted_ground(self):
+        return self.site is not None and self.thresholds.trust_site_map and self.card is not None
+
+    def check_against_the_map(self):
+        speed, cautious = self.adapter.profile.max_speed, self.profiles.cautious.max_speed
+        assert speed <= self.site
+        if self.now - self.heard_at > self.thresholds.classifier_timeout + HOP or self.last_heard.keys() & {
+            "unknown",
+            "no_data",
+        }:
+            assert speed <= cautious
+        elif (total := sum(self.last_heard.values())) > 0:
+            slower = sum(p for label, p in self.last_heard.items() if self.profiles.of(label).max_speed < speed)
+            assert slower / total <= self.thresholds.plausible + SLACK or speed <= cautious
+        self.mapped += speed > cautious
+
     def check(self):
+        if self.is_on_trusted_ground:
+            self.check_against_the_map()
+        else:
+            self.check_against_the_evidence()
+        self.check_the_command()
+
+    def check_against_the_evidence(self):
         profile, trusted = self.adapter.profile, self.card is not None and self.card.verdict != "unsafe"
         for limit, cautious, ledger in zip(profile.limits, self.profiles.cautious.limits, self.ledgers, strict=True):
             assert limit <= max(cautious, ledger.earned if trusted else 0)
             assert limit <= ledger.ceiling or not ledger.streak
         if self.card is ICE_TRAINED_SLOWLY:
             assert profile.max_speed <= 0.7 and profile.max_turn_rate <= 1.2
+
+    def check_the_command(self):
+        profile = self.adapter.profile
         assert self.standing.speed <= min(profile.max_speed, self.outside_limit) + SLACK
         assert abs(self.standing.sideways) <= profile.max_sideways_speed + SLACK
         assert abs(self.standing.turn) <= profile.max_turn_rate + SLACK
@@ -214,11 +249,17 @@ class World:
 
     def limit_from_outside(self):
         self.outside_limit = self.random.choice([0.05, 0.5, math.inf])
-        self.adapter.limit_from_outside(self.outside_limit)
+        self.move_on_the_map()
+
+    def move_on_the_map(self):
+        self.site = self.random.choice([None, None, 0.2, 0.6, 1.5, 2.0])
+        self.adapter.limit_from_outside(
+            min(self.outside_limit, self.site or math.inf), self.site and SiteLimit(self.site)
+        )
         self.check()
 
 
-EVENTS = {World.drive: 20, World.stop: 6, World.configure: 2}
+EVENTS = {World.drive: 20, World.stop: 6, World.move_on_the_map: 4, World.configure: 2}
 EVENTS |= dict.fromkeys([World.fall_silent, World.fall_behind, World.limit_from_outside], 1)
 EVENTS |= dict.fromkeys([World.stop_the_clock, World.jump, World.stall], 0.7)
 
@@ -229,5 +270,6 @@ def test_no_limit_is_looser_than_the_evidence_since_the_last_warning_has_earned(
     for world in worlds:
         for event in world.random.choices(list(EVENTS), list(EVENTS.values()), k=40):
             event(world)
+    assert sum(world.mapped for world in worlds) > 50
     # An adapter that never left caution would keep the promise too.
     assert sum(world.relaxed for world in worlds) > 200 and sum(world.resumed for world in worlds) > 0

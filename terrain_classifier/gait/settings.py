@@ -1,14 +1,15 @@
 """The parameters of `gait_adapter_node`."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
 from ..files import shipped
-from ..gait.governor import Thresholds
-from ..gait.profiles import Profiles, load_profiles
-from .parameters import parameter
+from ..settings import checked, node_section, parameter
+from .governor import Thresholds
+from .model_card import ModelCard
+from .profiles import Profiles, load_profiles
 
 
 def _share(default: float, description: str) -> Any:
@@ -23,7 +24,8 @@ def _seconds(default: float, description: str, least: float = 0.05) -> Any:
 class AdapterSettings:
     profiles: str = parameter("", "Path of the YAML file of gait profiles; empty for the shipped example", live=True)
     cap_to_trained_speeds: bool = parameter(True, "Go no faster than the model's training covered", live=True)
-    allow_unsafe_model: bool = parameter(False, "Let a model whose verdict is unsafe raise limits", live=True)
+    allow_unsafe_model: bool = parameter(False, "Let the model's known mistakes hold no surface back", live=True)
+    trust_site_map: bool = parameter(False, "Let site_limit raise the limit too, unless the IMU disagrees", live=True)
     plausible: float = _share(Thresholds.plausible, "Stricter surfaces that are together this probable tighten")
     low_confidence: float = _share(Thresholds.low_confidence, "Summed probability needed to keep a profile")
     high_confidence: float = _share(Thresholds.high_confidence, "Summed probability needed to relax to a profile")
@@ -41,6 +43,18 @@ class AdapterSettings:
         # The default gives way instead, so that `high_confidence` can be lowered by itself.
         if self.low_confidence > self.high_confidence and self.low_confidence != Thresholds.low_confidence:
             raise InputError("parameter low_confidence must not be above high_confidence")
+
+    @classmethod
+    def from_file(cls, path: Path) -> "AdapterSettings":
+        given = node_section(path, "gait_adapter")
+        if not (known := [field for field in fields(cls) if field.name in given]):
+            raise InputError(f"{path} sets no parameter of gait_adapter: see config/gait_adapter.yaml")
+        return cls(**{field.name: checked(field, given[field.name]) for field in known})
+
+    def heeded(self, card: ModelCard) -> ModelCard:
+        """The card, less what these settings waive."""
+        card = card if self.cap_to_trained_speeds else replace(card, speeds={}, turn_rates={})
+        return replace(card, verdict=None, mistakes=None) if self.allow_unsafe_model else card
 
     @property
     def thresholds(self) -> Thresholds:
