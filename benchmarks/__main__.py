@@ -8,6 +8,7 @@ from importlib import import_module
 from pathlib import Path
 
 PRODUCT = (
+    "speed",
     "accuracy",
     "trust",
     "untaught",

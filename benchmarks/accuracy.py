@@ -30,10 +30,10 @@ def run(data: Path) -> None:
     show("BorealTC under three assignments of folds", ["method", "the folds file", *seeds, "mean"], rows)
 
     def member(each: Evaluation, name: str) -> str:
-        return f"{each.summary['members'][name]['macro_f1']:.3f} ({each.weights[name]:.2f})"
+        return f"{each.member_scores[name].macro_f1:.3f} ({each.weights[name]:.2f})"
 
     rows = [[name, *(member(each, name) for each in ours)] for name in ours[0].weights]
-    rows.append(["vote", *(f"{each.summary['macro_f1']:.3f}" for each in ours)])
+    rows.append(["vote", *(f"{each.scores.macro_f1:.3f}" for each in ours)])
     show("Macro-F1 (mean weight) of each member", ["member", *header], rows)
 
 
@@ -41,12 +41,12 @@ def _figures(truth: Array, predicted: Array, drives: Array) -> str:
     truth, predicted, classes = _numbered(truth, predicted)
     scores = metrics.scores(truth, predicted, classes)
     intervals = metrics.bootstrap(truth, predicted, drives, len(classes))
-    return " / ".join(f"{scores[key]:.3f} ({low:.2f}–{high:.2f})" for key, (low, high) in intervals.items())
+    return " / ".join(f"{getattr(scores, key):.3f} ({low:.2f}–{high:.2f})" for key, (low, high) in intervals.items())
 
 
 def _with_mean(results: list[tuple[Array, Array]]) -> list[str]:
     scores = [metrics.scores(*_numbered(truth, predicted)) for truth, predicted in results]
-    pairs = [(each["accuracy"], each["macro_f1"]) for each in scores]
+    pairs = [(each.accuracy, each.macro_f1) for each in scores]
     return [f"{accuracy:.3f} / {macro_f1:.3f}" for accuracy, macro_f1 in (*pairs, np.mean(pairs, axis=0))]
 
 

@@ -10,8 +10,9 @@ import numpy as np
 from terrain_classifier.imu import Array
 from terrain_classifier.model import Model
 from terrain_training.dataset.examples import Examples, training_examples
-from terrain_training.dataset.folds import FOLDS
+from terrain_training.dataset.folds import FOLDS, NestedSplit, Split, by_drive
 from terrain_training.dataset.splicing import Route, joined, spliced_drives
+from terrain_training.fitting.models import fit_models
 from terrain_training.options import TrainOptions
 from terrain_training.recordings import ReadOptions, Recording
 from terrain_training.recordings.collect import collect
@@ -66,6 +67,18 @@ def random_folds(examples: Examples, seed: int) -> Array:
         folds[examples.recording[rows]] = load.argmin()
         load[load.argmin()] += rows.sum()
     return folds
+
+
+def model_of(examples: Examples, mask: Array) -> Model:
+    """Of the masked rows, and of their surfaces alone."""
+    some = examples.numbered_by([examples.classes[label] for label in np.unique(examples.y[mask])])
+    (model,) = fit_models(some, [NestedSplit(Split(mask, ~mask), by_drive(some, mask, FOLDS))], DEFAULTS)
+    return model
+
+
+def without_each_surface(evaluation: Evaluation) -> dict[str, Model]:
+    examples = evaluation.examples
+    return {surface: model_of(examples, examples.y != label) for label, surface in enumerate(examples.classes)}
 
 
 def held_out(evaluation: Evaluation) -> list[tuple[Model, Recording]]:

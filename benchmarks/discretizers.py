@@ -57,7 +57,7 @@ def _search(settings: dict, seed: int, **more: int) -> RLGA:
 
 def _cells(evaluation: Evaluation) -> list[str]:
     cuts = np.mean([len(model.arrays.get("intervals.cuts", ())) for model in evaluation.models])
-    figures = f"{evaluation.summary['accuracy']:.3f} / {evaluation.summary['macro_f1']:.3f}"
+    figures = f"{evaluation.scores.accuracy:.3f} / {evaluation.scores.macro_f1:.3f}"
     return [f"{cuts:.0f}", figures, f"{np.mean([_member_bytes(model) for model in evaluation.models]) / 1e3:.0f}"]
 
 

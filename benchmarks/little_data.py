@@ -44,11 +44,11 @@ def run(data: Path) -> None:
             [
                 f"{drives} of up to {seconds} s",
                 f"{sum(bool(model.modest) for model in models)} of {DRAWS}",
-                percent(shares["reserved_share"]),
+                percent(shares.reserved_share),
                 f"{np.mean([estimate.label == truth for estimate, truth in named]):.2f}",
                 f"{np.mean([estimate.confidence for estimate, _ in named]):.2f}",
-                percent(shares["sure_and_wrong"]),
-                percent(sureness(foreign)["reserved_share"]),
+                percent(shares.sure_and_wrong),
+                percent(sureness(foreign).reserved_share),
             ]
         )
     header = ["drives a surface", "modest", "reserved", "accuracy", "mean confidence", "sure and wrong"]

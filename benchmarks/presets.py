@@ -12,7 +12,8 @@ def run(data: Path) -> None:
     rows = []
     for split, words in SPLITS.items():
         for preset in ("default", "paper"):
-            summary = evaluated(data, "borealtc", preset=preset, split=split).summary
-            best = max(member["weighted_f1"] for member in summary["members"].values())
-            rows.append([words, preset, *(summary[key] for key in ("accuracy", "macro_f1", "weighted_f1")), best])
+            evaluation = evaluated(data, "borealtc", preset=preset, split=split)
+            best = max(member.weighted_f1 for member in evaluation.member_scores.values())
+            scores = evaluation.scores
+            rows.append([words, preset, scores.accuracy, scores.macro_f1, scores.weighted_f1, best])
     show("BorealTC", ["protocol", "preset", "accuracy", "macro-F1", "weighted F1", "best member's"], rows)

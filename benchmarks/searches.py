@@ -127,6 +127,6 @@ def _over_seeds(evaluation: Evaluation, folds: list[_Fold], search: str) -> Arra
     for seed in range(SEEDS):
         weights, fitness, needed = zip(*(SEARCHES[search](*fold.inner, seed) for fold in folds), strict=True)
         votes = np.concatenate([each @ fold.test for each, fold in zip(weights, folds, strict=True)])
-        held_out = metrics.scores(evaluation.truth, votes.argmax(axis=1), evaluation.examples.classes)["macro_f1"]
+        held_out = metrics.scores(evaluation.truth, votes.argmax(axis=1), evaluation.examples.classes).macro_f1
         results.append([np.mean(fitness), np.mean(needed), held_out])
     return np.mean(results, axis=0)

@@ -8,17 +8,12 @@ from typing import Any
 import numpy as np
 
 from terrain_classifier.classifier import Estimate
-from terrain_classifier.files import shipped
-from terrain_classifier.gait.model_card import ModelCard
-from terrain_classifier.gait.profiles import load_profiles
 from terrain_classifier.labels import NO_DATA, UNKNOWN, normalise
 from terrain_classifier.reasons import Reason
 from terrain_training.dataset.splicing import Leg, Route
 from terrain_training.recordings import read_recording
-from terrain_training.scoring.driving import Driven, drive_all, drive_scores, sureness
+from terrain_training.scoring.driving import Driven, drive_all, drive_scores, settled_scores, sureness
 from terrain_training.scoring.evaluation import Evaluation
-from terrain_training.scoring.gait import forecast
-from terrain_training.scoring.settled import settled_scores
 
 from .changes import DISORDER, DRIVER_FAULTS, LOSSES, ORDINARY, STREAMS, WRONG_SET_UPS, changed
 from .common import percent, show
@@ -46,11 +41,11 @@ def run(data: Path) -> None:
     rows = [[NAMES[name], *_both_ways(each.spliced)] for name, each in evaluations.items()]
     show("Sure and right / sure and wrong, once settled", ["data set", "by default", "`--all-ground-taught`"], rows)
 
-    borealtc, clean = evaluations["borealtc"], sureness(whole["borealtc"])["sure_and_right"]
+    borealtc, clean = evaluations["borealtc"], sureness(whole["borealtc"]).sure_and_right
     routes, rows = whole_routes(borealtc), []
     for name, change in (ORDINARY | LOSSES).items():
         changed_runs = driven(changed(routes, change))
-        rows.append([name, f"{sureness(changed_runs)['sure_and_right'] / clean:.2f}", *_sure_cells(changed_runs)[1:]])
+        rows.append([name, f"{sureness(changed_runs).sure_and_right / clean:.2f}", *_sure_cells(changed_runs)[1:]])
     show("BorealTC on an ordinary robot", ["input", "sure and right, × clean", *header[1:]], rows)
     changes = DISORDER | DRIVER_FAULTS | WRONG_SET_UPS
     rows = [[name, *_sure_cells(driven(changed(routes, change)))] for name, change in changes.items()]
@@ -63,10 +58,6 @@ def run(data: Path) -> None:
     runs["shinwalk, real changes"] = driven(real_routes(evaluations["shinwalk"]))
     show("Changes of surface", ["drive", *DRIVE_KEYS], [[name, *_drive_cells(each)] for name, each in runs.items()])
 
-    gait = gait_forecast(borealtc.spliced)
-    keys = {"looser": "looser", "looser, from 5 s after a change": "looser_settled", "stricter": "stricter"}
-    show("The gait adapter on BorealTC", list(keys), [[f"{gait[key]:.2%}" for key in keys.values()]])
-
 
 def driven(routes: Routes, **settings: Any) -> list[Driven]:
     return drive_all(routes, -1, "driving", **settings)
@@ -78,12 +69,6 @@ def is_no_data(estimate: Estimate) -> bool:
 
 def blames_hardware(estimate: Estimate) -> bool:
     return estimate.label == UNKNOWN and estimate.cause not in NEUTRAL
-
-
-def gait_forecast(runs: Sequence[Driven]) -> dict[str, Any]:
-    """With the example profiles."""
-    profiles = load_profiles(shipped("config/gait_profiles.yaml"))
-    return forecast(profiles, ModelCard(), runs)
 
 
 def real_routes(evaluation: Evaluation) -> Routes:
@@ -100,8 +85,8 @@ def real_routes(evaluation: Evaluation) -> Routes:
 def _sure_cells(runs: Sequence[Driven]) -> list[str]:
     shares = sureness(runs)
     causes = Counter(estimate.cause.name for each in runs for estimate in each.estimates if estimate.cause)
-    cause = f"`{causes.most_common(1)[0][0]}`" if shares["reserved_share"] > 0.1 else ""
-    cells = [percent(shares[key]) for key in (*SURE_KEYS.values(), "reserved_share")]
+    cause = f"`{causes.most_common(1)[0][0]}`" if shares.reserved_share > 0.1 else ""
+    cells = [percent(getattr(shares, key)) for key in (*SURE_KEYS.values(), "reserved_share")]
     return [*cells, _share_of(runs, blames_hardware), cause]
 
 
@@ -111,10 +96,10 @@ def _share_of(runs: Sequence[Driven], counts: Callable[[Estimate], bool]) -> str
 
 def _both_ways(runs: Sequence[Driven]) -> list[str]:
     both = filter(None, map(settled_scores, (runs, [run.otherwise() for run in runs])))
-    return [f"{each['sure_and_right']:.1%} / {each['sure_and_wrong']:.1%}" for each in both]
+    return [f"{each.sure_and_right:.1%} / {each.sure_and_wrong:.1%}" for each in both]
 
 
 def _drive_cells(runs: Sequence[Driven]) -> list[str]:
     scores = drive_scores(runs)
     assert scores
-    return [format(scores[key], style) for key, style in DRIVE_KEYS.values()]
+    return [format(getattr(scores, key), style) for key, style in DRIVE_KEYS.values()]

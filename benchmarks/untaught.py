@@ -9,18 +9,14 @@ import numpy as np
 
 from terrain_classifier.imu import Array
 from terrain_classifier.model import Model
-from terrain_training.dataset import folds
 from terrain_training.dataset.examples import Examples
-from terrain_training.dataset.folds import NestedSplit
-from terrain_training.dataset.splicing import joined, spliced_drives
-from terrain_training.fitting.models import fit_models
+from terrain_training.dataset.splicing import joined
 from terrain_training.scoring.driving import Driven, sureness
 from terrain_training.scoring.evaluation import Evaluation
-from terrain_training.scoring.untaught import trained_on
 
 from .common import cached, percent, show
-from .datasets import DEFAULTS, HARD_NAMES, NAMES, evaluated, whole_routes
-from .trust import blames_hardware, driven, gait_forecast
+from .datasets import HARD_NAMES, NAMES, evaluated, model_of, whole_routes, without_each_surface
+from .trust import blames_hardware, driven
 
 DRAWS = 12
 # Windows; a drive of the small draws has at least 25 s of them.
@@ -41,8 +37,8 @@ def run(data: Path) -> None:
     borealtc, rows, without = evaluations["borealtc"].examples, [], {}
     for name in HARD_NAMES:
         examples = evaluations[name].examples
-        without[name] = cached(f"{name}-left-out", data, partial(_all_but_one, evaluations[name]))
-        taught = sureness(driven(whole_routes(evaluations[name])))["sure_and_right"]
+        without[name] = cached(f"{name}-left-out", data, partial(without_each_surface, evaluations[name]))
+        taught = sureness(driven(whole_routes(evaluations[name]))).sure_and_right
         results = [tried(model, examples, examples.everything) for model in without[name].values()]
         rows.append(_row(f"{NAMES[name]}, all but one", [each._replace(sure_and_right=taught) for each in results]))
     draws: dict[str, tuple[Examples, Callable[[Examples, int], Array]]] = {
@@ -58,15 +54,6 @@ def run(data: Path) -> None:
     rows.append(_row("BorealTC, asphalt and snow", [tried(model, borealtc, pair)]))
     header = ["sure, mean", "sure, worst", "each model's worst, mean", "blames the hardware", "taught: sure and right"]
     show("Untaught surfaces", ["trained on", *header], rows)
-
-    rows = []
-    for surface, model in without["borealtc"].items():
-        # The other surfaces were trained on, so the robot arrives as fast as it ever would.
-        routes = [(model, route) for route in spliced_drives(borealtc, borealtc.everything, 0)]
-        there = gait_forecast(driven(routes))["surfaces"][surface]
-        rows.append([surface, percent(1 - there["gaits"].get("cautious", 0)), percent(there["looser_settled"])])
-    header = ["untaught surface", "not in the cautious gait", "looser than its own profile, from 5 s after a change"]
-    show("The gait adapter on untaught ground", header, rows)
 
 
 def three_drives_of_three(examples: Examples, seed: int) -> Array:
@@ -85,13 +72,6 @@ def four_floors(evaluation: Evaluation, examples: Examples, seed: int) -> Array:
     return nested_splits[seed % len(nested_splits)].split.train & np.isin(examples.y, floors)
 
 
-def model_of(examples: Examples, mask: Array) -> Model:
-    some = examples.numbered_by([examples.classes[label] for label in np.unique(examples.y[mask])])
-    return fit_models(some, [NestedSplit(folds.Split(mask, ~mask), folds.by_drive(some, mask, folds.FOLDS))], DEFAULTS)[
-        0
-    ]
-
-
 def tried(model: Model, examples: Examples, trained: Array) -> Tried:
     def runs_on(surfaces: Sequence[str], rows: Array) -> list[Driven]:
         own = [examples.recordings[index] for index in np.unique(examples.recording[rows])]
@@ -100,17 +80,10 @@ def tried(model: Model, examples: Examples, trained: Array) -> Tried:
     untaught = [runs_on([label], examples.everything) for label in examples.classes if label not in model.labels]
     taught = runs_on(model.labels, ~trained)
     return Tried(
-        [sureness(runs)["sure_and_wrong"] for runs in untaught],
-        sureness(taught)["sure_and_right"] if taught else np.nan,
+        [sureness(runs).sure_and_wrong for runs in untaught],
+        sureness(taught).sure_and_right if taught else np.nan,
         float(np.mean([blames_hardware(each) for runs in untaught for run in runs for each in run.estimates])),
     )
-
-
-def _all_but_one(evaluation: Evaluation) -> dict[str, Model]:
-    examples, holdout = evaluation.examples, evaluation.holdout
-    assert holdout
-    others = {surface: [label for label in examples.classes if label != surface] for surface in examples.classes}
-    return {surface: trained_on(classes, examples, holdout, DEFAULTS) for surface, classes in others.items()}
 
 
 def _row(title: str, results: Sequence[Tried]) -> list[str]:

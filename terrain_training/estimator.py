@@ -17,12 +17,12 @@ from terrain_classifier.imu import CHANNELS, Array
 from terrain_classifier.labels import normalise
 from terrain_classifier.model import Model
 
-from .dataset.cutter import USUAL_RATE, Cutter, cutter_for
+from .dataset.cutter import USUAL_RATE, Cutter, cutter_for, slow_rate_notes
 from .dataset.examples import make_examples, training_examples
 from .dataset.folds import hold_out
 from .fitting.models import fit_models
 from .keywords import Location, as_paths, chosen, refuse_unknown
-from .messages import quiet
+from .messages import quiet, say_all
 from .options import DISCRETIZERS, PRESETS, SEARCHES, TrainOptions
 from .recordings import ReadOptions, Recording
 from .recordings.consistency import load_recordings
@@ -74,6 +74,7 @@ def load_windows(
         refuse_unknown(reading, ReadOptions)
         recordings = load_recordings(as_paths(data), chosen(reading, ReadOptions))
         cutter = cutter_for(recordings, rate, window)
+        say_all([] if rate else slow_rate_notes(recordings, cutter.rate))
         examples = make_examples(recordings, cutter, (), TrainOptions.stillness, TrainOptions.jobs)
     rows = np.flatnonzero(examples.disjoint)
     labels = np.array(examples.classes)[examples.y[rows]]

@@ -1,6 +1,6 @@
 """What a user can choose about training, and what each preset trains."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -75,11 +75,6 @@ class Preset:
     def candidates(self) -> list[tuple[str, Candidate]]:
         return [(name, candidate) for name, member in self.members.items() for candidate in member.candidates]
 
-    def reading(self, views: Mapping[str, Sequence[str]]) -> dict[str, int]:
-        """For each member, the place in `candidates` of the one that reads these blocks."""
-        read = [(name, list(candidate.blocks)) for name, candidate in self.candidates]
-        return {name: read.index((name, list(blocks))) for name, blocks in views.items()}
-
     def only(self, chosen: Mapping[str, int]) -> "Preset":
         """With only these members, each with the one candidate at that place in `candidates`."""
         kept = {name: (self.candidates[place][1],) for name, place in chosen.items()}
@@ -150,8 +145,6 @@ PAPER = Preset(
 PRESETS = {"default": DEFAULT, "paper": PAPER}
 
 
-# Shares of the settled time, over all surfaces and on any one, for which a model may mislead the robot.
-MOST_WRONG, MOST_WRONG_ON_ONE = 0.015, 0.05
 SEARCHES, DISCRETIZERS = ("ga-cg", "whave", "equal"), ("rlga",)
 
 
@@ -179,5 +172,6 @@ class TrainOptions:
 class ScoreOptions:
     folds: Path | None = None
     gait_profiles: Path | None = None
+    gait_params: Path | None = None
     report: Path | None = None
     force: bool = False

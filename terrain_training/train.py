@@ -1,4 +1,4 @@
-"""From the user's recordings to a scored model: load, cut, fit, score, judge."""
+"""From the user's recordings to a scored model: load, cut, fit, score, assess, and write the report."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
@@ -14,7 +14,6 @@ import xgboost
 import terrain_classifier
 from terrain_classifier.errors import InputError
 from terrain_classifier.files import replacing
-from terrain_classifier.gait.profiles import Profiles, load_profiles
 from terrain_classifier.imu import Array
 from terrain_classifier.model import Model
 
@@ -23,45 +22,59 @@ from .dataset.examples import Examples, training_examples
 from .dataset.folds import Holdout, hold_out
 from .fitting.models import fit_models
 from .fitting.vibration import fit_vibration
-from .messages import say
+from .messages import quiet, say
 from .options import ScoreOptions, TrainOptions
-from .outputs import REPORT_FILE, check_report
-from .recordings import ReadOptions
+from .outputs import MODEL, REPORT, check_output
+from .outputs import _check_within_new_folders as check_in_new_folders
+from .recordings import ReadOptions, Recording
+from .recordings.collect import read_whole
 from .recordings.consistency import load_recordings
 from .recordings.fold_table import listed_folds
-from .report.comparison import Named, comparison_sections
-from .report.result import result_of, result_of_several
-from .report.words import Section
-from .scoring.assessment import Assessment, assess
+from .report.comparison import comparison_sections
+from .report.result import result_of, result_of_several, scores_of
+from .report.summary import Section, as_text, checkup_section, describe
+from .scoring.assessment import UNPROVEN, Assessment, is_worse
 from .scoring.comparison import Comparison, compare
 from .scoring.evaluation import Evaluation, score_folds, score_models
-from .scoring.findings import Findings
-from .scoring.learning import learning_curve
-from .scoring.untaught import drive_untaught, leave_each_out
+from .scoring.forecast import AdapterSetup
+from .scoring.unlabelled import Checkup, check_up
 
 SCORES_KEPT = ("windows", "accuracy", "macro_f1", "optimistic", "untestable", "surfaces", "smoothed")
 
 
+class Trained(NamedTuple):
+    assessment: Assessment
+    path: Path
+    kept: str | None
+    """The verdict of a better model that was left in place, so that this one was saved beside it."""
+
+
 def train(
-    data: Sequence[Path],
-    reading: ReadOptions,
-    options: TrainOptions,
-    folds: Path | None = None,
-    profiles: Profiles | None = None,
-) -> tuple[Model, Assessment]:
-    """The model to save, with its verdict, and what lies behind that."""
-    evaluation = fit_and_score(data, reading, options, folds)
+    data: Sequence[Path], output: Path, reading: ReadOptions, options: TrainOptions, scoring: ScoreOptions
+) -> Trained:
+    """Saves a model with its verdict."""
+    check_output(output, MODEL, [*data, reading.labels, scoring.folds, scoring.gait_profiles], scoring.force)
+    adapter = _check_first(scoring, "report")
+    evaluation = fit_and_score(load_recordings(data, reading), options, scoring.folds)
     assert evaluation.final
-    model = finished(evaluation.final, evaluation.examples, options, evaluation)
-    assessment = assess(Findings(replace(evaluation, final=model), profiles))
-    return Model(model.header | {"verdict": assessment.ruling.verdict}, model.arrays), assessment
+    model = finished(evaluation.final, evaluation.examples, options)
+    assessment = Assessment(replace(evaluation, final=model), adapter)
+    scores = {key: value for key, value in scores_of(evaluation).items() if key in SCORES_KEPT}
+    if assessment.gains:
+        scores["mean_speed"] = float(np.mean([each.max_speed for each in assessment.gait.intervals if each.moving]))
+    model = Model(model.header | {"verdict": assessment.verdict, "scores": scores}, model.arrays)
+
+    kept = None if scoring.force else _better_verdict(output, model)
+    path = output.with_stem(f"{output.stem}-{model.id}") if kept else output
+    model.save(path)
+    say(f"wrote {path} ({path.stat().st_size / 1e6:.1f} MB)")
+    assessment.name = path.name
+    return Trained(assessment, path, kept)
 
 
-def fit_and_score(
-    data: Sequence[Path], reading: ReadOptions, options: TrainOptions, folds: Path | None = None
-) -> Evaluation:
+def fit_and_score(recordings: Sequence[Recording], options: TrainOptions, folds: Path | None = None) -> Evaluation:
     """The score is the procedure's: each fold's model is made as the final one is, without the drives that score it."""
-    examples, holdout = _held_out(training_examples(load_recordings(data, reading), options), options, folds)
+    examples, holdout = _held_out(training_examples(recordings, options), options, folds)
     model, *fold_models = fit_models(examples, [holdout.everything, *holdout.nested_splits], options)
     return score_folds(examples, holdout, fold_models, options, final=model)
 
@@ -77,12 +90,12 @@ def _held_out(examples: Examples, options: TrainOptions, folds: Path | Array | N
     return replace(examples, drive=holdout.drive), holdout
 
 
-def finished(model: Model, examples: Examples, options: TrainOptions, evaluation: Evaluation | None = None) -> Model:
+def finished(model: Model, examples: Examples, options: TrainOptions) -> Model:
     """The model with its provenance, the marks by which it knows its drives, and what the simulator needs."""
     libraries = (terrain_classifier, np, scipy, sklearn, xgboost)
     provenance = {
         "trained_on": date.today().isoformat(),
-        "scores": {key: evaluation.summary[key] for key in SCORES_KEPT} if evaluation else {},
+        "scores": {},
         "options": {key: value for key, value in asdict(options).items() if key not in ("jobs", "adapted")},
         "libraries": {library.__name__: library.__version__ for library in libraries},
         "recordings": [{"name": r.name, "label": r.label, "hash": r.digest} for r in examples.recordings],
@@ -90,90 +103,108 @@ def finished(model: Model, examples: Examples, options: TrainOptions, evaluation
     return Model(model.header | provenance, model.arrays | marks(examples.recordings) | fit_vibration(model, examples))
 
 
+def _better_verdict(path: Path, new: Model) -> str | None:
+    """That of the model in this file, if there is one and the new one's is worse."""
+    try:
+        old = Model.load(path).verdict or UNPROVEN
+    except InputError:
+        return None
+    return old if is_worse(new.verdict, old) else None
+
+
 class Outcome(NamedTuple):
-    models: list[Named]
-    comparisons: list[Comparison]
+    """Of `evaluate`: on labelled drives an assessment of each model, and on others a check-up of each."""
+
+    assessments: Sequence[Assessment] = ()
+    comparisons: Sequence[Comparison] = ()
     """Of each later model with the first."""
+    checkups: Sequence[Checkup] = ()
 
     def sections(self, brief: bool) -> list[Section]:
-        pairs = zip(self.models[1:], self.comparisons, strict=True)
-        return [each for new, found in pairs for each in comparison_sections(self.models[0], new, found, brief)]
+        pairs = zip(self.assessments[1:], self.comparisons, strict=True)
+        compared = [
+            each for new, found in pairs for each in comparison_sections(self.assessments[0], new, found, brief)
+        ]
+        return [*compared, *map(checkup_section, self.checkups)]
+
+    def as_text(self) -> str:
+        return describe(self.assessments[0]) if len(self.assessments) == 1 else as_text(self.sections(brief=True))
 
     def as_json(self) -> dict[str, Any]:
-        models, comparisons = self
+        if self.checkups:
+            return {"unlabelled": list(map(asdict, self.checkups))}
         return (
-            result_of_several(models, comparisons) if comparisons else result_of(models[0].assessment, models[0].name)
+            result_of_several(self.assessments, self.comparisons)
+            if self.comparisons
+            else result_of(self.assessments[0])
         )
 
 
 def evaluated(
-    data: Sequence[Path], models: Sequence[Path], reading: ReadOptions, options: TrainOptions, scoring: ScoreOptions
+    data: Sequence[Path], paths: Sequence[Path], reading: ReadOptions, options: TrainOptions, scoring: ScoreOptions
 ) -> Outcome:
-    """Also writes the report, if one is asked for."""
+    """Scores the models at `paths`, or else training itself. Also writes the report, if one is asked for."""
     for_training = replace(options, jobs=-1, seed=0, all_ground_taught=False) != TrainOptions()
-    if models and (scoring.folds or for_training):
+    if paths and (scoring.folds or for_training):
         raise InputError("--model scores a finished model: leave out --folds, --split and the training options")
-    first, *others = _assessed(data, models, reading, options, scoring)
-    if not others:
-        return Outcome([Named(first.name, report_on(first.assessment, first.name, options, scoring.report))], [])
-    old = first.assessment.findings.evaluation
-    outcome = Outcome([first, *others], [compare(old, new.assessment.findings.evaluation) for new in others])
-    if scoring.report:
-        from .report.page import render_comparison  # Matplotlib is slow to load.
-
-        write_page(scoring.report, render_comparison(outcome.sections(brief=False), outcome.models))
+    adapter = _check_first(scoring, "comparison" if len(paths) > 1 else "report")
+    if paths:
+        outcome = _tested(data, paths, reading, options, adapter)
+    else:
+        outcome = Outcome([Assessment(fit_and_score(load_recordings(data, reading), options, scoring.folds), adapter)])
+    write_report(outcome, scoring)
     return outcome
 
 
-def _assessed(
-    data: Sequence[Path], paths: Sequence[Path], reading: ReadOptions, options: TrainOptions, scoring: ScoreOptions
-) -> Sequence[Named]:
-    profiles = check_first(scoring)
-    if not paths:
-        return [Named("", assess(Findings(fit_and_score(data, reading, options, scoring.folds), profiles)))]
-    models = [Model.load(path) for path in paths]
-    if options.all_ground_taught:
-        models = [model.assuming(True) for model in models]
-    evaluations = score_models(models, load_recordings(data, reading), options)
+def _tested(
+    data: Sequence[Path],
+    paths: Sequence[Path],
+    reading: ReadOptions,
+    options: TrainOptions,
+    adapter: AdapterSetup | None,
+) -> Outcome:
     names = [path.name for path in paths]
-    if len(set(names)) < len(names):
-        names = list(map(str, paths))
-    return [Named(name, assess(Findings(each, profiles))) for name, each in zip(names, evaluations, strict=True)]
+    names = names if len(set(names)) == len(names) else list(map(str, paths))
+    models = [model.assuming(True) if options.all_ground_taught else model for model in map(Model.load, paths)]
+    try:
+        recordings = load_recordings(data, reading)
+    except InputError:
+        with quiet(True):
+            whole = read_whole(data, reading)
+        if reading.labels or reading.label_topic or reading.label_column or any(each.spans for each in whole):
+            raise
+        return Outcome(checkups=[check_up(*each, whole, adapter) for each in zip(models, names, strict=True)])
+    first, *others = evaluations = score_models(models, recordings, options)
+    assessments = [Assessment(each, adapter, name) for each, name in zip(evaluations, names, strict=True)]
+    return Outcome(assessments, [compare(first, each) for each in others])
 
 
-def check_first(scoring: ScoreOptions) -> Profiles | None:
-    """Stops on a bad --report, --folds or --gait-profiles, and gives the profiles."""
-    check_report(scoring.report, scoring.force)
+def _check_first(scoring: ScoreOptions, page: str) -> AdapterSetup | None:
+    """Stops on a bad --report, --folds or gait file before the long work."""
+    if scoring.report:
+        _page_path(scoring.report, page, scoring.force)
     if scoring.folds:
         listed_folds(scoring.folds)
-    return load_profiles(scoring.gait_profiles) if scoring.gait_profiles else None
+    return AdapterSetup.load(scoring.gait_profiles, scoring.gait_params)
 
 
-def report_on(assessment: Assessment, name: str, options: TrainOptions, folder: Path | None) -> Assessment:
-    """Writes the page, if there is a folder for it. Gives the assessment with what was measured for the page alone."""
-    if folder is None:
-        return assessment
-    from .report.page import render  # Matplotlib is slow to load.
-
-    assessment = _with_untaught_ground(assessment, options)
-    write_page(folder, render(assessment, name, learning_curve(assessment.findings.evaluation, options)))
-    return assessment
+def _page_path(folder: Path, name: str, force: bool) -> Path:
+    check_in_new_folders(path := folder / f"{name}.html", REPORT, [], force)
+    return path
 
 
-def write_page(folder: Path, page: str) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    with replacing(folder / REPORT_FILE) as stream:
-        stream.write(page.encode(errors="backslashreplace"))  # A file's name need not be UTF-8.
-    say(f"wrote {folder / REPORT_FILE}")
+def write_report(outcome: Outcome, scoring: ScoreOptions) -> None:
+    if scoring.report is None:
+        return
+    from .report import page  # Matplotlib is slow to load.
 
-
-def _with_untaught_ground(assessment: Assessment, options: TrainOptions) -> Assessment:
-    """Trains once more without each surface, where the training data can be replayed as drives. The verdict stays."""
-    evaluation = assessment.findings.evaluation
-    examples, holdout = evaluation.examples, evaluation.holdout
-    if holdout is None or holdout.shuffled or not examples.cutter.can_drive:
-        return assessment
-    untaught = drive_untaught(
-        examples, leave_each_out(examples, holdout, options, assessment.findings.model), options.jobs
-    )
-    return assessment._replace(findings=replace(assessment.findings, evaluation=replace(evaluation, untaught=untaught)))
+    if len(outcome.assessments) == 1:
+        name, html = "report", page.render(outcome.assessments[0])
+    else:
+        name = "comparison" if outcome.comparisons else "checkup"
+        html = page.render_sections(outcome.sections(brief=False), outcome.assessments)
+    path = _page_path(scoring.report, name, scoring.force)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as stream:
+        stream.write(html.encode(errors="backslashreplace"))  # A file's name need not be UTF-8.
+    say(f"wrote {path}")

@@ -1,4 +1,4 @@
-"""Findings from estimates that are written down, so that a verdict's rules can be tried without training."""
+"""Assessments of estimates that are written down, so that a verdict's rules can be tried without training."""
 
 from pathlib import Path
 from types import SimpleNamespace
@@ -11,10 +11,10 @@ from terrain_training.dataset.cutter import Cutter
 from terrain_training.dataset.examples import FACTS, Examples
 from terrain_training.dataset.splicing import Leg
 from terrain_training.recordings import Recording
-from terrain_training.scoring.assessment import assess
+from terrain_training.scoring.assessment import Assessment
 from terrain_training.scoring.driving import Driven
 from terrain_training.scoring.evaluation import Evaluation
-from terrain_training.scoring.findings import Findings
+from terrain_training.scoring.forecast import AdapterSetup
 
 SURFACES = ("grass", "ice", "road")
 HOP, ESTIMATES = 0.32, 200
@@ -32,7 +32,10 @@ def stand_in(labels=SURFACES, untaught=None, **attributes):
     header = {"untaught": dict.fromkeys(labels, 0.05) if untaught is None else untaught}
     usual = {"speeds": {}, "turn_rates": {}, "modest": [], "verdict": None, "all_ground_taught": False, "id": "0" * 8}
     fixed = {"labels": labels, "classes": labels, "header": header, "weights": {}, "rate": 100, "trained_on": None}
-    return SimpleNamespace(**usual | fixed | attributes)
+    fixed["voter"] = SimpleNamespace(members={})
+    model = SimpleNamespace(**usual | fixed | {"mistakes": {}} | attributes)
+    model.assuming = lambda all_ground_taught: model
+    return model
 
 
 def said(*shares):
@@ -83,4 +86,4 @@ def flawless(count=3, surfaces=SURFACES):
 
 def assessed(drives=None, profiles=None, trained_here=False, optimistic="", **model):
     evaluation = evaluation_of(stand_in(**model), drives or flawless(), trained_here, optimistic=optimistic)
-    return assess(Findings(evaluation, profiles))
+    return Assessment(evaluation, profiles and AdapterSetup(profiles), "a")

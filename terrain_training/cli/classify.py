@@ -6,29 +6,36 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from terrain_classifier.classifier import Classifier, Estimate
 from terrain_classifier.errors import InputError
 from terrain_classifier.files import replacing
+from terrain_classifier.gait.model_card import ModelCard
 from terrain_classifier.model import Model
 
 from ..classify import estimates_of, summary, truth_at
 from ..keywords import chosen
 from ..messages import printable, progress, say, say_all
 from ..outputs import ESTIMATE_COLUMNS, ESTIMATES, PLOT, PLOT_TITLE, as_csv, name_cell, output_for_each
-from ..recordings import NotImu, ReadOptions, Recording, read_recording
+from ..recordings import NotImu, ReadOptions, read_recording
 from ..recordings.collect import label_table
 from ..recordings.health import unit_warnings
 from ..recordings.sources import Source, find_sources
 
 
 def run(arguments: Namespace) -> None:
-    if arguments.gait_profiles and not arguments.plot:
-        raise InputError("classify draws the gaits, so --gait-profiles needs --plot. `terrain evaluate` scores them")
     options = replace(chosen(vars(arguments), ReadOptions), imu_only=True)
     sources = [source for source in find_sources(arguments.recordings, options.labels) if source.readable]
     if not sources:
         raise InputError(f"{', '.join(map(str, arguments.recordings))} holds no bag or table: name a recording")
-    inputs = [arguments.model, arguments.gait_profiles, options.labels, *(source.path for source in sources)]
+    inputs = [
+        arguments.model,
+        arguments.gait_profiles,
+        arguments.gait_params,
+        options.labels,
+        *(source.path for source in sources),
+    ]
     names = [source.name for source in sources]
     tables = output_for_each(arguments.output, names, ESTIMATES, inputs, arguments.force)
     plots = output_for_each(arguments.plot, names, PLOT, inputs, arguments.force)
@@ -62,12 +69,15 @@ class _Job:
         self._settings = arguments.hop, arguments.smoothing, arguments.mounting_rpy
         Classifier(self._model, *self._settings)  # Refuses bad settings before anything is read.
         self._roughness, self._several = arguments.roughness, len(sources) > 1
-        self._profiles = None
-        if arguments.gait_profiles:
-            from terrain_classifier.gait.profiles import load_profiles  # YAML is slow to load.
+        self._adapter = None
+        if arguments.gait_profiles or arguments.gait_params:
+            from ..scoring.forecast import AdapterSetup  # YAML is slow to load.
 
-            self._profiles = load_profiles(arguments.gait_profiles)
-        surfaces, last = self._model.labels, ["roughness"] if self._roughness else []
+            self._adapter = AdapterSetup.load(arguments.gait_profiles, arguments.gait_params)
+        surfaces, last = (
+            self._model.labels,
+            ["roughness"] * self._roughness + ["gait", "max_speed"] * bool(self._adapter),
+        )
         others = [*ESTIMATE_COLUMNS, *last, *(["recording"] if self._several and not arguments.output else [])]
         self._header = [*ESTIMATE_COLUMNS, *(_heading(each, others, surfaces) for each in surfaces), *last]
         self._header_printed = False
@@ -80,24 +90,32 @@ class _Job:
             recording = self._truth.applied(recording)
         say_all(f"{recording.path}: {note}" for note in (*recording.notes, *unit_warnings(recording)))
         estimates = estimates_of(recording, Classifier(self._model, *self._settings))
-        rows = as_rows(estimates, self._model.labels, self._roughness)
+        truth, rows = truth_at(recording, estimates), as_rows(estimates, self._model.labels, self._roughness)
+        gaits = self._adapter.replay(ModelCard.of(self._model), estimates, np.array(truth)) if self._adapter else []
+        if gaits:
+            rows = (
+                [*row, name_cell(each.chosen.gait), f"{each.max_speed:.3f}"]
+                for row, each in zip(rows, gaits, strict=True)
+            )
         if table:
             table.parent.mkdir(parents=True, exist_ok=True)
             with replacing(table) as stream:
                 stream.write(as_csv([self._header, *rows]).encode())
         else:
             self._print(source.name, rows)
-        truth = truth_at(recording, estimates)
         say(f"{recording.path}, by {self._model.path}: {summary(estimates)}{_agreement(estimates, truth)}")
+        if self._adapter and (found := self._adapter.gain([gaits], self._model.labels)) and found.gain is not None:
+            too_fast = (
+                ""
+                if found.too_fast is None
+                else f", too fast {found.too_fast:.1%} ({found.too_fast_metres:.2f} m an entry)"
+            )
+            say(f"{recording.path}: gain {found.gain:.2f}{too_fast}")
         if plot:
-            self._plot(recording, estimates, truth, plot)
+            from ..report.drive import DrivePlot, plot_drive  # Matplotlib is slow to load.
 
-    def _plot(self, recording: Recording, estimates: list[Estimate], truth: list[str], path: Path) -> None:
-        from ..report.drive import Picture, gaits_along, plot_drive  # Matplotlib is slow to load.
-
-        gaits = gaits_along(self._profiles, self._model, estimates, truth) if self._profiles else None
-        path.parent.mkdir(parents=True, exist_ok=True)
-        plot_drive(Picture(recording, estimates, self._model.labels, truth, gaits), path, PLOT_TITLE)
+            plot.parent.mkdir(parents=True, exist_ok=True)
+            plot_drive(DrivePlot(recording, estimates, self._model.labels, truth, gaits), plot, PLOT_TITLE)
 
     def _print(self, name: str, rows: Iterable[list[str]]) -> None:
         """Several recordings share one table, with their names in a last column."""

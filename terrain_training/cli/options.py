@@ -140,6 +140,7 @@ def _declare_model_commands(command: NewCommand) -> None:
             metavar="FILE",
             help="forecast the gait adapter under this YAML file",
         )
+        each.add_argument("--gait-params", type=Path, metavar="FILE", help="the gait adapter's ROS parameter file")
         _add_labels(each)
         _add_reading(each)
     for each in (train, evaluate):

@@ -65,7 +65,7 @@ def alternating(labels: Sequence[object], seed: int) -> list[int]:
 
 
 def spliced_drives(examples: Examples, mask: Array, seed: int) -> list[Route]:
-    """Drives that change surface, from pieces of the masked windows: one for each rate that two surfaces share."""
+    """Drives that change surface, from pieces of the masked windows: one for each rate."""
     if not examples.cutter.can_drive:
         return []
     runs = [_under(examples, run) for run in examples.unbroken(np.flatnonzero(mask))]
@@ -81,7 +81,6 @@ def spliced_drives(examples: Examples, mask: Array, seed: int) -> list[Route]:
     return [
         joined([alike[index] for index in alternating([piece.label for piece in alike], seed)[:MAX_PIECES]])
         for alike in by_rate.values()
-        if len({piece.label for piece in alike}) > 1
     ]
 
 

@@ -21,7 +21,7 @@ from ..options import TrainOptions
 from ..parallel import run_tasks
 from .ensemble import Ensemble, Fit, Predictions, cross_fit, fit_ensemble, judge
 from .gate import gate_limits
-from .novelty import ground_limits
+from .novelty import novelty_arrays, novelty_threshold, trace
 from .sampling import HeldOut, evenly, some_runs
 from .sensor import sensor_limits
 from .smoothing import calibration
@@ -33,7 +33,7 @@ MOST_SURFACES, MOST_WINDOWS, MOST_RUNS = 10, 2000, 20
 
 def leave_surfaces_out(examples: Examples, mask: Array, vote: Vote, options: TrainOptions) -> dict[str, HeldOut]:
     """The strongest member stands for the vote. Empty with two surfaces, since one is no model."""
-    surfaces = [label for label in examples.classes if label != STATIONARY]
+    surfaces = _surfaces(examples)
     if len(surfaces) < 3:
         return {}
     name = options.recipe.strongest
@@ -69,11 +69,9 @@ def _assemble(examples: Examples, nested: NestedSplit, fit: Fit, options: TrainO
     by_member = dict(zip(options.recipe.members, weights.tolist(), strict=True))
 
     taught = fit.inner.held_out(examples, vote.weighted(fit.inner.opinions, weights), vote.kind, unsplittable)
-    untaught = leave_surfaces_out(examples, train, vote, options)
-    certainty, sure_on_untaught = _certainty(taught, untaught, len(np.unique(examples.drive[train])), options.seed)
-
+    certainty, findings = _certainty(taught, leave_surfaces_out(examples, train, vote, options), examples, options.seed)
     blocks = options.recipe.blocks_by_kind[vote.kind]
-    found = {"features": list(blocks), "weights": by_member, "search": search, "untaught": sure_on_untaught}
+    found = {"features": list(blocks), "weights": by_member, "search": search, **findings}
     header = _header(examples, train, vote, options) | found
     members = _voting_members(fit.ensemble, vote, by_member)
     return Model(header, fit.ensemble.shared_by(vote.kind, blocks) | members | certainty)
@@ -93,14 +91,22 @@ def _voting_members(ensemble: Ensemble, vote: Vote, weights: Mapping[str, float]
 
 
 def _certainty(
-    taught: HeldOut, untaught: Mapping[str, HeldOut], drives: int, seed: int
-) -> tuple[dict[str, Array], dict[str, float]]:
-    """The arrays, and the share of each left-out surface on which they would have been sure."""
+    taught: HeldOut, left_out: Mapping[str, HeldOut], examples: Examples, seed: int
+) -> tuple[dict[str, Array], dict[str, Any]]:
+    """The arrays, and for the header what they give: on the surfaces that were left out, and in sure mistakes."""
     arrays = prefixed("gate", gate_limits(taught)) | prefixed("sensor", sensor_limits(taught))
     arrays |= prefixed("calibration", calibration(taught, seed))
     calibrated = Calibration(Arrays(arrays, "calibration"), taught.votes.shape[1])
-    ground, sure = ground_limits(taught, untaught, calibrated, drives)
-    return arrays | prefixed("ground", ground), sure
+    known, untaught = trace(taught, calibrated), {name: trace(each, calibrated) for name, each in left_out.items()}
+    threshold, labels = novelty_threshold(list(untaught.values())), _surfaces(examples)
+    return arrays | prefixed("ground", novelty_arrays(known, threshold)), {
+        "untaught": {name: float(each.is_sure(threshold).mean()) for name, each in untaught.items()},
+        "mistakes": {"alone": known.mistakes(threshold, labels), "all_ground_taught": known.mistakes(-np.inf, labels)},
+    }
+
+
+def _surfaces(examples: Examples) -> list[str]:
+    return [label for label in examples.classes if label != STATIONARY]
 
 
 def _header(examples: Examples, train: Array, vote: Vote, options: TrainOptions) -> dict[str, Any]:
@@ -111,7 +117,7 @@ def _header(examples: Examples, train: Array, vote: Vote, options: TrainOptions)
         return {label: [list(each) for each in ranges] for label, ranges in found.items()}
 
     return {
-        "labels": [label for label in examples.classes if label != STATIONARY],
+        "labels": _surfaces(examples),
         "idling": STATIONARY in examples.classes,
         "rate": cutter.rate,
         "window": cutter.window,

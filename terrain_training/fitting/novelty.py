@@ -1,6 +1,6 @@
 """Fits the novelty check: each surface's centre, and the threshold."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +11,9 @@ from terrain_classifier.certainty.smoothing import DEFAULT_SMOOTHING, Calibratio
 from terrain_classifier.imu import Array
 from terrain_classifier.numerics import SURE
 
-from ..options import MOST_WRONG, MOST_WRONG_ON_ONE
 from .gate import PIECE_WINDOWS, whitener, with_loads
 from .sampling import HeldOut, group_means, pieces
-from .smoothing import MODEST_CEILING, beliefs
+from .smoothing import beliefs
 from .views import leading_directions
 
 GROUND_DIRECTIONS = 10
@@ -57,34 +56,16 @@ def _telling_recordings_apart(table: Array, recording: Array) -> Array:
     return leading_directions(between, GROUND_DIRECTIONS, within + ridge * np.eye(len(within)))
 
 
-# Likeness weighs the vote and the distance so. On four robots, that best told left-out surfaces from taught ones.
-LIKENESS_WEIGHTS = np.array([1.0, -1.2])
-# The chance of taught ground is SURE at a class's cut, and gains this much in log odds for each unit of likeness.
-SLOPE = 0.86
-STEP = 0.1
-
-# A few surfaces may all differ, while the next is the twin of one. So the first cut doubts this share of taught ground,
-# though no further than this above the usual share: a wider range comes from unlike drives, not from the ground.
-DOUBTED_AMONG_FEW, USUALLY_DOUBTED, MOST_EXTRA_DOUBT = 0.45, 0.11, 2.4
-# With few drives, new ones lie far from training on any ground, and a share of them would set no cut at all.
-# The higher floor keeps BorealTC's twins of three taught surfaces from being sure a quarter of the time.
-LEAST_CUT, LEAST_CUT_AMONG_FEW = 0.2, 1.6
-# Where drives are all alike, even their least alike share is plainly taught. Only a measurement sets a cut above this.
-PLAINLY_ALIKE = 1.6
-# So few surfaces, with fewer drives than this for each, have earned no certainty of the ground.
-FEW_SURFACES, LEAST_DRIVES_EACH = 3, 3
-
-# A class's cut rises by up to this as up to this share of its sure claims are wrong.
-DISTRUST, DISTRUSTED_SHARE = 1.15, 0.015
-# Inner models have less data, count here from their first window, and one drive can swing a surface's share.
-# Beyond this many times the verdict's limits, a cut rises for as long as it takes.
-INNER_EXCESS = 2.0
-# The surfaces that were left out may be sure this often on average.
-MOST_SURE_WHEN_LEFT_OUT = 0.2
-
-# Ground is strange if it lies as far below this quantile of taught ground as this share of the way to the median.
-STRANGE_QUANTILE, STRANGE_REACH = 0.21, 1.2
-LEAST_SPREAD = 0.5
+# The familiarity score weighs the vote's log odds and the log of the squared distance from the surface's centre so.
+SCORE_WEIGHTS = np.array([1.0, -1.2])
+# The probability of taught ground is SURE at the threshold, and gains this much in log odds for each unit of score.
+SLOPE = 1.3
+# The threshold is the lowest at which the surfaces that were left out are sure this often, on average.
+SURE_WHEN_LEFT_OUT = 0.12
+# Two surfaces leave none to leave out. They get about what the trial gives models of three.
+THRESHOLD_FOR_TWO = 2.5
+# Ground is strange below this quantile of the taught ground's scores, and this probability of being taught.
+STRANGE_QUANTILE, STRANGE_PROBABILITY = 0.02, 0.001
 
 
 class Trace(NamedTuple):
@@ -93,97 +74,54 @@ class Trace(NamedTuple):
     truth: Array
     leader: Array
     right: Array
-    """The chance that the leader is the best of the taught classes."""
-    likeness: Array
+    """The probability that the leader is the best of the taught classes."""
+    score: Array
 
-    def is_sure(self, cuts: Array) -> Array:
-        """Under a cut for each class."""
-        return self.right * _chance(self.likeness, cuts[self.leader]) >= SURE
+    def is_sure(self, threshold: float) -> Array:
+        return self.right * _taught_probability(self.score, threshold) >= SURE
 
-    def is_sure_and_wrong(self, cuts: Array) -> Array:
-        return self.is_sure(cuts) & (self.leader != self.truth)
+    def mistakes(self, threshold: float, labels: Sequence[str]) -> dict[str, dict[str, float]]:
+        """By true surface, the share of its windows in which each other surface is named surely."""
+        counts = np.zeros((max(self.truth.max(), self.leader.max(), len(labels)) + 1,) * 2)
+        np.add.at(counts, (self.truth, self.leader), self.is_sure(threshold) & (self.truth != self.leader))
+        shares = (counts / np.bincount(self.truth, minlength=len(counts)).clip(1)[:, None]).round(4).tolist()
+        return {
+            true: {name: share for name, share in zip(labels, row, strict=False) if share}
+            for true, row in zip(labels, shares, strict=False)
+        }
 
 
-def ground_limits(
-    held_out: HeldOut, left_out: Mapping[str, HeldOut], calibration: Calibration, drives: int
-) -> tuple[dict[str, Array], dict[str, float]]:
-    """The arrays, and the share of each left-out surface on which they would have been sure."""
-    taught = _trace(held_out, calibration)
-    untaught = {surface: _trace(each, calibration) for surface, each in left_out.items()}
-    surfaces = len(untaught) or 2
-    first_cut = _first_cut(taught, surfaces)
-    cuts = raised_cuts(np.full(len(held_out.unsplittable), first_cut), taught, untaught)
-    earned = surfaces > FEW_SURFACES or drives >= LEAST_DRIVES_EACH * surfaces
-    arrays = {
-        "coefficients": np.append(SLOPE * LIKENESS_WEIGHTS, logit(SURE) - SLOPE * first_cut),
-        "shifts": SLOPE * (first_cut - cuts),
-        "ceiling": np.array(1.0 if earned else MODEST_CEILING),
-        "strange_below": _chance(_strange_likeness(taught, held_out.slack), first_cut),
+def novelty_threshold(left_out: Sequence[Trace]) -> float:
+    if not left_out:
+        return THRESHOLD_FOR_TWO
+    scores = np.concatenate([each.score for each in left_out])
+    # From the median up, since a trial that is never sure says nothing of how low the threshold may be.
+    for threshold in np.linspace(np.median(scores), scores.max() + 1, 200).tolist():
+        if np.mean([each.is_sure(threshold).mean() for each in left_out]) <= SURE_WHEN_LEFT_OUT:
+            break
+    return threshold
+
+
+def novelty_arrays(taught: Trace, threshold: float) -> dict[str, Array]:
+    least_taught = _taught_probability(float(np.quantile(taught.score, STRANGE_QUANTILE)), threshold)
+    return {
+        "coefficients": np.append(SLOPE * SCORE_WEIGHTS, logit(SURE) - SLOPE * threshold),
+        "strange_below": np.minimum(least_taught, STRANGE_PROBABILITY),
     }
-    return arrays, {surface: earned * share for surface, share in _sure_shares(untaught, cuts).items()}
 
 
-def raised_cuts(cuts: Array, taught: Trace, untaught: Mapping[str, Trace]) -> Array:
-    """Each class's cut, raised by what was measured: on surfaces that were left out, then on the taught ones."""
-    while untaught and np.mean(list(_sure_shares(untaught, cuts).values())) > MOST_SURE_WHEN_LEFT_OUT:
-        cuts = cuts + STEP
-    cuts = cuts + _distrust(taught, cuts)
-    while (claimed := _claimed_too_often(taught, cuts)) is not None:
-        cuts[claimed] += STEP
-    return cuts
+def _taught_probability(score: Array | float, threshold: float) -> Array:
+    return expit(logit(SURE) + SLOPE * np.subtract(score, threshold))
 
 
-def _first_cut(taught: Trace, surfaces: int) -> float:
-    usual, wary = np.quantile(taught.likeness, [USUALLY_DOUBTED, DOUBTED_AMONG_FEW]).tolist()
-    if surfaces <= FEW_SURFACES:
-        return max(LEAST_CUT_AMONG_FEW, min(wary, usual + MOST_EXTRA_DOUBT))
-    return max(LEAST_CUT, min(usual, PLAINLY_ALIKE))
-
-
-def _distrust(taught: Trace, cuts: Array) -> Array:
-    """A class that other taught ground passes for is the one that untaught ground will pass for too."""
-    claims = np.bincount(taught.leader[taught.is_sure(cuts)], minlength=len(cuts))
-    mistakes = np.bincount(taught.leader[taught.is_sure_and_wrong(cuts)], minlength=len(cuts))
-    return DISTRUST * np.minimum(mistakes / (DISTRUSTED_SHARE * claims.clip(1)), 1)
-
-
-def _sure_shares(untaught: Mapping[str, Trace], cuts: Array) -> dict[str, float]:
-    """Each was shown to a model with one rival fewer, which adds to the odds of every vote."""
-    rivals = len(untaught) - 1
-    return {name: float(each.is_sure(cuts + np.log(rivals / (rivals - 1))).mean()) for name, each in untaught.items()}
-
-
-def _claimed_too_often(taught: Trace, cuts: Array) -> int | None:
-    """The class behind most of the sure mistakes that would make the verdict `unsafe`."""
-    wrong = taught.is_sure_and_wrong(cuts)
-    shares = np.bincount(taught.truth, wrong) / np.bincount(taught.truth).clip(1)
-    if shares.max() > INNER_EXCESS * MOST_WRONG_ON_ONE:
-        wrong &= taught.truth == shares.argmax()
-    elif wrong.mean() <= INNER_EXCESS * MOST_WRONG:
-        return None
-    return int(np.bincount(taught.leader[wrong]).argmax())
-
-
-def _strange_likeness(taught: Trace, slack: float) -> float:
-    low, median = np.quantile(taught.likeness, [STRANGE_QUANTILE, 0.5]).tolist()
-    # A distance that grows by the slack costs this much likeness.
-    allowance = -LIKENESS_WEIGHTS[1] * np.log(slack**2)
-    return float(median - (1 + STRANGE_REACH) * slack * max(median - low, LEAST_SPREAD) - allowance)
-
-
-def _chance(likeness: Array | float, cuts: Array | float) -> Array:
-    return expit(logit(SURE) + SLOPE * np.subtract(likeness, cuts))
-
-
-def _trace(held_out: HeldOut, calibration: Calibration) -> Trace:
+def trace(held_out: HeldOut, calibration: Calibration) -> Trace:
     coefficients, steps = calibration.coefficients(DEFAULT_SMOOTHING), []
     for run in held_out.runs:
-        running_mean = RunningMean(held_out.cutter.hop_seconds)
+        mean = RunningMean(held_out.cutter.hop_seconds)
         for position, belief in zip(run.tolist(), beliefs(held_out, run), strict=True):
-            firmness, distance, _ = running_mean.update(
-                belief.leader, held_out.votes[position], held_out.offsets[position]
-            )
+            firmness, distance, _ = mean.update(belief.leader, held_out.votes[position], held_out.offsets[position])
             steps.append((belief.leader, belief.calibrated(coefficients)[belief.leader], firmness, distance))
-    leader, right, likeness = np.hsplit(np.array(steps), [1, 2])
-    truth = held_out.y[np.concatenate(held_out.runs)]
-    return Trace(truth, leader[:, 0].astype(int), right[:, 0], likeness @ LIKENESS_WEIGHTS)
+    leader, right, terms = np.hsplit(np.array(steps), [1, 2])
+    return Trace(
+        held_out.y[np.concatenate(held_out.runs)], leader[:, 0].astype(int), right[:, 0], terms @ SCORE_WEIGHTS
+    )

@@ -1,12 +1,13 @@
 """The report's charts. None holds a surface's name: the page adds those, so that the browser draws any script."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from sklearn.metrics import roc_curve
 
 from terrain_classifier.features.spectral import SEGMENT, welch
 from terrain_classifier.imu import Array
-from terrain_classifier.labels import hex_colour
 from terrain_classifier.numerics import SURE
 
 from ..dataset.examples import Examples
@@ -28,28 +29,22 @@ def spectra_of(examples: Examples) -> dict[str, Array]:
     return spectra
 
 
-def spectrum(axes: Axes, spectra: dict[str, Array], sensor: int, rate: float) -> None:
+def spectrum(axes: Axes, spectra: dict[str, Array], sensor: int, rate: float, colours: dict[str, str]) -> None:
     frequency = np.fft.rfftfreq(SEGMENT, 1 / rate)
     for label, quartiles in spectra.items():
         low, middle, high = quartiles[:, sensor]
-        axes.semilogy(frequency, middle, color=hex_colour(label))
-        axes.fill_between(frequency, low, high, color=hex_colour(label), alpha=0.12, lw=0)
+        axes.semilogy(frequency, middle, color=colours[label])
+        axes.fill_between(frequency, low, high, color=colours[label], alpha=0.12, lw=0)
     axes.set(xlabel="Hz", ylabel=("(rad/s)²/Hz", "(m/s²)²/Hz")[sensor])
 
 
-def roc(axes: Axes, evaluation: Evaluation) -> None:
+def roc(axes: Axes, evaluation: Evaluation, colours: dict[str, str]) -> None:
     for index, label in enumerate(evaluation.examples.classes):
         if 0 < (is_it := evaluation.truth == index).mean() < 1:
             false, true, _ = roc_curve(is_it, evaluation.votes[:, index])
-            axes.plot(false, true, color=hex_colour(label))
+            axes.plot(false, true, color=colours[label])
     axes.plot([0, 1], [0, 1], ":", color="grey")
     axes.set(xlabel="share of other ground taken for it", ylabel="share of the surface found")
-
-
-def weights(axes: Axes, evaluation: Evaluation) -> None:
-    axes.bar_label(axes.barh(list(evaluation.weights), list(evaluation.weights.values())), fmt="%.2f", padding=2)
-    axes.invert_yaxis()
-    axes.set(xlabel="weight", xlim=(0, 1.1))
 
 
 def convergence(axes: Axes, evaluation: Evaluation) -> None:
@@ -60,9 +55,9 @@ def convergence(axes: Axes, evaluation: Evaluation) -> None:
 
 def calibration(axes: Axes, evaluation: Evaluation) -> None:
     right = evaluation.predicted == evaluation.truth
-    curves = {"single windows": metrics.reliability(evaluation.votes.max(axis=1), right)}
+    curves: dict[str, Any] = {"single windows": metrics.reliability(evaluation.votes.max(axis=1), right)}
     if evaluation.smoothed:
-        curves["as published"] = evaluation.smoothed["reliability"]
+        curves["as published"] = evaluation.smoothed.reliability
     for name, curve in curves.items():
         # A handful of windows says nothing about a share.
         counts, claimed, observed = np.array(curve)[:, np.array(curve[0]) >= min(10, max(curve[0]))]
@@ -72,8 +67,3 @@ def calibration(axes: Axes, evaluation: Evaluation) -> None:
     axes.axvline(SURE, color="grey", lw=0.8, label=f"sure, from {SURE:g}")
     axes.set(xlabel="confidence", ylabel="share right")
     axes.legend()
-
-
-def learning(axes: Axes, curve: dict[float, float]) -> None:
-    axes.plot([100 * share for share in curve], list(curve.values()), marker="o")
-    axes.set(xlabel="% of the drives trained on", ylabel="accuracy", xlim=(0, 105))

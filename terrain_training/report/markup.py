@@ -2,12 +2,12 @@
 
 import base64
 import io
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from html import escape
 from typing import TYPE_CHECKING
 
 from terrain_classifier.imu import Array
-from terrain_classifier.labels import hex_colour
 
 from .table import Table, cell_text
 
@@ -17,11 +17,11 @@ if TYPE_CHECKING:
 STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1c2430; max-width: 1080px; margin: 1.5em auto; padding: 0 1em }
 h1 { font-size: 1.6em; margin: 0 } h2 { font-size: 1.3em; margin: 1.8em 0 0; border-bottom: 2px solid #dde }
-h3 { font-size: 1.05em; margin: 1.3em 0 .2em } p, li { overflow-wrap: anywhere }
+h3 { font-size: 1.05em; margin: 1.3em 0 .2em } p, li, h2, h3, .key { overflow-wrap: anywhere }
 ul { margin: .3em 0; padding-left: 1.2em } li { margin: .25em 0 }
 .note { color: #4d5a66; margin: .2em 0 .6em; font-size: .9em }
 .verdict { background: #fff4e0; border-left: 6px solid #e08a00; padding: .7em 1em; margin-top: 1em }
-.verdict h3 { margin: 0; font-size: 1.3em } .plan ul { list-style: none; padding: 0 }
+.verdict h3 { margin: 0; font-size: 1.3em }
 .long ul { max-height: 16em; overflow-y: auto } .answer table { width: auto; font-size: 1em }
 .answer :is(td, th) { text-align: left; padding-right: 1.5em }
 .unsafe { background: #fdeceb; border-color: #c62828 } .ready { background: #e9f6ec; border-color: #2e7d32 }
@@ -29,12 +29,14 @@ ul { margin: .3em 0; padding-left: 1.2em } li { margin: .25em 0 }
 section { min-width: 0 } .wide { grid-column: 1 / -1 } .scrolls { overflow-x: auto } img { width: 100% }
 table { border-collapse: collapse; width: 100%; font-size: .87em; font-variant-numeric: tabular-nums }
 td, th { padding: .4em .5em; border-bottom: 1px solid #dde; text-align: right }
-:is(td, th):first-child { text-align: left; position: sticky; left: 0; background: white }
+:is(td, th):first-child { text-align: left; position: sticky; left: 0; background: white; min-width: 6em;
+  max-width: 35vw; overflow-wrap: anywhere }
 .matrix :is(td, th):not(:first-child) { text-align: center }
 .key span { margin-right: 1em; display: inline-block } .key i { display: inline-block; width: 1em; height: .5em }
 """
 # A table with more columns takes the page's whole width.
 NARROW_COLUMNS = 6
+_RIGHT_TO_LEFT = re.compile(r"\w*[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc][\w\u0590-\u08ff]*")
 
 
 def page(title: str, parts: Iterable[str], more_style: str = "") -> str:
@@ -45,7 +47,13 @@ def page(title: str, parts: Iterable[str], more_style: str = "") -> str:
 
 
 def tag(name: str, text: str, style: str = "") -> str:
-    return f'<{name} class="{style}">{escape(text)}</{name}>' if style else f"<{name}>{escape(text)}</{name}>"
+    content = escape(text) if name == "title" else _isolated(text)
+    return f'<{name} class="{style}">{content}</{name}>' if style else f"<{name}>{content}</{name}>"
+
+
+def _isolated(text: str) -> str:
+    """Escaped, and such that a right-to-left name cannot reorder the figures around it."""
+    return _RIGHT_TO_LEFT.sub(r"<bdi>\g<0></bdi>", escape(text))
 
 
 def bullets(lines: Iterable[str]) -> str:
@@ -84,14 +92,14 @@ def matrix(title: str, note: str, labels: Sequence[str], counts: Array) -> str:
     return section(title, note, body, len(labels) >= NARROW_COLUMNS)
 
 
-def chart(title: str, note: str, draw: Callable[["Axes"], None], key: Iterable[str] = ()) -> str:
-    """`key` names the surfaces whose colours the chart uses."""
+def chart(title: str, note: str, draw: Callable[["Axes"], None], key: Mapping[str, str] | None = None) -> str:
+    """`key` has the colour of each surface in the chart."""
     from matplotlib.figure import Figure  # Slow to load, for a page without charts.
 
     figure, svg = Figure(figsize=(5.2, 3.3), layout="constrained"), io.BytesIO()
     draw(figure.subplots())
     figure.savefig(svg, format="svg")
-    body = colour_key({label: hex_colour(label) for label in key}) + image(title, "svg+xml", svg.getvalue())
+    body = colour_key(key or {}) + image(title, "svg+xml", svg.getvalue())
     return section(title, note, body, wide=False)
 
 
@@ -100,7 +108,9 @@ def image(title: str, kind: str, content: bytes) -> str:
 
 
 def colour_key(colours: Mapping[str, str]) -> str:
-    entries = (f'<span><i style="background: {colour}"></i> {escape(name)}</span>' for name, colour in colours.items())
+    entries = (
+        f'<span><i style="background: {colour}"></i> {_isolated(name)}</span>' for name, colour in colours.items()
+    )
     return f'<div class="key">{"".join(entries)}</div>'
 
 

@@ -1,12 +1,21 @@
-"""What a model file says of itself."""
+"""What a model file says of itself. No training library is loaded for this."""
 
 from typing import Any
 
-from terrain_classifier.model import Model
+from terrain_classifier.model import VERDICTS, Model
 
 from ..dataset import speeds
-from .answers import ANSWERS, DEPLOY
 from .table import table
+
+DEPLOY = "Can I deploy this?"
+_FROM_WORST_TO_BEST = (
+    "No, not yet.",
+    "These recordings cannot tell.",
+    "You can, but it will gain you little.",
+    "Yes, within limits.",
+    "Yes. Watch its first drives.",
+)
+ANSWERS = dict(zip(VERDICTS, _FROM_WORST_TO_BEST, strict=True))
 
 
 def views_of(model: Model) -> dict[str, list[str]]:
@@ -33,6 +42,10 @@ def describe_model(model: Model) -> str:
     ]
     if model.all_ground_taught:
         lines.append("all ground is declared taught: on any other, expect it to be sure and wrong")
+    for true, claims in (model.mistakes or {}).items():
+        lines += [
+            f"{true} is taken for {name} {share:.0%} of the time" for name, share in claims.items() if share >= 0.01
+        ]
     if model.modest:
         lines.append(f"modest: {', '.join(model.modest)} (never sure, so the gait adapter stays cautious there)")
     if not model.speeds:

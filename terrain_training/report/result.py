@@ -1,50 +1,110 @@
 """What `terrain evaluate --json` prints."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any
 
+import numpy as np
+
+from ..dataset.speeds import holes
 from ..scoring.assessment import Assessment
 from ..scoring.comparison import Comparison
-from .comparison import Named
+from ..scoring.evaluation import Evaluation
+from ..scoring.forecast import GaitShares
+from ..scoring.metrics import calibration_error
 from .model import views_of
-from .verdict import reasons
+from .summary import reasons
+
+Json = dict[str, Any]
 
 
-def result_of(assessment: Assessment, name: str) -> dict[str, Any]:
-    """`name` is the model file's, or empty if none was saved."""
-    findings, top_speeds, ruling, plan, moments = assessment
-    model = findings.model
+def result_of(assessment: Assessment) -> Json:
+    model, evaluation, sure = assessment.model, assessment.evaluation, list(assessment.sure_on_untaught.values())
+    file = {"name": assessment.name, "id": model.id, "verdict": model.verdict, "trained_on": model.trained_on}
     return {
-        "model": {"name": name, "id": model.id, "verdict": model.verdict, "trained_on": model.trained_on}
-        if name
-        else None,
-        "top_speeds": {label: each._asdict() for label, each in top_speeds.items()},
-        "verdict": ruling.verdict,
-        "verdict_because": reasons(findings, ruling),
-        "plan": [step._asdict() | {"purpose": step.purpose.name.lower()} for step in plan],
-        "moments": [moment._asdict() for moment in moments],
-        **findings.evaluation.summary,
-        "recorded": findings.recorded,
+        "model": file if assessment.name else None,
+        "gains": assessment.gains and {name: asdict(each) for name, each in assessment.gains._asdict().items()},
+        "top_speeds": {label: each._asdict() for label, each in assessment.top_speeds.items()},
+        "verdict": assessment.verdict,
+        "verdict_because": reasons(assessment),
+        "plan": [step._asdict() | {"purpose": step.purpose.name.lower()} for step in assessment.plan],
+        "moments": [moment._asdict() for moment in assessment.moments],
+        **scores_of(evaluation),
+        "recorded": {label: each._asdict() for label, each in assessment.recorded.items()},
         "all_ground_taught": model.all_ground_taught,
-        "settled": findings.settled,
-        "settled_otherwise": findings.settled_otherwise,
-        "untaught_sure": findings.untaught_sure,
-        "untaught_in_training": findings.left_out,
+        "settled": evaluation.settled and asdict(evaluation.settled),
+        "settled_otherwise": evaluation.settled_otherwise and asdict(evaluation.settled_otherwise),
+        "untaught": {label: asdict(each) for label, each in evaluation.on_untaught.items()},
+        "untaught_sure": {"mean": float(np.mean(sure)), "worst": max(sure)} if sure else None,
+        "untaught_in_training": model.header.get("untaught", {}),
+        "mistakes": model.mistakes,
         "modest": model.modest,
-        "never_sure": findings.never_sure,
         "speeds": model.speeds,
-        "speed_holes": dict(findings.speed_holes),
+        "speed_holes": dict(holes(model.speeds, model.labels)),
         "views": views_of(model),
-        "gait": findings.gait,
+        "gait": _gait(assessment),
     }
 
 
-def result_of_several(models: Sequence[Named], comparisons: Sequence[Comparison]) -> dict[str, Any]:
+def scores_of(evaluation: Evaluation) -> Json:
+    scores: Json = {"windows": len(evaluation.rows)}
+    if len(evaluation.rows):
+        scores |= asdict(evaluation.scores) | {
+            "ece": calibration_error(evaluation.votes.max(axis=1), evaluation.predicted == evaluation.truth),
+            "intervals": evaluation.intervals,
+            "members": {name: asdict(each) for name, each in evaluation.member_scores.items()},
+        }
+    return scores | {
+        "optimistic": bool(evaluation.optimistic),
+        "optimistic_because": evaluation.optimistic,
+        "untestable": evaluation.untestable,
+        "weights": evaluation.weights,
+        "search": evaluation.search,
+        "smoothed": evaluation.smoothed and asdict(evaluation.smoothed),
+    }
+
+
+def _gait(assessment: Assessment) -> Json | None:
+    if assessment.adapter is None:
+        return None
+    profiles, untaught = assessment.adapter.profiles, assessment.untaught_gait
+    return _forecast(assessment.gait) | {
+        "beyond_training": [
+            {"surface": label, "max_speed": profiles.of(label).max_speed, "held_to": cap.speed, "set_by": cap.set_by}
+            for label, cap in assessment.caps.items()
+        ],
+        "untaught": _forecast(untaught) if untaught.intervals else None,
+    }
+
+
+def _forecast(gait: GaitShares) -> Json:
+    surfaces = {
+        label: _shares(own)
+        | {
+            "gait": own.intervals[0].needed.gait,
+            "gaits": own.gaits,
+            "highest_speed": max(each.max_speed for each in own.intervals),
+        }
+        for label, own in gait.surfaces.items()
+    }
+    return {"dangerous": list(map(asdict, gait.dangerous)), **_shares(gait), "surfaces": surfaces}
+
+
+def _shares(gait: GaitShares) -> Json:
+    shares = {
+        way + "_settled" * settled: gait.share(way, settled)
+        for way in ("looser", "stricter")
+        for settled in (False, True)
+    }
+    return {"seconds": gait.seconds, **shares, "capped": gait.share("capped")}
+
+
+def result_of_several(models: Sequence[Assessment], comparisons: Sequence[Comparison]) -> Json:
     """Each later model is compared with the first."""
     return {
         "comparisons": [
             {"old": models[0].name, "new": new.name, **each._asdict(), "changes": [c._asdict() for c in each.changes]}
             for new, each in zip(models[1:], comparisons, strict=True)
         ],
-        "models": [result_of(each.assessment, each.name) for each in models],
+        "models": list(map(result_of, models)),
     }

@@ -11,9 +11,9 @@ from scipy import stats
 from terrain_classifier.imu import Array
 
 from ..recordings import Recording
+from .assessment import LEAST_DRIVES
 from .driving import sureness
 from .evaluation import Evaluation
-from .verdict import LEAST_DRIVES
 
 # Shares of a surface's time, each with the sign of a change for the better. `recall` is of single windows.
 MEASURES = {"sure_and_wrong": -1, "sure_and_right": 1, "recall": 1}
@@ -62,7 +62,7 @@ def compare(old: Evaluation, new: Evaluation) -> Comparison:
             if key in fair and (key, measure) in before and (key, measure) in after:
                 paired[recording.label, measure].append((drive_of[index], *before[key, measure], *after[key, measure]))
     changes = [_change(surface, measure, np.array(rows)) for (surface, measure), rows in paired.items()]
-    return Comparison(sorted(changes, key=_gravity), len(keys) - len(fair), bool(fair & seen))
+    return Comparison(sorted(changes, key=_severity), len(keys) - len(fair), bool(fair & seen))
 
 
 def _tallies(evaluation: Evaluation) -> Iterator[tuple[tuple[Key, str], Tally]]:
@@ -70,7 +70,7 @@ def _tallies(evaluation: Evaluation) -> Iterator[tuple[tuple[Key, str], Tally]]:
     for run in (run for run in (*evaluation.whole, *evaluation.untaught_runs) if run.estimates):
         ((_, recording),), shares = run.pieces, sureness([run])
         for measure in ("sure_and_wrong", "sure_and_right"):
-            yield (_key(recording), measure), (shares[measure], len(run.estimates))
+            yield (_key(recording), measure), (getattr(shares, measure), len(run.estimates))
     owners, right = evaluation.examples.recording[evaluation.rows], evaluation.predicted == evaluation.truth
     for index in np.unique(owners):
         own = right[owners == index]
@@ -94,7 +94,7 @@ def _beyond_chance(differences: Array) -> bool:
     return bool(differences.mean() > margin)
 
 
-def _gravity(change: Change) -> tuple[bool, bool, bool, int, float]:
+def _severity(change: Change) -> tuple[bool, bool, bool, int, float]:
     rank = list(MEASURES).index(change.measure)
     return not change.worse, not change.better, not change.beyond_chance, rank, -abs(change.new - change.old)
 

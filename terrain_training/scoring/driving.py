@@ -2,7 +2,9 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,9 +19,8 @@ from terrain_classifier.reasons import Reason
 from ..dataset.splicing import Leg, Route
 from ..parallel import run_tasks
 from ..recordings import Recording
+from .forecast import SETTLING_SECONDS, is_settled
 from .metrics import calibration_error, reliability
-
-SETTLING_SECONDS = 5.0
 
 
 class Driven(NamedTuple):
@@ -34,6 +35,13 @@ class Driven(NamedTuple):
     """What the drive was joined from, each with the stamp at which it starts."""
     other_estimates: Sequence[Estimate] = ()
     """What the model would have said, had `all_ground_taught` been chosen the other way."""
+
+    @property
+    def settled(self) -> Array:
+        return is_settled(np.array([estimate.stamp for estimate in self.estimates]), self.truth)
+
+    def only(self, mask: Array) -> "Driven":
+        return self._replace(estimates=list(compress(self.estimates, mask)), truth=self.truth[mask])
 
     def otherwise(self) -> "Driven":
         return self._replace(estimates=list(self.other_estimates), other_estimates=self.estimates)
@@ -57,23 +65,73 @@ def drive_all(routes: Sequence[tuple[Model, Route]], jobs: int, description: str
     return run_tasks([partial(drive, model, route, **settings) for model, route in routes], jobs, description)
 
 
-def sureness(runs: Sequence[Driven]) -> dict[str, Any]:
+@dataclass(frozen=True)
+class Sureness:
     """Shares of all estimates."""
+
+    sure_and_right: float
+    sure_and_wrong: float
+    right: float
+    unknown_share: float
+    reserved_share: float
+    taken_for: str | None
+    """The commonest sure mistake."""
+
+
+def sureness(runs: Sequence[Driven]) -> Sureness:
     pairs = [pair for run in runs for pair in zip(run.estimates, run.truth.tolist(), strict=True)]
     mistaken = Counter(each.label for each, truth in pairs if each.confidence >= SURE and each.label != truth)
     total = max(len(pairs), 1)
-    return {
-        "sure_and_right": sum(each.confidence >= SURE and each.label == truth for each, truth in pairs) / total,
-        "sure_and_wrong": mistaken.total() / total,
-        "right": sum(each.label == truth for each, truth in pairs) / total,
-        "unknown_share": sum(each.label == UNKNOWN for each, _ in pairs) / total,
-        "reserved_share": sum(each.label in RESERVED for each, _ in pairs) / total,
-        "taken_for": max(mistaken, key=mistaken.__getitem__, default=None),
-    }
+    return Sureness(
+        sure_and_right=sum(each.confidence >= SURE and each.label == truth for each, truth in pairs) / total,
+        sure_and_wrong=mistaken.total() / total,
+        right=sum(each.label == truth for each, truth in pairs) / total,
+        unknown_share=sum(each.label == UNKNOWN for each, _ in pairs) / total,
+        reserved_share=sum(each.label in RESERVED for each, _ in pairs) / total,
+        taken_for=max(mistaken, key=mistaken.__getitem__, default=None),
+    )
 
 
-def drive_scores(runs: Sequence[Driven]) -> dict[str, Any] | None:
-    """Scores the estimates that name a surface; None if none does once a surface has lasted."""
+@dataclass(frozen=True)
+class Settled(Sureness):
+    """Once a surface has lasted: over all, and on each true surface."""
+
+    commonest_reason: str | None
+    surfaces: dict[str, Sureness]
+
+
+def settled_scores(runs: Sequence[Driven]) -> Settled | None:
+    runs = [run.only(run.settled) for run in runs]
+    if not (surfaces := sorted({surface for run in runs for surface in run.truth.tolist()})):
+        return None
+    causes = Counter(estimate.reason for run in runs for estimate in run.estimates if estimate.reason)
+    return Settled(
+        **vars(sureness(runs)),
+        commonest_reason=max(causes, key=causes.__getitem__, default=None),
+        surfaces={surface: sureness([run.only(run.truth == surface) for run in runs]) for surface in surfaces},
+    )
+
+
+@dataclass(frozen=True)
+class Smoothed(Sureness):
+    """Through changes of surface. These further scores count the estimates that name a surface."""
+
+    estimates: int
+    changes: int
+    accuracy: float
+    """Once a surface has lasted."""
+    overall_accuracy: float
+    median_delay: float
+    p95_delay: float
+    flips_per_minute: float
+    ece: float
+    confident_share: float
+    confident_error: float
+    reliability: list[list[float]]
+
+
+def drive_scores(runs: Sequence[Driven]) -> Smoothed | None:
+    """None without a change of surface, or if no surface is named once it has lasted."""
     right, confidence, settled, delays, flips = [], [], [], [], 0
     for run in runs:
         named = [estimate for estimate in run.estimates if estimate.label not in RESERVED]
@@ -93,17 +151,17 @@ def drive_scores(runs: Sequence[Driven]) -> dict[str, Any] | None:
         return None
     correct, claimed = np.array(right), np.array(confidence)
     minutes = sum(run.legs[-1].stop - run.legs[0].start for run in runs) / 60
-    return {
-        "estimates": len(correct),
-        **sureness(runs),
-        "changes": len(delays),
-        "accuracy": float(correct[settled].mean()),
-        "overall_accuracy": float(correct.mean()),
-        "median_delay": float(np.median(delays)),
-        "p95_delay": float(np.quantile(delays, 0.95)),
-        "flips_per_minute": flips / minutes,
-        "ece": calibration_error(claimed, correct),
-        "confident_share": float((claimed >= SURE).mean()),
-        "confident_error": float((~correct & (claimed >= SURE)).sum() / max((claimed >= SURE).sum(), 1)),
-        "reliability": [part.tolist() for part in reliability(claimed, correct)],
-    }
+    return Smoothed(
+        estimates=len(correct),
+        **vars(sureness(runs)),
+        changes=len(delays),
+        accuracy=float(correct[settled].mean()),
+        overall_accuracy=float(correct.mean()),
+        median_delay=float(np.median(delays)),
+        p95_delay=float(np.quantile(delays, 0.95)),
+        flips_per_minute=flips / minutes,
+        ece=calibration_error(claimed, correct),
+        confident_share=float((claimed >= SURE).mean()),
+        confident_error=float((~correct & (claimed >= SURE)).sum() / max((claimed >= SURE).sum(), 1)),
+        reliability=[part.tolist() for part in reliability(claimed, correct)],
+    )

@@ -20,8 +20,8 @@ from ..dataset.splicing import joined, spliced_drives
 from ..options import TrainOptions
 from ..recordings import Recording
 from . import metrics
-from .driving import Driven, drive_all, drive_scores, sureness
-from .untaught import drive_untaught
+from .driving import Driven, Settled, Smoothed, Sureness, drive_all, drive_scores, settled_scores, sureness
+from .metrics import WindowScores
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Evaluation:
     final: Model | None = None
     """The model that these scores speak for, if there is one."""
     untaught: dict[str, list[Driven]] = field(default_factory=dict)
-    """Each surface's recordings under a model that lacks it."""
+    """The recordings of each surface that a finished model lacks."""
     whole: list[Driven] = field(default_factory=list)
     """A finished model is also run on every second of its test."""
     seen: Sequence[int] = ()
@@ -79,32 +79,36 @@ class Evaluation:
         return (self.final or self.models[-1]).header.get("search", {})
 
     @cached_property
-    def smoothed(self) -> dict[str, Any] | None:
+    def smoothed(self) -> Smoothed | None:
         return drive_scores(self.spliced)
 
     @cached_property
-    def summary(self) -> dict[str, Any]:
-        """What `--json` prints."""
-        return {
-            "windows": len(self.rows),
-            **(self._window_scores() if len(self.rows) else {}),
-            "optimistic": bool(self.optimistic),
-            "optimistic_because": self.optimistic,
-            "untestable": self.untestable,
-            "weights": self.weights,
-            "search": self.search,
-            "smoothed": self.smoothed,
-            "untaught": {label: sureness(runs) for label, runs in self.untaught.items()},
-        }
+    def settled(self) -> Settled | None:
+        return settled_scores(self.runs)
 
-    def _window_scores(self) -> dict[str, Any]:
-        classes, truth, predicted = self.examples.classes, self.truth, self.predicted
-        return {
-            **metrics.scores(truth, predicted, classes),
-            "ece": metrics.calibration_error(self.votes.max(axis=1), predicted == truth),
-            "intervals": metrics.bootstrap(truth, predicted, self.examples.drive[self.rows], len(classes)),
-            "members": {name: metrics.scores(truth, o.argmax(axis=1), classes) for name, o in self.opinions.items()},
-        }
+    @cached_property
+    def settled_otherwise(self) -> Settled | None:
+        """The same, had `all_ground_taught` been chosen the other way."""
+        return settled_scores([run.otherwise() for run in self.runs])
+
+    @cached_property
+    def on_untaught(self) -> dict[str, Sureness]:
+        """Every label is wrong there, so `sure_and_wrong` is the share of being sure."""
+        return {label: sureness(runs) for label, runs in self.untaught.items()}
+
+    @cached_property
+    def scores(self) -> WindowScores:
+        """Of the vote on single windows. It needs some `rows`."""
+        return metrics.scores(self.truth, self.predicted, self.examples.classes)
+
+    @cached_property
+    def member_scores(self) -> dict[str, WindowScores]:
+        classes = self.examples.classes
+        return {name: metrics.scores(self.truth, own.argmax(axis=1), classes) for name, own in self.opinions.items()}
+
+    @cached_property
+    def intervals(self) -> dict[str, list[float]]:
+        return metrics.bootstrap(self.truth, self.predicted, self.examples.drive[self.rows], len(self.examples.classes))
 
 
 def score_folds(
@@ -129,9 +133,16 @@ def score_models(models: Sequence[Model], recordings: Sequence[Recording], optio
     ]
 
 
-def _score_finished(model: Model, examples: Examples, options: TrainOptions) -> Evaluation:
+def drive_untaught(model: Model, examples: Examples, jobs: int) -> dict[str, list[Driven]]:
+    """The whole recordings of each surface that the model lacks."""
+    routes = [(model, joined([each])) for each in examples.recordings if each.label not in model.classes]
+    runs = drive_all(routes, jobs, "driving on untaught ground")
     lacking = [label for label in examples.classes if label not in model.classes]
-    untaught = drive_untaught(examples, dict.fromkeys(lacking, model), options.jobs)
+    return {surface: [run for run in runs if run.legs[0].label == surface] for surface in lacking}
+
+
+def _score_finished(model: Model, examples: Examples, options: TrainOptions) -> Evaluation:
+    untaught = drive_untaught(model, examples, options.jobs)
     taught = [each for each in examples.recordings if each.label in model.labels and examples.cutter.can_drive]
     whole = drive_all([(model, joined([each])) for each in taught], options.jobs, "driving", both_ways=True)
 

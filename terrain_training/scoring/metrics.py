@@ -1,7 +1,7 @@
 """Scores of single windows."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 from sklearn.metrics import confusion_matrix, multilabel_confusion_matrix, precision_recall_fscore_support
@@ -16,26 +16,47 @@ def confusion(truth: Array, predicted: Array, classes: int) -> Array:
     return confusion_matrix(truth, predicted, labels=np.arange(classes))
 
 
-def scores(truth: Array, predicted: Array, classes: Sequence[str]) -> dict[str, Any]:
-    """Averages are over the classes that occur in `truth`."""
+@dataclass(frozen=True)
+class SurfaceScores:
+    precision: float
+    recall: float
+    f1: float
+    specificity: float
+    windows: int
+
+
+@dataclass(frozen=True)
+class WindowScores:
+    """Averages are over the classes that occur."""
+
+    accuracy: float
+    macro_f1: float
+    weighted_precision: float
+    weighted_recall: float
+    weighted_f1: float
+    sensitivity: float
+    specificity: float
+    surfaces: dict[str, SurfaceScores]
+
+
+def scores(truth: Array, predicted: Array, classes: Sequence[str]) -> WindowScores:
     present = np.unique(truth)
     precision, recall, f1, windows = precision_recall_fscore_support(
         truth, predicted, labels=present, average=None, zero_division=0
     )
     others = multilabel_confusion_matrix(truth, predicted, labels=present)[:, 0]
     specificity = 1 - others[:, 1] / np.maximum(others.sum(axis=1), 1)
-    per_class = {"precision": precision, "recall": recall, "f1": f1, "specificity": specificity}
-    return {
-        "accuracy": float((truth == predicted).mean()),
-        "macro_f1": float(f1.mean()),
-        **{f"weighted_{key}": float(per_class[key] @ windows / len(truth)) for key in ("precision", "recall", "f1")},
-        "sensitivity": float(recall.mean()),
-        "specificity": float(specificity.mean()),
-        "surfaces": {
-            classes[label]: {**{key: float(values[i]) for key, values in per_class.items()}, "windows": int(windows[i])}
-            for i, label in enumerate(present)
-        },
-    }
+    columns = (column.tolist() for column in (precision, recall, f1, specificity, windows))
+    return WindowScores(
+        accuracy=float((truth == predicted).mean()),
+        macro_f1=float(f1.mean()),
+        weighted_precision=float(np.average(precision, weights=windows)),
+        weighted_recall=float(np.average(recall, weights=windows)),
+        weighted_f1=float(np.average(f1, weights=windows)),
+        sensitivity=float(recall.mean()),
+        specificity=float(specificity.mean()),
+        surfaces=dict(zip((classes[label] for label in present), map(SurfaceScores, *columns), strict=True)),
+    )
 
 
 def reliability(confidence: Array, right: Array) -> tuple[Array, Array, Array]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from statistics import mode
 from typing import NamedTuple
 
@@ -14,9 +14,7 @@ from terrain_classifier.numerics import SURE
 from ..recordings import Recording
 from .driving import Driven
 from .evaluation import Evaluation
-from .findings import Findings
-from .settled import is_settled
-from .verdict import Flaw, Ruling
+from .forecast import Replay
 
 DANGEROUS, MISLABELLED = "dangerous", "mislabelled"
 # Seconds. Errors with no more than this between them are one.
@@ -51,44 +49,43 @@ class _Error(NamedTuple):
     speed: float
 
 
-def moments(findings: Findings, ruling: Ruling) -> list[Moment]:
-    """The dangerous ones first, and of each kind the longest."""
-    found = [*_dangerous(findings, ruling), *_mislabelled(findings.evaluation)]
+def moments(evaluation: Evaluation, replays: Sequence[Replay] | None) -> list[Moment]:
+    """The dangerous ones first, and of each kind the longest. `replays` are of its runs, then its untaught ones."""
+    found = [*_dangerous(evaluation, replays), *_mislabelled(evaluation)]
     return sorted(found, key=lambda moment: (moment.kind != DANGEROUS, moment.start - moment.end))
 
 
-def _dangerous(findings: Findings, ruling: Ruling) -> Iterator[Moment]:
+def _dangerous(evaluation: Evaluation, replays: Sequence[Replay] | None) -> Iterator[Moment]:
     """A test drives each second twice, whole and spliced, so errors are gathered by recording and then joined."""
     errors = defaultdict(list)
-    for run, index, gait in _dangerous_estimates(findings, ruling):
+    for run, index, gait in _dangerous_estimates([*evaluation.runs, *evaluation.untaught_runs], replays):
         estimate = run.estimates[index]
         start, piece = next(each for each in reversed(run.pieces) if each[0] <= estimate.stamp)
         elapsed = estimate.stamp - start
         speed = piece.mean_speed(sample := min(int(elapsed * piece.rate), len(piece.stamps) - 1), sample + 1)
         errors[_file_name(piece), piece.label].append(_Error(piece.seconds_in + elapsed, estimate.label, gait, speed))
 
-    hop = findings.evaluation.examples.cutter.hop_seconds
+    hop = evaluation.examples.cutter.hop_seconds
     for (name, surface), own in errors.items():
         own.sort(key=lambda error: error.time)
-        for indices in _bouts(np.array([error.time for error in own])):
+        for indices in _episodes(np.array([error.time for error in own])):
             times, said, gaits, speeds = zip(*(own[index] for index in indices), strict=True)
             when = round(times[0] - hop, 1), round(times[-1], 1)
             gait = mode([each for each in gaits if each] or [None])
             yield Moment(DANGEROUS, name, *when, surface, mode(said), gait, _known(np.mean(speeds)))
 
 
-def _dangerous_estimates(findings: Findings, ruling: Ruling) -> Iterator[tuple[Driven, int, str | None]]:
-    """Settled ones in too loose a gait, with that gait. Unless profiles excuse them, also the sure and wrong."""
-    # In training, only models that are never deployed drive on untaught ground.
-    tested = not findings.trained_here
-    for run, replay in [*findings.replays, *(findings.untaught_replays if tested else [])]:
-        yield from ((run, i, each.chosen.gait) for i, each in enumerate(replay) if each.settled and each.looser)
-    if findings.profiles and not any(each.flaw is Flaw.SURE_AND_WRONG for each in ruling.objections):
-        return
-    for run in [*findings.evaluation.runs, *(findings.evaluation.untaught_runs if tested else [])]:
-        for index in np.flatnonzero(is_settled(run)).tolist():
-            if run.estimates[index].confidence >= SURE and run.estimates[index].label != run.truth[index]:
-                yield run, index, None
+def _dangerous_estimates(
+    runs: list[Driven], replays: Sequence[Replay] | None
+) -> Iterator[tuple[Driven, int, str | None]]:
+    """Settled ones in too loose a gait, with that gait. Without profiles, those that are sure and wrong."""
+    for number, run in enumerate(runs):
+        for index in np.flatnonzero(run.settled).tolist():
+            if replays is None:
+                if run.estimates[index].confidence >= SURE and run.estimates[index].label != run.truth[index]:
+                    yield run, index, None
+            elif replays[number][index].looser:
+                yield run, index, replays[number][index].chosen.gait
 
 
 def _mislabelled(evaluation: Evaluation) -> Iterator[Moment]:
@@ -102,8 +99,8 @@ def _mislabelled(evaluation: Evaluation) -> Iterator[Moment]:
         recording, own = examples.recordings[index], np.flatnonzero(owner == index)
         windows, taken = examples.facts[rows[own]], np.flatnonzero(said[own] == other)
         elapsed = recording.seconds_in + recording.stamps[[windows["start"], windows["end"] - 1]] - recording.stamps[0]
-        for bout in _bouts(elapsed[0, taken] - np.arange(len(taken)) * examples.cutter.window_seconds):
-            begin, end = taken[bout[[0, -1]]]
+        for episode in _episodes(elapsed[0, taken] - np.arange(len(taken)) * examples.cutter.window_seconds):
+            begin, end = taken[episode[[0, -1]]]
             stretch = own[begin : end + 1]
             if len(stretch) * examples.cutter.window_seconds < LASTING or votes[stretch, other].mean() < FIRM_VOTE:
                 continue
@@ -115,7 +112,7 @@ def _mislabelled(evaluation: Evaluation) -> Iterator[Moment]:
                 yield Moment(MISLABELLED, _file_name(recording), *when, *surfaces, None, speed)
 
 
-def _bouts(times: Array) -> list[Array]:
+def _episodes(times: Array) -> list[Array]:
     """The indices of rising times, split at each pause."""
     return np.split(np.arange(len(times)), np.flatnonzero(np.diff(times) > PAUSE) + 1)
 

@@ -7,7 +7,7 @@ import pytest
 from support import ROOT, classify, rumble, vibration, write_csv
 
 from terrain_classifier import Estimate, Model
-from terrain_classifier.labels import hex_colour
+from terrain_classifier.labels import palette
 from terrain_training.dataset.splicing import Leg
 from terrain_training.fitting.sampling import capped
 from terrain_training.recordings import recording
@@ -33,14 +33,15 @@ def test_a_plot_shows_the_truth_the_mismatches_and_the_gait_when_it_is_given_the
         assert status == 0
         return (tmp_path / "drive.svg").read_text(), err
 
+    colours = palette([*shipped.labels, "lava"])
     # Matplotlib notes each text that it draws in a comment.
-    parts = [f"<!-- {text} -->" for text in ("truth", "mismatch", "lava", "trot")] + [hex_colour("lava")]
+    parts = [f"<!-- {text} -->" for text in ("truth", "mismatch", "lava", "trot")] + [colours["lava"]]
     plain = drawn()[0]
     full, err = drawn("--labels", labels, "--gait-profiles", ROOT / "config" / "gait_profiles.yaml")
-    assert hex_colour("asphalt") in plain and not any(part in plain for part in parts)
+    assert colours["asphalt"] in plain and not any(part in plain for part in parts)
     assert all(part in full for part in parts) and "too loose for the true surface" in full
     assert re.search(r"4\d% of the named surfaces match", err)
-    assert "needs --plot" in terrain("classify", path, "--gait-profiles", "any.yaml")[2]
+    assert re.search(r"gain \d\.\d\d", err)
 
 
 def test_a_surface_named_like_a_column_gets_a_column_of_its_own(terrain, shipped, tmp_path):
@@ -87,10 +88,10 @@ def test_drive_scores_on_a_drive_counted_by_eye():
     said = "a" * 8 + "ba" + "aabb?bbbab"
     estimates = [Estimate(i, label, 0.95) if label != "?" else Estimate(i, "unknown") for i, label in enumerate(said)]
     scores = drive_scores([Driven(None, [Leg("a", 0, 10), Leg("b", 10, 20)], estimates, np.repeat(["a", "b"], 10))])
-    assert (scores["accuracy"], scores["median_delay"], scores["reserved_share"]) == (0.8, 2, 0.05)
-    assert (scores["flips_per_minute"], scores["confident_error"]) == pytest.approx((12, 4 / 19))
-    assert scores["ece"] == pytest.approx(0.95 - 15 / 19)
-    assert (scores["sure_and_right"], scores["sure_and_wrong"], scores["taken_for"]) == (15 / 20, 4 / 20, "a")
+    assert (scores.accuracy, scores.median_delay, scores.reserved_share) == (0.8, 2, 0.05)
+    assert (scores.flips_per_minute, scores.confident_error) == pytest.approx((12, 4 / 19))
+    assert scores.ece == pytest.approx(0.95 - 15 / 19)
+    assert (scores.sure_and_right, scores.sure_and_wrong, scores.taken_for) == (15 / 20, 4 / 20, "a")
 
 
 def test_a_cap_thins_large_classes_and_keeps_small_ones():

@@ -2,11 +2,10 @@
 
 from judged import SURFACES, UNSURE, evaluation_of, flawless, said, stand_in
 
-from terrain_training.report.comparison import Named, comparison_sections
-from terrain_training.report.text import as_text
-from terrain_training.scoring.assessment import assess
+from terrain_training.report.comparison import comparison_sections
+from terrain_training.report.summary import as_text
+from terrain_training.scoring.assessment import Assessment
 from terrain_training.scoring.comparison import compare
-from terrain_training.scoring.findings import Findings
 
 
 def sure_for(surface, *shares):
@@ -14,7 +13,7 @@ def sure_for(surface, *shares):
 
 
 def in_words(old, new):
-    named = Named("old.npz", assess(Findings(old))), Named("new.npz", assess(Findings(new)))
+    named = Assessment(old, name="old.npz"), Assessment(new, name="new.npz")
     return as_text(comparison_sections(*named, compare(old, new), brief=True))
 
 
@@ -29,19 +28,23 @@ def test_a_loss_on_every_drive_is_beyond_chance_and_one_on_a_single_drive_is_not
         ("road", False, None),
     ]
     worse = in_words(old, new).partition("\n\n")[0]
-    assert worse.startswith("What got worse from old.npz to new.npz?") and "no longer sure of ice" in worse
-    assert "grass: sure and right 100% to 67%, on 1 of 3 drives: could be chance" in worse
+    assert worse.startswith("What got worse from old.npz to new.npz?")
+    assert "ice: sure and right 100% to 2%, on 3 of 3 drives" in worse and "grass" not in worse
+    assert "100% to 67% " in in_words(old, new)
 
 
 def test_a_model_is_no_worse_than_itself():
     same = evaluation_of(stand_in(), flawless())
     assert in_words(same, same).startswith(
-        "What got worse from old.npz to new.npz? Nothing.\n\nWhat got better? Nothing."
+        "What got worse from old.npz to new.npz? Nothing that is more than chance.\n\nWhat got better? Nothing"
     )
 
 
 def test_a_file_that_says_unsafe_is_a_loss_however_well_it_tests():
-    old, new = evaluation_of(stand_in(), flawless()), evaluation_of(stand_in(verdict="unsafe"), flawless())
+    old, new = (
+        evaluation_of(stand_in(), flawless()),
+        evaluation_of(stand_in(verdict="unsafe", mistakes=None), flawless()),
+    )
     assert "raises no limit" in in_words(old, new).splitlines()[1]
 
 
@@ -49,7 +52,7 @@ def test_ground_that_one_model_lacks_is_compared_too():
     lacks = evaluation_of(stand_in(), flawless() | {"sand": [said(("road", 1))] * 3})
     knows = evaluation_of(stand_in((*SURFACES, "sand")), flawless(3, (*SURFACES, "sand")))
     assert compare(knows, lacks).changes[0] == ("sand", "sure_and_wrong", 0, 1, True, False, 3, 3, True)
-    assert "It no longer knows sand" in in_words(knows, lacks) and "It now knows sand" in in_words(lacks, knows)
+    assert "Only old.npz knows sand" in in_words(knows, lacks) and "Only new.npz knows sand" in in_words(lacks, knows)
 
 
 def test_drives_that_either_model_saw_are_left_out_while_there_are_others():

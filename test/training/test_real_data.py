@@ -8,8 +8,8 @@ import pytest
 from bag_files import write_bag
 from support import classify, labels
 
-from benchmarks import changes, little_data, trust, untaught
-from benchmarks.datasets import DEFAULTS, evaluate, held_out, recordings, spliced_routes, whole_routes
+from benchmarks import changes, little_data, speed, trust, untaught
+from benchmarks.datasets import evaluate, held_out, model_of, recordings, spliced_routes, whole_routes
 from terrain_classifier import Model
 from terrain_classifier.files import shipped as shipped_file
 from terrain_classifier.gait.evidence import ranked
@@ -19,10 +19,9 @@ from terrain_classifier.gait.profiles import load_profiles
 from terrain_classifier.labels import RESERVED
 from terrain_training.dataset.splicing import joined
 from terrain_training.recordings import ReadOptions, read_recording, tampere
-from terrain_training.scoring.driving import drive, drive_scores, sureness
-from terrain_training.scoring.gait import replay
-from terrain_training.scoring.settled import settled_scores
-from terrain_training.scoring.untaught import drive_untaught, trained_on
+from terrain_training.scoring.driving import drive, drive_scores, settled_scores, sureness
+from terrain_training.scoring.evaluation import drive_untaught
+from terrain_training.scoring.forecast import AdapterSetup
 
 # Of each recording, where every fault must be tried.
 FIRST_SECONDS = 10
@@ -30,25 +29,27 @@ FIRST_SECONDS = 10
 
 def check_vote(evaluation, accuracy, macro_f1):
     """Returns the vote's lead over its best member."""
-    summary = evaluation.summary
-    assert summary["accuracy"] >= accuracy and summary["macro_f1"] >= macro_f1 and not summary["optimistic"]
+    summary = evaluation.scores
+    assert summary.accuracy >= accuracy and summary.macro_f1 >= macro_f1 and not evaluation.optimistic
     for model in evaluation.models:
         assert len(model.voter.members) == 6 and all(0.0399 < weight < 0.6001 for weight in model.weights.values())
-    return summary["macro_f1"] - max(member["macro_f1"] for member in summary["members"].values())
+    return summary.macro_f1 - max(member.macro_f1 for member in evaluation.member_scores.values())
 
 
 def test_accuracy_on_wheels(borealtc):
     assert check_vote(borealtc, 0.9, 0.89) > -0.005
 
 
-def test_accuracy_on_four_legs(data):
-    check_vote(evaluate(data, "dogsurf"), 0.812, 0.786)
+def test_accuracy_and_gain_on_four_legs(data):
+    check_vote(evaluation := evaluate(data, "dogsurf"), 0.812, 0.786)
+    alone, _, mapped = speed.gains(evaluation, speed.adapter_for("dogsurf"))
+    assert alone.gain >= 0.28 and alone.too_fast <= 0.06 and mapped.gain >= 0.6 and mapped.too_fast <= 0.15
 
 
 def test_accuracy_on_people_and_their_rare_surfaces(data):
     evaluation = evaluate(data, "shinwalk")
     check_vote(evaluation, 0.875, 0.85)
-    assert evaluation.summary["surfaces"]["grass"]["precision"] > 0.55
+    assert evaluation.scores.surfaces["grass"].precision > 0.55
     assert {tuple(model.header["views"]["svm"]) for model in evaluation.models} == {("quantiles", "magnitudes")}
 
 
@@ -59,15 +60,15 @@ def test_a_robot_with_host_stamps_and_losses_is_hardly_refused(data):
     assert np.mean([trust.is_no_data(estimate) for estimate in estimates]) <= 0.045
 
     floors = untaught.four_floors(evaluation, evaluation.examples, seed=4)
-    tried = untaught.tried(untaught.model_of(evaluation.examples, floors), evaluation.examples, floors)
+    tried = untaught.tried(model_of(evaluation.examples, floors), evaluation.examples, floors)
     assert np.mean(tried.sure) <= 0.07 and tried.sure_and_right >= 0.8
 
 
 def test_the_held_out_drives_meet_the_verdicts_limits_and_all_taught_ground_is_surer(borealtc):
     settled, all_taught = map(settled_scores, (borealtc.spliced, [run.otherwise() for run in borealtc.spliced]))
-    assert settled["sure_and_right"] >= 0.645 and settled["sure_and_wrong"] <= 0.012
-    assert max(each["sure_and_wrong"] for each in settled["surfaces"].values()) <= 0.05
-    assert all_taught["sure_and_right"] >= 0.8 and all_taught["sure_and_wrong"] <= 0.025
+    assert settled.sure_and_right >= 0.645 and settled.sure_and_wrong <= 0.012
+    assert max(each.sure_and_wrong for each in settled.surfaces.values()) <= 0.05
+    assert all_taught.sure_and_right >= 0.8 and all_taught.sure_and_wrong <= 0.025
 
 
 def test_no_change_of_ground_is_blamed_on_the_hardware(borealtc):
@@ -79,25 +80,26 @@ def test_an_ordinary_robot_is_nearly_as_sure_as_a_clean_one(borealtc, change):
     routes = whole_routes(borealtc, 16)[::2]
     runs = trust.driven(changes.changed(routes, changes.ORDINARY[change]))
     shares, clean = sureness(runs), sureness(trust.driven(routes))
-    assert shares["sure_and_right"] >= 0.84 * clean["sure_and_right"] and shares["sure_and_wrong"] <= 0.02
+    assert shares.sure_and_right >= 0.84 * clean.sure_and_right and shares.sure_and_wrong <= 0.02
     assert np.mean([trust.blames_hardware(estimate) for run in runs for estimate in run.estimates]) < 0.002
 
 
 def test_spliced_drives(borealtc):
     smoothed = borealtc.smoothed
-    assert smoothed["accuracy"] >= 0.92 and smoothed["median_delay"] <= 1.5 and smoothed["flips_per_minute"] <= 2.5
-    assert smoothed["confident_error"] <= 0.04
+    assert smoothed.accuracy >= 0.92 and smoothed.median_delay <= 1.5 and smoothed.flips_per_minute <= 2.5
+    assert smoothed.confident_error <= 0.04
     # Confidence allows for untaught ground, so on taught ground it may be modest, but it must not boast.
     assert all(
         claimed <= observed + 0.03
-        for count, claimed, observed in zip(*smoothed["reliability"], strict=True)
+        for count, claimed, observed in zip(*smoothed.reliability, strict=True)
         if count > 200
     )
 
 
-def test_the_gait_is_rarely_too_loose_and_not_always_too_strict(borealtc):
-    gait = trust.gait_forecast(borealtc.spliced)
-    assert gait["looser_settled"] <= 0.003 and gait["stricter"] <= 0.36
+def test_the_robot_gains_speed_and_is_seldom_too_fast(borealtc):
+    alone, all_taught, mapped = speed.gains(borealtc, speed.adapter_for("borealtc"))
+    assert alone.gain >= 0.7 and alone.too_fast <= 0.03 and alone.changes_per_minute <= 5.3
+    assert all_taught.gain >= 0.8 and mapped.gain >= 0.8 and mapped.too_fast <= 0.06
 
 
 def test_the_fast_run_on_ice_never_gets_a_limit_above_the_speeds_that_ice_was_trained_at(borealtc):
@@ -105,7 +107,8 @@ def test_the_fast_run_on_ice_never_gets_a_limit_above_the_speeds_that_ice_was_tr
     firm = next(each for other, each in held_out(borealtc) if other is model and each.label == "flooring")
     snow = next(each for other, each in held_out(borealtc) if other is model and each.label == "snow")
     profiles, top = load_profiles(shipped_file("config/gait_profiles.yaml")), model.speeds["ice"][-1][1]
-    moments = list(replay(profiles, drive(model, joined([snow, fast, firm, fast])), Thresholds()))
+    run = drive(model, joined([snow, fast, firm, fast]))
+    moments = AdapterSetup(profiles).replay(ModelCard.of(model), run.estimates, run.truth)
     assert max(moment.chosen.max_speed for moment in moments) == 1.0
     assert max(moment.max_speed for moment in moments if moment.surface == "ice") <= top < 0.55
 
@@ -131,13 +134,13 @@ def test_after_a_short_stop_on_known_ground_the_gait_is_mostly_back_within_two_s
 def test_rough_streams_and_other_rates_cost_little(borealtc, stream):
     routes = changes.changed(spliced_routes(borealtc)[:2], changes.STREAMS[stream])
     rough, clean = drive_scores(trust.driven(routes)), drive_scores(borealtc.spliced[:2])
-    assert rough["accuracy"] >= clean["accuracy"] - 0.01 and rough["reserved_share"] <= clean["reserved_share"] + 0.02
+    assert rough.accuracy >= clean.accuracy - 0.01 and rough.reserved_share <= clean.reserved_share + 0.02
 
 
 def test_clean_drives_are_mostly_sure_and_rarely_sure_and_wrong(borealtc):
     runs = trust.driven(whole_routes(borealtc))
     shares = sureness(runs)
-    assert shares["sure_and_right"] >= 0.65 and shares["sure_and_wrong"] <= 0.015 and shares["reserved_share"] <= 0.05
+    assert shares.sure_and_right >= 0.65 and shares.sure_and_wrong <= 0.015 and shares.reserved_share <= 0.05
     for surface in borealtc.examples.classes:
         said = [estimate.label for run in runs if run.legs[0].label == surface for estimate in run.estimates]
         assert said.count("stationary") <= (0 if surface == "ice" else 0.01 * len(said))
@@ -146,13 +149,13 @@ def test_clean_drives_are_mostly_sure_and_rarely_sure_and_wrong(borealtc):
 @pytest.mark.parametrize("fault", changes.DRIVER_FAULTS | changes.LOSSES)
 def test_a_drivers_fault_is_rarely_sure_and_wrong(borealtc, fault):
     routes = changes.changed(whole_routes(borealtc, FIRST_SECONDS), (changes.DRIVER_FAULTS | changes.LOSSES)[fault])
-    assert sureness(trust.driven(routes))["sure_and_wrong"] <= 0.02
+    assert sureness(trust.driven(routes)).sure_and_wrong <= 0.02
 
 
 @pytest.mark.parametrize("fault", changes.WRONG_SET_UPS)
 def test_a_wrong_set_up_is_refused(borealtc, fault):
     routes = changes.changed(whole_routes(borealtc, FIRST_SECONDS), changes.WRONG_SET_UPS[fault])
-    assert sureness(trust.driven(routes, hop=128))["reserved_share"] >= 0.99
+    assert sureness(trust.driven(routes, hop=128)).reserved_share >= 0.99
 
 
 @pytest.mark.parametrize("disorder", changes.DISORDER)
@@ -161,21 +164,21 @@ def test_messages_out_of_order_or_sent_twice_are_as_clean(borealtc, disorder):
     clean, mixed = (
         sureness(trust.driven(each)) for each in (routes, changes.changed(routes, changes.DISORDER[disorder]))
     )
-    assert mixed["sure_and_right"] >= clean["sure_and_right"] - 0.02
+    assert mixed.sure_and_right >= clean.sure_and_right - 0.02
 
 
 def test_ice_that_was_never_taught_is_rarely_given_a_sure_name(borealtc):
-    others = [label for label in borealtc.examples.classes if label != "ice"]
-    model = trained_on(others, borealtc.examples, borealtc.holdout, DEFAULTS)
-    shares = sureness(drive_untaught(borealtc.examples, {"ice": model}, 1)["ice"])
-    assert shares["sure_and_wrong"] <= 0.1 and shares["unknown_share"] >= 0.05
+    examples = borealtc.examples
+    model = model_of(examples, examples.y != examples.classes.index("ice"))
+    shares = sureness(drive_untaught(model, examples, 1)["ice"])
+    assert shares.sure_and_wrong <= 0.1 and shares.unknown_share >= 0.05
 
 
 def test_two_minutes_of_data_give_a_modest_model_that_still_refuses_another_robot(data):
     model, new = little_data.small_model(recordings(data, "borealtc"), drives=1, seconds=25, seed=0)
     shares = sureness(trust.driven([(model, joined([little_data.first(each, FIRST_SECONDS)])) for each in new]))
-    assert shares["sure_and_wrong"] == 0 and shares["reserved_share"] < 0.75
-    assert sureness(little_data.other_robots(data, model))["reserved_share"] >= 0.99
+    assert shares.sure_and_wrong == 0 and shares.reserved_share < 0.75
+    assert sureness(little_data.other_robots(data, model)).reserved_share >= 0.99
 
 
 def test_at_100_hz_a_resting_xsens_is_stationary_and_a_dog_is_no_husky(data, shipped):

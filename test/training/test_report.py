@@ -19,13 +19,14 @@ from support import HEADER, ROOT, rumble, write_csv
 from terrain_classifier import Model
 from terrain_training.cli import main
 from terrain_training.report import fonts, page
-from terrain_training.report.answers import ANSWERS
+from terrain_training.report.markup import tag
+from terrain_training.report.model import ANSWERS
 from terrain_training.report.table import table
 
 ICE, GRASS, ROAD = "बर्फ़", "หญ้า", "road"
 KINDS = {ICE: 0, GRASS: 1, ROAD: 2}
 SPEEDS = {ICE: 0.4, GRASS: 0.4, ROAD: 0.9}
-QUESTIONS = ["What does the robot gain?", "Can I deploy this?", "What should I drive next?", "Which moments"]
+QUESTIONS = ["Can I deploy this?", "How much faster than always cautious?", "How far too fast?", "What holds it back?"]
 
 
 def record(path, samples, speed=0.4, start=0.0):
@@ -77,10 +78,10 @@ def test_both_open_with_the_gain_and_only_the_page_goes_on(trained):
     for words in (trained.text, trained.page):
         places = [words.index(each) for each in (f"robot.npz (id {model.id}, {model.trained_on})", *QUESTIONS)]
         assert places == sorted(places) and "optimistic" not in words.lower()
-        assert "at 100 Hz. Trained on 4.4 minutes from 12 drives" in words and "Without --all-ground-taught" in words
-    assert len(trained.text.splitlines()) <= 30 and trained.text.count("\n| ---") == 1
+        assert "at 100 Hz. Trained on 4.4 minutes from 12 drives" in words and "On a trusted site map" in words
+    assert len(trained.text.splitlines()) <= 35
     titles = re.findall("<h3>(.*?)</h3>", trained.page)
-    assert titles[-1].startswith("GA-CG") and {"Time in each gait", "Without and with --all-ground-taught"} < {*titles}
+    assert titles[-1].startswith("GA-CG") and "What the node says on each surface" in titles
 
 
 def test_the_file_holds_its_verdict_date_and_id(terrain, trained):
@@ -137,13 +138,14 @@ def test_two_models_are_each_scored_as_alone_and_compared(terrain, evaluate, tra
     assert both["models"][0] == evaluate(data) and both["models"][1]["verdict"] == "unsafe"
     assert {each["surface"] for each in both["comparisons"][0]["changes"] if each["worse"]} == set(swapped[:2])
     out = terrain("evaluate", data, "--model", trained.model, "--model", new, "--report", tmp_path)[1]
-    assert out.startswith("What got worse from robot.npz to new.npz?\n- The verdict falls")
-    assert re.findall("<h3>(.*?)</h3>", (tmp_path / "report.html").read_text())[0] == out.splitlines()[0]
+    assert out.startswith("What got worse from robot.npz to new.npz?") and "is unsafe on these recordings" in out
+    assert not (tmp_path / "report.html").exists()
+    assert re.findall("<h3>(.*?)</h3>", (tmp_path / "comparison.html").read_text())[0] == out.splitlines()[0]
 
 
 def test_the_page_stands_alone_and_leaves_names_to_the_browser(trained):
     assert "<title>Terrain model report" in trained.page
-    assert "&lt;b&gt;0.3" in trained.page and "<b>" not in trained.page
+    assert "&lt;b&gt;" in trained.page and "<b>" not in trained.page
     assert f"<th>{ICE}</th>" in trained.page and f"</i> {GRASS}</span>" in trained.page
     links = re.findall(r'(?:src|href)="([^"]*)"', trained.page)
     assert links and all(link.startswith("data:image/svg+xml;base64,") for link in links)
@@ -152,16 +154,44 @@ def test_the_page_stands_alone_and_leaves_names_to_the_browser(trained):
     assert "<!-- generation -->" in drawn and ICE not in drawn and f"<!-- {ROAD}" not in drawn
 
 
-def test_each_surface_is_tried_as_untaught_ground(trained):
-    rows = trained.page.partition("<h3>Untaught ground</h3>")[2].partition("</table>")[0]
-    assert re.findall("<tr><td>(.*?)</td>", rows) == [*sorted(KINDS), "mean", "worst"]
-    assert "trained once more without each surface, it is sure" in trained.text
+def test_a_right_to_left_name_cannot_reorder_its_line():
+    assert tag("p", "on קרח_2 5% <b>") == "<p>on <bdi>קרח_2</bdi> 5% &lt;b&gt;</p>"
+
+
+def test_drives_without_labels_show_whether_to_train_again(terrain, evaluate, trained, tmp_path):
+    record(tmp_path / "same" / "run.csv", rumble(KINDS[ROAD], 22, 100))
+    record(tmp_path / "changed" / "run.csv", rumble(7, 22, 100))
+    (same,), (changed,) = (
+        evaluate(tmp_path / name, "--gait-profiles", trained.profiles)["unlabelled"] for name in ("same", "changed")
+    )
+    assert (same["train_again"], changed["train_again"]) == (False, True)
+    assert (
+        same["sure_share"] > 0.8 < same["held_out_sure_share"]
+        and same["cautious_share"] < 0.2 < changed["cautious_share"]
+    )
+    assert changed["mean_speed"] == pytest.approx(0.2) and changed["held_out_mean_speed"] > 0.2
+    assert "Train again? Yes" in terrain("evaluate", tmp_path / "changed", "--model", trained.model)[1]
+
+
+def test_other_thresholds_are_forecast_from_the_adapters_parameter_file(terrain, evaluate, trained, tmp_path):
+    data, parameters = new_drives(tmp_path / "data", KINDS), tmp_path / "adapter.yaml"
+    gains = []
+    for relax_after in (1, 10):
+        section = {"profiles": str(trained.profiles), "cap_to_trained_speeds": False, "relax_after": relax_after}
+        parameters.write_text(json.dumps({"gait_adapter": {"ros__parameters": section}}))
+        gains.append(evaluate(data, "--gait-params", parameters)["gains"])
+    assert gains[0]["alone"]["gain"] > 0.8 > gains[1]["alone"]["gain"] and gains[1]["mapped"]["gain"] > 0.8
+    assert evaluate(data)["gains"] is None
+    out = terrain("classify", data / ROAD, "--model", trained.model, "--gait-params", parameters)[1].splitlines()
+    assert (
+        out[0].endswith(",gait,max_speed") and out[1].endswith(",cautious,0.200") and out[-1].endswith("<b>1.0,1.000")
+    )
 
 
 def test_speeds_profiles_and_views_are_shown(terrain, trained):
     assert re.search(r"\| road +\| 0\.20 m/s .* from 1\.00 by the speeds driven on road", trained.text)
-    assert "1. road, 0.20 rising to 0.90 m/s, 90 s: raises road to 0.40" in trained.text
-    assert "Counting that delay, the gait was too loose" in trained.page
+    assert re.search(r"\| road +\| 0.20 to 0.40 m/s +\| its trained speeds set a cap +\| road 0.40", trained.text)
+    assert f"m at each entry into {ICE}" in trained.page
     assert "The profiles name lava, which the model does not know" in trained.page
     assert f"<td>{', '.join(Model.load(trained.model).header['views']['xgboost'])}</td>" in trained.page
     assert re.search(r"\| road +\| 0\.90 +\| 0\.40 +\|", terrain("inspect", trained.model)[1])
@@ -170,7 +200,7 @@ def test_speeds_profiles_and_views_are_shown(terrain, trained):
 def test_a_sound_model_is_cleared_but_for_its_holes(evaluate, tmp_path):
     summary = evaluate(new_drives(tmp_path, KINDS, count=3))
     assert summary["verdict"] == "limited" and summary["settled"]["sure_and_wrong"] == 0
-    assert summary["verdict_because"] == [f"It was not trained at every speed on {', '.join(sorted(KINDS))}."]
+    assert summary["verdict_because"] == [f"It needs more drives on {', '.join(sorted(KINDS))}: see below."]
 
 
 def test_a_sure_mistake_is_unsafe_unless_it_leaves_the_gait_alone(evaluate, trained, tmp_path):
@@ -186,7 +216,7 @@ def test_a_sure_mistake_is_unsafe_unless_it_leaves_the_gait_alone(evaluate, trai
 def test_a_model_that_refuses_the_robot_is_of_little_use(terrain, trained, tmp_path):
     record(tmp_path / ROAD / "upside_down.csv", rumble(KINDS[ROAD], 22, 100) * [1, -1, -1, 1, -1, -1])
     out = terrain("evaluate", tmp_path, "--model", trained.model)[1]
-    assert "it will gain you little" in out and "It names no surface 100% of the time" in out
+    assert "sure and right 0% of the time" in out and "It names no surface 100% of the time" in out
 
 
 def test_untaught_ground_alone_is_reported(terrain, evaluate, trained, tmp_path):
@@ -196,7 +226,7 @@ def test_untaught_ground_alone_is_reported(terrain, evaluate, trained, tmp_path)
     assert summary["gait"]["untaught"]["dangerous"][0]["safe_speed"] == 0.2
     out = terrain("evaluate", data, "--model", trained.model, "--report", tmp_path)[1]
     assert "never taught mud" in out and "sure that mud is road" in out
-    assert "mostly taken for road" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert re.search("<td>mud</td><td>[^<]*%</td><td>road</td>", (tmp_path / "report.html").read_text(encoding="utf-8"))
 
 
 def test_idling_that_passes_for_a_surface_is_named(terrain, trained, tmp_path):
@@ -208,8 +238,8 @@ def test_scores_on_the_training_drives_are_marked_everywhere(terrain, trained, t
     options = "--model", trained.model, "--gait-profiles", trained.profiles, "--report", tmp_path
     out = terrain("evaluate", trained.data, *options)[1]
     words = (tmp_path / "report.html").read_text(encoding="utf-8")
-    titles = {*re.findall(r"(?m)^([A-Z].*)\n\|", out), *re.findall("<h3>([^<?]*)</h3>", words)}
-    no_scores = ("Trained speeds", "Limits beyond", "What was recorded", "Vibration", "Weights", "GA-CG")
+    titles = {*re.findall(r"(?m)^(How .*)", out), *re.findall("<h3>([^<?]*)</h3>", words)}
+    no_scores = ("Trained speeds", "What was recorded", "Vibration", "GA-CG")
     assert len(titles) > 10 and all("(optimistic)" in title or title.startswith(no_scores) for title in titles)
     assert "These recordings cannot tell" in out and "never saw" not in words and "Held-out" not in out + words
 
@@ -222,13 +252,13 @@ def test_pieces_of_one_drive_give_a_modest_model_that_outlives_its_report(terrai
     with pytest.raises(ZeroDivisionError):
         terrain("train", tmp_path / "data", "-o", tmp_path / "model.npz", "--search", "equal", "--report", tmp_path)
     out = capsys.readouterr().out
-    assert len(re.findall(r"\| 0% +\| never sure", out)) == 2 and "Record a third surface" in out
-    assert "1. grass, at 0.40 m/s, 60 s: lets it be sure there\n2. mud" in out
+    assert len(re.findall(r"\| +\| never sure", out)) == 2 and "Record a third surface" in out
+    assert len(re.findall(r"\| (grass|mud) +\| its usual speeds +\| it needs 3 drives", out)) == 2
     assert "modest: grass, mud" in terrain("inspect", tmp_path / "model.npz")[1]
 
 
-def test_few_drives_cannot_vouch_for_a_model_that_is_bolder_than_those_scored(terrain, tmp_path):
-    data = new_drives(tmp_path, {"grass": 0, "mud": 1}, count=3)
+def test_two_drives_a_surface_cannot_vouch_for_a_model(terrain, tmp_path):
+    data = new_drives(tmp_path, {"grass": 0, "mud": 1}, count=2)
     summary = json.loads(terrain("evaluate", data, "--json", "--search", "equal")[1])
     assert (summary["verdict"], summary["modest"], summary["optimistic"]) == ("unproven", [], False)
     assert summary["speeds"] == {"grass": [[0.4, 0.4]], "mud": [[0.4, 0.4]]}
