@@ -10,7 +10,9 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from terrain_classifier.errors import InputError
@@ -89,7 +91,9 @@ def name_cell(name: str) -> str:
 
 def is_edited(path: Path) -> bool:
     """Whether there is a file here that is not, byte for byte, what `write_folder` wrote."""
-    return path.exists() and (not path.is_file() or _written_line(path) not in _written_lines(path.parent))
+    if not path.is_file():
+        return path.exists()
+    return _written_line(path.name, path.read_bytes()) not in _written_lines(path.parent)
 
 
 def check_folder(folder: Path, names: Iterable[str], inputs: Sequence[Path | None], force: bool) -> None:
@@ -99,20 +103,43 @@ def check_folder(folder: Path, names: Iterable[str], inputs: Sequence[Path | Non
         _check_within_new_folders(path, unedited, inputs, force)
 
 
+def check_own_page(path: Path, title: str) -> None:
+    """Two commands write an index.html. Not even `force` replaces the other's, since work on it may be unsaved."""
+    if path.is_file() and not is_edited(path) and f"<title>{title}".encode() not in path.read_bytes():
+        raise InputError(f"{path} is the page of another terrain command: choose another folder")
+
+
 def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
-    """Writes files that people may go on to edit, and notes what they held."""
+    """Replaces all of these files or none. It notes what they held, since people may go on to edit them."""
     folder.mkdir(parents=True, exist_ok=True)
     lines = [line for line in _written_lines(folder) if line.partition(" ")[2] not in files]
-    for name, content in files.items():
-        with replacing(folder / name) as stream:
-            stream.write(content)
-        lines.append(_written_line(folder / name))
-    with replacing(folder / _WRITTEN_FILE) as stream:
-        stream.write("".join(f"{line}\n" for line in lines).encode())
+    lines += [_written_line(name, content) for name, content in files.items()]
+    files = {_WRITTEN_FILE: "".join(f"{line}\n" for line in lines).encode(), **files}
+    with TemporaryDirectory(prefix=".partial-", dir=folder) as scratch:
+        for name, content in files.items():
+            with replacing(Path(scratch, name)) as stream:
+                stream.write(content)
+        # All the old files go before a new one comes, so that not even a killed process leaves some of each.
+        moves = [(folder / name, Path(scratch, f"{name}.old")) for name in files if os.path.lexists(folder / name)]
+        _move_all(moves + [(Path(scratch, name), folder / name) for name in files])
 
 
-def _written_line(path: Path) -> str:
-    return f"{hashlib.sha256(path.read_bytes()).hexdigest()} {path.name}"
+def _move_all(moves: Sequence[tuple[Path, Path]]) -> None:
+    """After a failure or an interrupt, everything is moved back."""
+    with ExitStack() as undo:
+        for source, target in moves:
+            undo.callback(_move_back, source, target)
+            source.replace(target)
+        undo.pop_all()
+
+
+def _move_back(source: Path, target: Path) -> None:
+    if os.path.lexists(target):
+        target.replace(source)
+
+
+def _written_line(name: str, content: bytes) -> str:
+    return f"{hashlib.sha256(content).hexdigest()} {name}"
 
 
 def _written_lines(folder: Path) -> list[str]:
