@@ -10,6 +10,7 @@ from scipy.ndimage import gaussian_filter1d
 from terrain_classifier.imu import Array
 from terrain_classifier.numerics import runs
 from terrain_training.recordings import Pose, Recording
+from terrain_training.recordings.recording import Span
 
 RATE = 100
 FIRM, PATCHES = ("asphalt", "flooring"), ("ice", "snow", "ice", "sandy_loam", "snow")
@@ -30,6 +31,13 @@ class Patch(NamedTuple):
     def distance(self, xy: Array) -> Array:
         """From its edge; negative inside."""
         return np.hypot(*(xy - self.centre).T) - self.radius
+
+
+def surfaces_at(xy: Array, patches: Sequence[Patch]) -> Array:
+    ground = np.where(xy[:, 1] > 0, *FIRM).astype(object)
+    for patch in patches:
+        ground[patch.distance(xy) < 0] = patch.surface
+    return ground
 
 
 class Site:
@@ -57,17 +65,19 @@ class Site:
     def drive(
         self, day: int, speed: float, pose_error: float, vibrations: Vibrations, patches: Sequence[Patch]
     ) -> Recording:
-        """One lap; on odd days the other way round. Each stretch shakes as a random piece of a recording does."""
+        """One labelled lap; on odd days the other way. Each stretch shakes as a random piece of a recording does."""
         xy = self.route(speed, backwards=day % 2 == 1)
-        ground = np.where(xy[:, 1] > 0, *FIRM).astype(object)
-        for patch in patches:
-            ground[patch.distance(xy) < 0] = patch.surface
-        samples = np.concatenate([self._piece(vibrations[ground[r.start]], r.stop - r.start) for r in runs(ground)])
-        pose = Pose(xy + self._wandering(len(xy), pose_error), np.zeros(len(xy), np.float32), "map", lasts=True)
+        ground = surfaces_at(xy, patches)
+        samples = np.concatenate([self.piece(vibrations[ground[r.start]], r.stop - r.start) for r in runs(ground)])
+        pose = Pose(self.localised(xy, pose_error), np.zeros(len(xy), np.float32), "map", lasts=True)
         stamps = 86_400.0 * day + np.arange(len(xy)) / RATE
-        return Recording(Path(f"day{day}"), stamps, samples, name=f"day{day}", pose=pose)
+        spans = [Span(ground[run.start], run.start, run.stop) for run in runs(ground)]
+        return Recording(Path(f"day{day}"), stamps, samples, spans, name=f"day{day}", pose=pose)
 
-    def _piece(self, recordings: Sequence[Array], length: int) -> Array:
+    def localised(self, xy: Array, pose_error: float) -> Array:
+        return xy + self._wandering(len(xy), pose_error)
+
+    def piece(self, recordings: Sequence[Array], length: int) -> Array:
         lengths = np.array([len(each) for each in recordings])
         samples = recordings[self._random.choice(len(recordings), p=lengths / lengths.sum())]
         start = self._random.integers(max(1, len(samples) - length))

@@ -192,6 +192,8 @@ def _declare_map(command: NewCommand) -> None:
     add("--model", type=Path, help="default: the shipped model")
     add("--zones", type=Path, metavar="MASK.yaml", help="your own Nav2 speed mask; the lower limit holds")
     add("--like", type=Path, metavar="MAP.yaml", help="the site's own map, whose geometry the mask gets")
+    add("--nav2-params", type=Path, metavar="FILE", help="Nav2's parameter file, to get a copy with the mask in it")
+    add("--namespace", default="", metavar="NAME", help="the robot's, for the topics in that copy")
     add("--robot-width", type=width, default=ROBOT_WIDTH, metavar="METRES", help="default: %(default)s")
     add(
         "--costmap-delay",

@@ -1,113 +1,192 @@
-"""The page of `terrain map`, which needs no other file."""
+"""The page of `terrain map`, which needs no other file. site_page.js draws the map, and lists the passes at a click."""
 
-from collections.abc import Sequence
+import base64
+import json
+import re
+from collections.abc import Iterable, Sequence
+from importlib.resources import files
+from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageColor
 
-from terrain_classifier.model import Model
+from terrain_classifier.labels import palette
 
-from ..site.grid import Grid
-from ..site.ground import Ground
-from ..site.highlights import Highlight, disagreements, patches
-from ..site.nav2 import MASK_IMAGE
-from .markup import bullets, chapter, colour_key, image, page, section, table, tag
-from .site_pictures import Canvas, Picture, png
+from ..messages import printable
+from ..outputs import as_csv, name_cell
+from ..site.grid import FULL_SPEED, Grid, MapFile
+from ..site.mapping import SiteMap
+from ..site.nav2 import png
+from ..site.surfaces import SAME_LANE, Crossing, SurfaceMap
+from ..site.track import NEARBY
+from .markup import bullets, page, table, tag
 from .table import Table, stopwatch
 
 TITLE = "Terrain site map"
-MOST_ROWS = 20
-_STYLE = """
-.drawing { position: relative; margin: .4em 0 1.6em 2.8em; font-size: .75em; color: #4d5a66 }
-.drawing img { display: block; outline: 1px solid #ccd } .drawing span { position: absolute; white-space: nowrap }
-.drawing .x { top: 100%; transform: translateX(-50%) } .drawing .y { right: 100%; transform: translate(-.4em, 50%) }
-.key i { outline: 1px solid #ccd }
-"""
+# Pixels. A larger image is shrunk to about this.
+SIDE = 2400
+_HEAT = ("#ffd65c", "#f8a742", "#f07828", "#c84637", "#a01446")
+_FAST, _GREY = "#7cc48a", "#7d8a96"
+_PASSES = {"one pass": "#a9c6e8", "two passes": "#5b8fc9", "three or more": "#1d4f91", "passes disagree": "#d81b3c"}
+_LETTER = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff\U0001e800-\U0001efff]"
+_RIGHT_TO_LEFT = re.compile(f"{_LETTER}+([ _]{_LETTER}+)*")
 
 
-def render(ground: Ground, canvas: Canvas, mask: Image.Image, grid: Grid, model: Model, notes: Sequence[str]) -> str:
-    disputed, view = disagreements(ground), canvas.view
+class Layer(NamedTuple):
+    """One way to colour the map."""
+
+    note: str
+    key: Sequence[tuple[str, str]]
+    """Names and colours."""
+    steps: list[int]
+    """Each step's place in the key. Later entries are drawn over earlier ones."""
+    image: dict[str, object] | None = None
+
+
+def render(site: SiteMap, unread: Iterable[object] = ()) -> str:
+    """`unread` are remarks on files that could not be read."""
+    surfaces, disagreements, notes = site.surfaces, site.surfaces.disagreements(), [*map(str, unread), *site.notes]
     subject = (
-        f"{ground.metres.sum():,.0f} m driven in {len(ground.tracks)} recording{'s' * (len(ground.tracks) > 1)}, "
-        f"judged by the model {model.id}. Positions are metres in the frame {ground.tracks[0].frame}."
+        f"{surfaces.metres.sum():,.0f} m driven in {len(surfaces.tracks)} recording{'s' * (len(surfaces.tracks) > 1)}, "
+        f"judged by the model {site.model.id}. Positions are metres in the frame {surfaces.tracks[0].frame}."
     )
-    editing = (
-        f"Each slow patch with its margin. To correct it, paint {MASK_IMAGE} in the grey whose value is the "
-        f"percentage, or in black for no limit. Its pixels are {grid.resolution:g} m wide."
-    )
-    slowing = [
-        _drawing("Surfaces", "What the passes show together.", canvas.surfaces(), view),
-        _drawing("Speed limits", editing, canvas.limits(mask, grid), view),
-        table(limits(ground)),
-        table(_patches(ground)),
-    ]
-    checking = [
-        _drawing("Passes", "Ground that was never driven has no limit, whatever it is.", canvas.passes(disputed), view),
-        _drawing(
-            "Roughness", "RMS acceleration along gravity, in m/s². It grows with speed.", canvas.roughness(), view
-        ),
-        table(_disagreements(ground, disputed)),
-    ]
     parts = [
         tag("p", subject, "note"),
-        f'<div class="verdict">{bullets(notes)}</div>' if notes else "",
-        chapter("Where the robot slows", "The mask only slows it. The classifier still watches the ground.", slowing),
-        chapter("How well the site is known", "Drive again where there is doubt, or give labels.", checking),
+        f'<div class="verdict long">{bullets(map(printable, notes))}</div>' if notes else "",
+        _asset("html"),
+        table(limits(site)),
+        f'<div id="places">{table(_patches(site))}{table(_disagreements(surfaces, disagreements))}</div>',
     ]
-    return page(TITLE, parts, _STYLE)
+    # Otherwise a name in Hebrew or Arabic would take the numbers after it along.
+    parts = [_RIGHT_TO_LEFT.sub(r"<bdi>\g<0></bdi>", part) for part in parts]
+    # No name can end the script element that it stands in.
+    content = json.dumps(_content(site, disagreements), separators=(",", ":")).replace("<", "\\u003c")
+    return page(TITLE, [*parts, f"<script>const site = {content};\n{_asset('js')}</script>"], _asset("css"))
 
 
-def limits(ground: Ground) -> Table:
-    robot, rows = ground.robot, []
-    metres = np.bincount(ground.surface, ground.metres, len(ground.surfaces))
-    for index in sorted(np.unique(ground.surface), key=lambda index: ground.speeds[index]):
-        name = ground.surfaces[index]
-        limit = [f"{robot.percent(name)}%", f"{robot.margin(name):.1f}"] if robot.is_slow(name) else ["none", ""]
-        rows.append([name, f"{metres[index]:,.0f}", *limit])
-    note = "The margin is the robot's width, the way driven until the costmap notices, and the way needed to brake."
-    return Table("Limits", ["surface", "driven, m", f"limit, of {robot.nav2_max_speed:g} m/s", "margin, m"], rows, note)
+def limits(site: SiteMap) -> Table:
+    surfaces, robot, rows = site.surfaces, site.robot, []
+    for index in sorted(np.unique(surfaces.surface), key=lambda index: surfaces.speeds[index]):
+        name, metres = surfaces.names[index], surfaces.metres * (surfaces.surface == index)
+        lengths = f"{metres.sum():,.0f}", f"{metres[surfaces.known].sum():,.0f}"
+        rows.append([name, *lengths, f"{robot.percent(name)}%", f"{robot.margin(name):.1f}" * robot.is_slow(name)])
+    header = ["surface", "driven, m", "known, m", f"limit, of {robot.nav2_max_speed:g} m/s", "margin, m"]
+    note = (
+        "Ground that is not known gets the cautious speed at most. "
+        "The margin is the robot's width, the way driven until the costmap notices, and the way needed to brake."
+    )
+    return Table("Limits", header, rows, note)
 
 
-def _patches(ground: Ground) -> Table:
+def _patches(site: SiteMap) -> Table:
+    surfaces = site.surfaces
     rows = [
-        [ground.surfaces[ground.surface[each.middle]], *_where(ground, each), int(ground.passes.count[each.middle])]
-        for each in patches(ground, MOST_ROWS)
+        [surfaces.names[surfaces.surface[each.middle]], surfaces.passes.count[each.middle], *_where(surfaces, each)]
+        for each in surfaces.patches(site.robot.top_speed)
     ]
-    note = f"The slowest first, and at most {MOST_ROWS}."
-    return Table("Slow patches", ["surface", "x", "y", "length, m", "passes"], rows, note)
+    return Table("Slow patches", ["surface", "passes", "length, m", "x", "y"], rows, "Click a row to see its place.")
 
 
-def _disagreements(ground: Ground, stretches: Sequence[Highlight]) -> Table:
+def _disagreements(surfaces: SurfaceMap, crossings: Iterable[Crossing]) -> Table:
     rows = [
         [
             *(each.recording, stopwatch(each.start), stopwatch(each.end)),
-            *(ground.surfaces[named[each.middle]] for named in (ground.felt, ground.surface)),
-            *_where(ground, each),
+            *(surfaces.names[named[each.middle]] for named in (surfaces.felt, surfaces.surface)),
+            *_where(surfaces, each),
         ]
-        for each in stretches[:MOST_ROWS]
+        for each in crossings
     ]
-    header = ["recording", "start", "end", "it felt", "the map has", "x", "y", "length, m"]
-    note = f"The longest {len(rows)} of {len(stretches)}. To settle one, label the latest pass there, with --labels."
-    return Table("Where a pass disagrees", header, rows, note)
+    header = ["recording", "start", "end", "it felt", "the map has", "length, m", "x", "y"]
+    return Table("Where a pass disagrees", header, rows, "The longest first. Click a row to settle it.")
 
 
-def _where(ground: Ground, stretch: Highlight) -> list[str]:
-    return [f"{value:.1f}" for value in (*ground.xy[stretch.middle], stretch.metres)]
+def _where(surfaces: SurfaceMap, crossing: Crossing) -> list[str]:
+    """The script takes a row's last two cells for its place."""
+    return [f"{value:.1f}" for value in (crossing.metres, *surfaces.xy[crossing.middle])]
 
 
-def _drawing(title: str, note: str, picture: Picture, view: Grid) -> str:
-    # A tall site must not fill several screens.
-    widest = f"max-width: {80 * view.size[0] / view.size[1]:.0f}vh"
-    drawing = image(title, "png", png(picture.image)) + _ticks(view)
-    body = f'{colour_key(picture.key)}<div class="drawing" style="{widest}">{drawing}</div>'
-    return section(title, note, body, wide=view.size[0] > 0.8 * view.size[1])
+def _asset(suffix: str) -> str:
+    return (files(__package__) / f"site_page.{suffix}").read_text(encoding="utf-8")
 
 
-def _ticks(view: Grid) -> str:
-    least = max(view.size) * view.resolution / 8
-    step = min(size for size in 10 ** np.floor(np.log10(least)) * np.array([1, 2, 5, 10]) if size >= least)
-    return "".join(
-        f'<span class="{axis}" style="{side}: {(value - low) / (high - low):.2%}">{value + 0:.10g}</span>'
-        for axis, side, (low, high) in zip("xy", ("left", "bottom"), view.corners.T, strict=True)
-        for value in step * np.arange(np.ceil(low / step), high / step)
+def _content(site: SiteMap, disagreements: Iterable[Crossing]) -> dict[str, object]:
+    """What the script needs. The lists of numbers run over the steps."""
+    surfaces, margin = site.surfaces, max(map(site.robot.margin, site.surfaces.names))
+    layers = {
+        "Surfaces": surface_layer(surfaces),
+        "Speed limits": limit_layer(site),
+        "Passes": _pass_layer(surfaces, disagreements),
+        "Roughness": _roughness_layer(surfaces),
+    }
+    return {
+        "layers": {title: layer._asdict() for title, layer in layers.items()},
+        "plan": _plan(site.like) if site.like else None,
+        "recordings": [_name(track.name) for track in surfaces.tracks],
+        "names": [_name(name) | {"slow": site.robot.is_slow(name)} for name in surfaces.names],
+        "choices": [_name(name) for name in dict.fromkeys([*surfaces.names[:-1], *site.robot.profiles.surfaces])],
+        "recording": np.repeat(range(len(surfaces.tracks)), list(map(len, surfaces.tracks))).tolist(),
+        "xy": surfaces.xy.round(2).tolist(),
+        "at": surfaces.joined("at").round(2).tolist(),
+        **{name: getattr(surfaces, name).astype(int).tolist() for name in ("surface", "felt", "labelled", "known")},
+        "nearby": NEARBY,
+        "sameLane": SAME_LANE,
+        "width": site.robot.width,
+        "corners": [(surfaces.xy.min(axis=0) - margin).tolist(), (surfaces.xy.max(axis=0) + margin).tolist()],
+    }
+
+
+def _name(name: str) -> dict[str, object]:
+    return {"text": printable(name), "cell": as_csv([[name_cell(name)]])[:-1]}
+
+
+def surface_layer(surfaces: SurfaceMap) -> Layer:
+    shown = sorted(set(surfaces.surface.tolist()), key=lambda index: -surfaces.speeds[index])
+    colours = palette(surfaces.names)
+    key = [(surfaces.names[index], colours[surfaces.names[index]]) for index in shown]
+    return Layer(
+        "What the passes and the labels show together.", key, list(map(shown.index, surfaces.surface.tolist()))
     )
+
+
+def limit_layer(site: SiteMap) -> Layer:
+    percents = np.flatnonzero(site.mask.histogram()[1:]) + 1
+    # Neighbouring limits, such as 25% and 30%, must look different, so the colours go by rank.
+    ranks = np.linspace(len(_HEAT) - 1, 0, max(2, (percents < FULL_SPEED).sum())).round().astype(int)
+    colours = {each: _FAST if each == FULL_SPEED else _HEAT[ranks[rank]] for rank, each in enumerate(percents.tolist())}
+    by_cell = (ImageColor.getrgb(colours[cell] + "c0" if cell in colours else "#0000") for cell in range(256))
+    key = [(f"{each}%, {each / 100 * site.robot.nav2_max_speed:.2f} m/s", colour) for each, colour in colours.items()]
+    note = "The mask. Where it has no colour, the map has nothing to say. To add limits of your own, give --zones."
+    return Layer(note, key, [], _image(site.mask.copy(), site.grid, by_cell))
+
+
+def _pass_layer(surfaces: SurfaceMap, disagreements: Iterable[Crossing]) -> Layer:
+    steps = surfaces.passes.count.clip(max=len(_PASSES) - 1) - 1
+    for crossing in disagreements:
+        steps[crossing.steps] = len(_PASSES) - 1
+    return Layer("Drive again where there is doubt, or give labels.", list(_PASSES.items()), steps.tolist())
+
+
+def _roughness_layer(surfaces: SurfaceMap) -> Layer:
+    felt = np.isfinite(each := surfaces.joined("roughness"))
+    mean = surfaces.passes.sum(np.where(felt, each, 0)) / np.maximum(surfaces.passes.sum(felt), 1)
+    low, high = np.quantile(mean[felt] if felt.any() else mean, [0.02, 0.98]) + 1e-3
+    edges = np.geomspace(low, high, len(_HEAT) + 1)[1:-1]
+    names = ["not felt", f"under {edges[0]:.2g}", *(f"from {edge:.2g}" for edge in edges)]
+    key, steps = list(zip(names, (_GREY, *_HEAT), strict=True)), felt * (1 + np.searchsorted(edges, mean))
+    return Layer("RMS acceleration along gravity, in m/s². It grows with speed.", key, steps.tolist())
+
+
+def _image(image: Image.Image, grid: Grid, colours: Iterable[Sequence[int]]) -> dict[str, object]:
+    """`colours` are red, green, blue and opacity for each grey of the image, which is changed."""
+    image.thumbnail((SIDE, SIDE), Image.Resampling.NEAREST, reducing_gap=None)
+    image.putpalette(b"".join(map(bytes, colours)), "RGBA")
+    return {
+        "source": f"data:image/png;base64,{base64.b64encode(png(image)).decode()}",
+        "corners": grid.corners.tolist(),
+    }
+
+
+def _plan(file: MapFile) -> dict[str, object]:
+    """The site's own map. Pale, so that the colours stand out."""
+    pale = [(grey, grey, grey, 255) for grey in (255 - 155 * file.occupancy).astype(int).tolist()]
+    return _image(file.greys().reduce(max(file.grid.size) // SIDE + 1), file.grid, pale)

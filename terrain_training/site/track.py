@@ -1,42 +1,51 @@
-"""What one recording felt at each step of its path."""
+"""One recording as a track: its path in steps of equal length, and what was felt or labelled at each step."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from statistics import mode
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
 from terrain_classifier.certainty.novelty import STRANGE_PATIENCE
 from terrain_classifier.classifier import Estimate
+from terrain_classifier.errors import InputError
 from terrain_classifier.imu import Array
 from terrain_classifier.labels import STATIONARY, UNKNOWN
 from terrain_classifier.model import Model
 from terrain_classifier.numerics import normalised
 from terrain_classifier.reasons import Reason
 
-from ..recordings import Recording
-from .path import Path
+from ..classify import summary
+from ..recordings import Pose, Recording
 
+# Metres: the length of a step, and how far to each side a pass speaks for the ground, given the error of two poses.
+STEP, NEARBY = 0.2, 0.75
+# The pose is read this often, in seconds, and averaged over so many readings against jitter.
+TICK, AVERAGED = 0.05, 9
 # m/s². Less roughness is the sensor's noise, and more is its fault.
 SMOOTHEST, ROUGHEST = 0.02, 100.0
-_BY_STEP = ("xy", "at", "seconds", "votes", "unknown", "roughness", "given")
+# Seconds since 1970. A clock that reads less, before 2001, began with the run or with the computer.
+EARLIEST_DATE = 1e9
 
 
 @dataclass(frozen=True, eq=False)
 class Track:
     name: str
-    began: tuple[float, float]
-    """By the recorder's clock, if there is one, and by the IMU's."""
+    date: float
+    """Seconds since 1970. 0 if its clock tells no date, as that of a simulation does not."""
     frame: str
     surfaces: tuple[str, ...]
     """The model's."""
     xy: Array
-    """(n, 2)"""
+    """(n, 2) the middle of each step. However long the robot stands, that is one step."""
     at: Array
     """(n,) seconds from the start of the recording."""
     seconds: Array
     """(n,) for how long the ground was felt; at most a window, so that a stop counts once."""
     votes: Array
-    """(n, surfaces). The sum falls short of 1 by the share of that time in which the members had no say."""
+    """(n, surfaces). The sum falls short of 1 by the share of that time in which the model did not vote."""
     unknown: Array
     """(n,) the share of that time in which the classifier said `unknown`."""
     roughness: Array
@@ -48,38 +57,81 @@ class Track:
         return len(self.xy)
 
     def __getitem__(self, steps: Array) -> "Track":
-        return replace(self, **{name: getattr(self, name)[steps] for name in _BY_STEP})
+        return replace(
+            self, **{name: getattr(self, name)[steps] for name, each in vars(self).items() if type(each) is np.ndarray}
+        )
 
 
-def track_of(recording: Recording, path: Path, estimates: Sequence[Estimate], model: Model) -> Track:
-    """Only the steps at which the ground was felt or labelled."""
-    window_seconds, rate = model.window / model.rate, recording.rate
-    counts = np.diff(path.starts, append=len(path.ticks))
-    middles = path.ticks[path.starts + counts // 2]
+def track_of(recording: Recording, estimates: Sequence[Estimate], model: Model, notes: list[str]) -> Track:
+    """The steps at which the ground was felt or labelled. What is left out is added to `notes`."""
+    assert recording.pose
+    window_seconds, stride = model.window / model.rate, max(1, round(TICK * recording.rate))
+    ticks = stride * np.flatnonzero(recording.pose.known[::stride])
+    starts, xy = _steps(recording.pose.xy[ticks])
+    counts = np.diff(starts, append=len(ticks))
+    middles = ticks[starts + counts // 2]
     given = np.full(len(middles), "", dtype=object)
     for label, start, stop in recording.spans:
         if label != STATIONARY:
             given[slice(*np.searchsorted(middles, [start, stop]))] = label
 
-    ends, windows = _windows_in_motion(estimates, model, rate)
-    felt, covered = _at_ticks(path.ticks, ends, windows, window_seconds * rate)
-    sums, ticks_felt = np.add.reduceat(felt, path.starts), np.add.reduceat(covered, path.starts, dtype=int)
-    means = (sums / np.maximum(ticks_felt, 1)[:, None]).astype(np.float32)
-    # A clock that began with the recording says nothing of which came first.
-    first_stamp = recording.stamps[0] if recording.stamps[0] >= recording.seconds else 0.0
-    return Track(
+    ends, windows = _windows_in_motion(estimates, model, recording.rate)
+    felt, covered = _at_ticks(ticks, ends, windows, window_seconds * recording.rate)
+    ticks_felt = np.add.reduceat(covered, starts, dtype=int)
+    means = (np.add.reduceat(felt, starts) / np.maximum(ticks_felt, 1)[:, None]).astype(np.float32)
+    track = Track(
         name=recording.name,
-        began=(recording.logged_at or first_stamp, first_stamp),
-        frame=path.frame,
+        date=next((each for each in (recording.logged_at or 0.0, recording.stamps[0]) if each > EARLIEST_DATE), 0.0),
+        frame=recording.pose.frame,
         surfaces=model.labels,
-        xy=path.xy,
+        xy=xy,
         at=recording.elapsed[middles],
-        seconds=np.minimum(np.where(given == "", ticks_felt, counts) * path.tick, window_seconds),
+        seconds=np.minimum(np.where(given == "", ticks_felt, counts) * stride / recording.rate, window_seconds),
         votes=means[:, :-2],
         unknown=means[:, -2],
         roughness=np.where(ticks_felt > 0, means[:, -1], np.nan),
         given=given,
-    )[(ticks_felt > 0) | (given != "")]
+    )
+    kept = (ticks_felt > 0) | (given != "")
+    if not kept.any():
+        raise InputError(summary(estimates))
+    notes += _gaps(recording, recording.pose, ticks[np.repeat(kept, counts)], window_seconds)
+    if (unknown := (track.unknown * (given == ""))[kept].mean()) > 0.5:
+        reason = mode(each.reason for each in estimates if each.label == UNKNOWN)
+        notes.append(f"{recording.name}: {unknown:.0%} of its ground is unknown, because {reason}")
+    return track[kept]
+
+
+def _steps(xy: Array) -> tuple[Array, Array]:
+    """(ticks, 2) -> the first tick of each step, and the step's middle."""
+    breaks = np.flatnonzero(np.hypot(*np.diff(xy, axis=0).T) > 2 * NEARBY) + 1
+    xy = np.concatenate([uniform_filter1d(part, AVERAGED, axis=0, mode="nearest") for part in np.split(xy, breaks)])
+    starts, anchor = [], [math.inf, math.inf]
+    for tick, point in enumerate(xy.tolist()):
+        if math.dist(point, anchor) >= STEP:
+            starts.append(tick)
+            anchor = point
+    if len(starts) < 2:
+        raise InputError("its pose does not move, where it is known: record it while the robot drives")
+    return np.array(starts), np.add.reduceat(xy, starts) / np.diff(starts, append=len(xy))[:, None]
+
+
+def _windows_in_motion(estimates: Sequence[Estimate], model: Model, rate: float) -> tuple[Array, Array]:
+    """Each one's last sample, and a row of its votes, whether it is `unknown`, and its roughness."""
+    moving = [each for each in estimates if each.cause is None or each.label == UNKNOWN]
+    rows = np.zeros((len(moving), len(model.labels) + 2))
+    ends = np.array([each.stamp_index for each in moving])
+    novel = np.array([each.cause is Reason.STRANGE_GROUND for each in moving], dtype=bool)
+    # After any other refusal the vote means nothing.
+    voted = np.flatnonzero(novel | np.array([each.cause is None for each in moving], dtype=bool))
+    if len(voted):
+        rows[voted, :-2] = normalised(np.array([moving[row].vote for row in voted])[:, : len(model.labels)] + 1e-9)
+    rows[:, -2] = [each.label == UNKNOWN for each in moving]
+    rows[:, -1] = np.clip([each.roughness or 0 for each in moving], SMOOTHEST, ROUGHEST)
+    # The classifier waits before it calls ground novel. By then it has been so for a while.
+    for row in np.flatnonzero(np.diff(novel.astype(int), prepend=0) > 0):
+        rows[np.searchsorted(ends, ends[row] - STRANGE_PATIENCE * rate) : row, -2] = 1
+    return ends, rows
 
 
 def _at_ticks(ticks: Array, ends: Array, windows: Array, length: float) -> tuple[Array, Array]:
@@ -95,19 +147,14 @@ def _at_ticks(ticks: Array, ends: Array, windows: Array, length: float) -> tuple
     return held[:, :-1] / np.where(covered, held[:, -1], 1)[:, None], covered
 
 
-def _windows_in_motion(estimates: Sequence[Estimate], model: Model, rate: float) -> tuple[Array, Array]:
-    """Each one's last sample, and a row of its votes, whether it is `unknown`, and its roughness."""
-    moving = [each for each in estimates if each.cause is None or each.label == UNKNOWN]
-    rows = np.zeros((len(moving), len(model.labels) + 2))
-    ends = np.array([each.stamp_index for each in moving])
-    strange = np.array([each.cause is Reason.STRANGE_GROUND for each in moving], dtype=bool)
-    # After any other refusal the vote means nothing.
-    voted = np.flatnonzero(strange | np.array([each.cause is None for each in moving], dtype=bool))
-    if len(voted):
-        rows[voted, :-2] = normalised(np.array([moving[row].vote for row in voted])[:, : len(model.labels)] + 1e-9)
-    rows[:, -2] = [each.label == UNKNOWN for each in moving]
-    rows[:, -1] = np.clip([each.roughness or 0 for each in moving], SMOOTHEST, ROUGHEST)
-    # The classifier waits before it calls ground strange. By then it has been so for a while.
-    for row in np.flatnonzero(np.diff(strange.astype(int), prepend=0) > 0):
-        rows[np.searchsorted(ends, ends[row] - STRANGE_PATIENCE * rate) : row, -2] = 1
-    return ends, rows
+def _gaps(recording: Recording, pose: Pose, kept_ticks: Array, window_seconds: float) -> Iterator[str]:
+    """Names each stretch that is missing from the track. A stop is none, since the robot stays where it is."""
+    known, seconds = pose.known, recording.elapsed
+    felt = np.concatenate([[0], kept_ticks, [len(known) - 1]])
+    stays = np.hypot(*np.diff(pose.xy[felt], axis=0).T) <= 2 * NEARBY
+    for hole in np.flatnonzero(np.diff(seconds[felt]) > window_seconds):
+        first, last = felt[hole : hole + 2]
+        unplaced = np.count_nonzero(~known[first:last]) / recording.rate > window_seconds
+        if unplaced or not stays[hole]:
+            cause = "it has no usable pose" if unplaced else "the IMU felt no ground"
+            yield f"{recording.name}: {seconds[first]:.1f} to {seconds[last]:.1f} s is left out, because {cause} there"
