@@ -51,4 +51,5 @@ lock:
 	$(LOCK) --universal --python-version 3.10 requirements/dev.in -c requirements/bench.lock -o requirements/dev.lock
 	$(LOCK) --python-version 3.11 requirements/jazzy.in -o requirements/jazzy.lock
 	$(LOCK) --python-version 3.10 requirements/oldest.in -o requirements/oldest.lock
+	$(LOCK) --python-version 3.14 requirements/newest.in -o requirements/newest.lock
 	$(LOCK) --universal --python-version 3.10 requirements/uv.in -o requirements/uv.lock

@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>terrain_classifier</name>
-  <version>0.3.0</version>
+  <version>0.4.0</version>
   <description>Names the surface under a robot from its IMU, and limits the gait to suit.</description>
   <maintainer email="maintainers@example.org">terrain_classifier maintainers</maintainer>
   <license>Apache-2.0</license>
@@ -28,7 +28,7 @@
   <exec_depend>vision_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
 
-  <!-- The tests also need python3-hypothesis, which has no rosdep key for RHEL. -->
+  <test_depend>python3-hypothesis</test_depend>
   <test_depend>python3-pytest</test_depend>
 
   <export>

@@ -8,12 +8,12 @@ SHARED = {"launch": "*.launch.py", "config": "*", "models": "*"}
 
 setup(
     name=NAME,
-    version="0.3.0",
+    version="0.4.0",
     description="Names the surface under a robot from its IMU, and limits the gait to suit.",
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=["terrain_classifier*", "terrain_training*"]),
-    package_data={NAME: ["py.typed"], "": ["*.html", "*.css", "*.js", "*/*.html", "*/*.css", "*/*.js"]},
+    package_data={NAME: ["py.typed"], "": ["*.html", "*.css", "*.js"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),

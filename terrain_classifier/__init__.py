@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from .errors import InputError
     from .model import Model
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = ["Classifier", "Estimate", "InputError", "Model"]
 
 _HOMES = {"Classifier": "classifier", "Estimate": "classifier", "InputError": "errors", "Model": "model"}

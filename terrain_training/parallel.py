@@ -9,8 +9,6 @@ from contextlib import contextmanager
 from multiprocessing.pool import AsyncResult, ThreadPool
 from typing import Any, TypeVar
 
-from threadpoolctl import threadpool_limits
-
 from .messages import progress, say
 
 Item = TypeVar("Item")
@@ -35,6 +33,8 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item], thre
 
 def run_tasks(tasks: Sequence[Callable[[], Result]], jobs: int, description: str) -> list[Result]:
     """`parallel_map` with progress, for training. Each task has one BLAS thread, so `jobs` changes no result."""
+    from threadpoolctl import threadpool_limits  # Reading a recording does without it.
+
     if tasks and not sys.stderr.isatty():
         say(f"{description} ({len(tasks)})")
     threads, finished = min(jobs if jobs > 0 else os.cpu_count() or 1, MAX_THREADS), []

@@ -2,7 +2,9 @@
 
 import math
 import os
+import shutil
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 # Our matrices are small, and further BLAS threads would only keep the other workers waiting.
@@ -20,13 +22,39 @@ from terrain_classifier import Model
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
+# Each group's files, and the modules or programs that it needs. A file belongs to the last group that matches it.
+GROUPS = {
+    "robot": ("robot/test_*.py", []),
+    "packaging": ("packaging/test_*.py", []),
+    "live": ("live/test_*.py", ["rclpy"]),
+    "launch": ("live/test_launch.py", ["rclpy", "launch_ros"]),
+    "end-to-end": ("live/test_end_to_end.py", ["rclpy", "xgboost"]),
+    "training": ("training/test_*.py", ["xgboost"]),
+    "browser": ("training/test_*_page.py", ["xgboost", "playwright", "chromium"]),
+}
+GROUP_OF = {path.resolve(): name for name, (files, _) in GROUPS.items() for path in Path(__file__).parent.glob(files)}
+LACKING = {name: [n for n in needs if not (find_spec(n) or shutil.which(n))] for name, (_, needs) in GROUPS.items()}
+# Not a skip in the module: launch_testing's plugin imports test files as it collects, and would take that for the end.
+collect_ignore = [str(path) for path, name in GROUP_OF.items() if LACKING[name]]
+
+
+def pytest_report_header():
+    return [f"left out: the {name} tests, which need {' and '.join(needs)}" for name, needs in LACKING.items() if needs]
+
+
 # Fixtures that train models for several tests, the slowest first.
 SLOW_FIXTURES = ("borealtc", "home", "trained", "tone_model", "fitted", "model_of_the_drives")
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Tests that share a slow fixture run on one worker. They start first, so that none is left running alone."""
+    """Fails if a group in TERRAIN_TEST_GROUPS has no test.
+
+    Tests that share a slow fixture run on one worker. They start first, so that none is left running alone.
+    """
+    collected = {GROUP_OF.get(Path(item.module.__file__).resolve()) for item in items}
+    if missing := set(os.environ.get("TERRAIN_TEST_GROUPS", "").split()) - collected:
+        raise pytest.UsageError(f"no test was collected for: {', '.join(sorted(missing))}")
 
     def place(item):
         return min((place for place, name in enumerate(SLOW_FIXTURES) if name in item.fixturenames), default=math.inf)

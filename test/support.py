@@ -4,7 +4,6 @@ import itertools
 import os
 import sys
 from dataclasses import replace
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -23,16 +22,7 @@ def require(present, reason):
     if not present:
         if os.environ.get("CI"):
             pytest.fail(reason)
-        pytest.skip(reason, allow_module_level=True)
-
-
-def needs_ros():
-    require(find_spec("rclpy"), "needs rclpy: run `make test`, or source ROS 2")
-
-
-def needs_training():
-    """The robot-side environments lack these libraries on purpose."""
-    pytest.importorskip("xgboost", reason='needs the training libraries: pip install ".[train]"')
+        pytest.skip(reason)
 
 
 def vibration(model, label, count, seed=0):

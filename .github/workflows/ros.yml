@@ -28,7 +28,6 @@ jobs:
       - name: Install dependencies
         run: |
           apt-get update
-          apt-get install -y python3-hypothesis
           rosdep update --rosdistro "$ROS_DISTRO"
           rosdep install --from-paths src --ignore-src --rosdistro "$ROS_DISTRO" -y
       - name: Build
@@ -36,6 +35,8 @@ jobs:
           source "/opt/ros/$ROS_DISTRO/setup.bash"
           colcon build
       - name: Test the robot side, live and through launch
+        env:
+          TERRAIN_TEST_GROUPS: robot live launch
         run: |
           source install/setup.bash
           cd src/terrain_classifier

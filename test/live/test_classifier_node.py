@@ -5,14 +5,11 @@ import time
 
 import numpy as np
 import pytest
-from support import ROOT, classify, needs_ros, vibration
-
-needs_ros()
-
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from graph import LATCHED, estimated, label_of, named, seconds_of, until
 from rclpy.qos import ReliabilityPolicy
 from std_msgs.msg import Float32, String
+from support import ROOT, classify, vibration
 
 from terrain_classifier import Model
 

@@ -4,12 +4,9 @@ import signal
 import sys
 
 import pytest
-from manual import blocks
-from support import needs_ros, vibration
-
-needs_ros()
-
 from graph import PATIENCE, executable, until
+from manual import blocks
+from support import vibration
 
 
 def test_the_subscriber_prints_the_surface_and_ends_without_a_traceback(ros, shipped):

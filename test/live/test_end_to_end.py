@@ -5,11 +5,6 @@ import subprocess
 
 import numpy as np
 import pytest
-from support import needs_ros, needs_training
-
-needs_ros()
-needs_training()
-
 from bag_files import write_bag
 from graph import executable, named, until
 from scipy.signal import resample_poly

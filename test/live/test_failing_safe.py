@@ -6,14 +6,11 @@ import sys
 import time
 
 import pytest
-from support import ROOT, needs_ros
-
-needs_ros()
-
 from geometry_msgs.msg import Twist, TwistStamped
 from graph import PATIENCE, during, until
 from robot_stand_in import Robot, twist
 from rosgraph_msgs.msg import Clock
+from support import ROOT
 
 from terrain_classifier.ros.common import to_time
 

@@ -4,10 +4,6 @@ import json
 import time
 
 import pytest
-from support import ROOT, needs_ros
-
-needs_ros()
-
 import rclpy
 from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import Twist, TwistStamped
@@ -15,6 +11,7 @@ from graph import LATCHED, until
 from rclpy.executors import SingleThreadedExecutor
 from robot_stand_in import PATIENT, SURFACES, Robot, twist
 from std_msgs.msg import String
+from support import ROOT
 
 from terrain_classifier import Model
 
@@ -90,7 +87,7 @@ def test_the_speed_waits_for_the_announcement_then_keeps_to_it_unless_lifted(ros
     robot.drive(0.3, asphalt=0.95)
     assert (robot.gait, robot.limit) == ("cautious", 0.25)
 
-    speeds, turn_rates = {"ice": [[0.1, 0.45]], "asphalt": [[0.1, 2.0]]}, {"snow": [[0.0, 0.6]]}
+    speeds, turn_rates = {"ice": [[0.1, 0.45]], "asphalt": [[0.1, 2.0]]}, {"ice": [[0.0, 0.6]]}
     robot.announce(speeds, labels=["asphalt", "ice", "snow", "lava"], turn_rates=turn_rates)
     robot.drive(robot.moves_at(0.45), twist(2.0), asphalt=0.95)
     until(robot.says("training does not cover the profile's 1.00 m/s"))

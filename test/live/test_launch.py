@@ -5,16 +5,12 @@ import shutil
 import signal
 
 import pytest
-from support import ROOT, needs_ros, vibration
-
-needs_ros()
-pytest.importorskip("launch_ros", reason="needs launch_ros and the ros2 command, which have no wheels")
-
 from geometry_msgs.msg import Twist
 from graph import LATCHED, PATIENCE, estimated, named, until
 from rclpy.serialization import serialize_message
 from sensor_msgs.msg import Imu
 from std_msgs.msg import String
+from support import ROOT, vibration
 
 from terrain_classifier import Classifier
 from terrain_classifier.ros.common import to_imu

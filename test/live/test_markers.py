@@ -2,12 +2,9 @@
 
 import pytest
 import yaml
-from support import ROOT, needs_ros, vibration
-
-needs_ros()
-
 from graph import label_of, seconds_of, until
 from std_msgs.msg import Header
+from support import ROOT, vibration
 from visualization_msgs.msg import Marker, MarkerArray
 
 from terrain_classifier import Estimate

@@ -1,10 +1,6 @@
 """The robot says when it has slowed, and records the drives from which a better model can be made."""
 
 import pytest
-from support import needs_ros
-
-needs_ros()
-
 from diagnostic_msgs.msg import DiagnosticStatus
 from graph import until
 from rclpy.time import Time

@@ -4,10 +4,6 @@ import struct
 
 import numpy as np
 import pytest
-from support import needs_ros
-
-needs_ros()
-
 from graph import until
 from rclpy.serialization import serialize_message
 from sensor_msgs.msg import Imu

@@ -3,12 +3,9 @@
 import time
 
 import pytest
-from support import needs_ros, vibration
-
-needs_ros()
-
 from graph import label_of, seconds_of, until
 from sensor_msgs.msg import Imu
+from support import vibration
 
 from terrain_classifier.ros.common import to_imu
 

@@ -3,15 +3,12 @@ import signal
 import sys
 
 import pytest
-import yaml
-from support import ROOT, needs_ros
-
-needs_ros()
-
 import rclpy
+import yaml
 from graph import PATIENCE, until
 from rcl_interfaces.srv import DescribeParameters
 from rclpy.signals import SignalHandlerOptions
+from support import ROOT
 
 from terrain_classifier import InputError
 from terrain_classifier.gait.settings import AdapterSettings
@@ -71,7 +68,7 @@ def test_angles_may_mix_whole_numbers_and_decimals(init, tmp_path, option, text)
     (path := tmp_path / "params.yaml").write_text(f"/**:\n  ros__parameters:\n    {text}\n    hop: 16\n")
     with with_decimals([option, text if option == "-p" else str(path)]) as words:
         init(*words)
-    settings = declare(rclpy.create_node("terrain_classifier"), classifier_node.Settings)
+    settings = declare(rclpy.create_node("terrain_classifier"), ClassifierSettings)
     assert settings.mounting_rpy == (0, -180, 22.5) and settings.hop == (32 if option == "-p" else 16)
 
 
@@ -105,7 +102,7 @@ def test_parameters_are_described(ros):
     # As `ros2 param set` sends such a list.
     assert ros.set("terrain_classifier", mounting_rpy="[0, 0, 22.5]") == ""
     assert "must be a list" in ros.set("terrain_classifier", mounting_rpy="[0, 0")
-    names = [field.name for field in dataclasses.fields(classifier_node.Settings)]
+    names = [field.name for field in dataclasses.fields(ClassifierSettings)]
     request = DescribeParameters.Request(names=names)
     descriptors = ros.call("terrain_classifier/describe_parameters", DescribeParameters, request).descriptors
     assert [each.name for each in descriptors if each.description] == names

@@ -5,14 +5,11 @@ import re
 import sys
 
 import pytest
-from support import ROOT, classify, needs_ros, vibration, write_csv
-
-needs_ros()
-
 from geometry_msgs.msg import Twist
 from graph import PATIENCE, estimated, executable, named, until
 from sensor_msgs.msg import Imu
 from std_msgs.msg import String
+from support import ROOT, classify, vibration, write_csv
 
 from terrain_classifier import InputError
 from terrain_classifier.ros.bag_play import bag_play_command, imu_topic, recorded_types

@@ -2,16 +2,13 @@
 
 import time
 
-import pytest
-from support import ROOT, needs_ros
-
-needs_ros()
-
 import numpy as np
+import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import Twist, TwistStamped
 from graph import during, until
 from robot_stand_in import PATIENT, Robot, twist
+from support import ROOT
 
 from terrain_classifier.ros.common import to_time
 

@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from support import BIN, ROOT, needs_ros, vibration, write_csv
+from support import BIN, ROOT, require, vibration, write_csv
 
 import terrain_classifier
 from tools import make_env
@@ -68,7 +68,7 @@ def test_the_robot_side_runs_with_numpy_alone(source, tmp_path, shipped, way):
 @pytest.mark.skipif(not find_spec("colcon_ros"), reason="needs colcon")
 @pytest.mark.parametrize("options", [[], ["--symlink-install"]])
 def test_the_node_that_colcon_installs_runs_without_training_libraries(source, tmp_path, options):
-    needs_ros()
+    require(find_spec("rclpy"), "needs rclpy: run `make test`, or source ROS 2")
     run(BIN / "colcon", "build", *options, cwd=tmp_path)
     share = tmp_path / "install/terrain_classifier/share/terrain_classifier"
     assert (share / "launch/classifier.launch.py").exists() and (share / "config/gait_profiles.yaml").exists()

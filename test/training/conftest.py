@@ -1,10 +1,5 @@
-from importlib.util import find_spec
-
 import pytest
 from support import write_dataset
-
-# The robot-side environments lack the training libraries on purpose.
-collect_ignore_glob = [] if find_spec("xgboost") else ["test_*.py"]
 
 
 @pytest.fixture

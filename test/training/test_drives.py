@@ -6,11 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import needs_training, rumble
-
-needs_training()
-
 from scipy import signal
+from support import rumble
 
 from terrain_classifier.errors import InputError
 from terrain_training.dataset.drives import drives_of, marks, seen_before

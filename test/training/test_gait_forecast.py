@@ -3,9 +3,6 @@ from dataclasses import asdict
 import numpy as np
 import pytest
 from gaits import PROFILES, THRESHOLDS
-from support import needs_training
-
-needs_training()
 
 from terrain_classifier import Estimate
 from terrain_classifier.gait.model_card import ModelCard

@@ -5,21 +5,17 @@ import csv
 import io
 import shutil
 from contextlib import contextmanager
-from importlib.util import find_spec
 
 import numpy as np
 import pytest
 from bag_files import write_bag
 from PIL import Image
-from support import classify, require, rumble, vibration, write_csv
+from playwright.sync_api import expect, sync_playwright
+from support import classify, rumble, vibration, write_csv
 
 from terrain_classifier import Model
 from terrain_classifier.labels import normalise
 from terrain_training.cli import main
-
-require(find_spec("playwright") and shutil.which("chromium"), "needs Playwright, and chromium on PATH")
-
-from playwright.sync_api import expect, sync_playwright
 
 expect.set_options(timeout=30_000)
 # One browser serves them all.

@@ -2,9 +2,6 @@
 
 import numpy as np
 import pytest
-from support import needs_training
-
-needs_training()
 
 from terrain_training.dataset.speeds import covered_speeds, holes, table_rows
 
