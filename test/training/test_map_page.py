@@ -1,19 +1,15 @@
 """The map's page in a real browser, from a click to a corrected mask."""
 
 import shutil
-from importlib.util import find_spec
 
 import numpy as np
 import pytest
 from PIL import Image
-from support import ROOT, require, vibration, write_csv
+from playwright.sync_api import expect, sync_playwright
+from support import ROOT, vibration, write_csv
 
 from terrain_classifier.labels import palette
 from terrain_training.cli import main
-
-require(find_spec("playwright") and shutil.which("chromium"), "needs Playwright, and chromium on PATH")
-
-from playwright.sync_api import expect, sync_playwright
 
 expect.set_options(timeout=30_000)
 pytestmark = pytest.mark.xdist_group("browser")
