@@ -20,7 +20,6 @@ from terrain_classifier.files import replacing
 
 ESTIMATE_COLUMNS = ("time", "label", "confidence", "reason")
 PLOT_TITLE = "Drawn by terrain classify"
-REPORT_FILE = "report.html"
 # In an output folder: the digest of each file as we wrote it, one to a line.
 _WRITTEN_FILE = ".terrain-written"
 # A spreadsheet runs a cell that starts with one of these, or drops it.
@@ -75,13 +74,8 @@ def output_for_each(
         raise InputError(f"{target}: there are {len(names)} recordings, so name a folder")
     paths = [target / file for file in _file_names(names, kind.suffixes[0])]
     for path in paths:
-        _check_within_new_folders(path, kind, inputs, force)
+        check_in_new_folders(path, kind, inputs, force)
     return paths
-
-
-def check_report(folder: Path | None, force: bool) -> None:
-    if folder is not None:
-        _check_within_new_folders(folder / REPORT_FILE, REPORT, [], force)
 
 
 def name_cell(name: str) -> str:
@@ -100,7 +94,7 @@ def check_folder(folder: Path, names: Iterable[str], inputs: Sequence[Path | Non
     """Before `write_folder`. A file that someone made or edited is replaced only with `force`, and an input never."""
     for path in (folder / name for name in names):
         unedited = Kind("as terrain wrote it", (path.suffix,), lambda file: not is_edited(file))
-        _check_within_new_folders(path, unedited, inputs, force)
+        check_in_new_folders(path, unedited, inputs, force)
 
 
 def check_own_page(path: Path, title: str) -> None:
@@ -161,7 +155,7 @@ def _file_names(names: Sequence[str], suffix: str) -> list[Path]:
     return files
 
 
-def _check_within_new_folders(path: Path, kind: Kind, inputs: Sequence[Path | None], force: bool) -> None:
+def check_in_new_folders(path: Path, kind: Kind, inputs: Sequence[Path | None], force: bool) -> None:
     """As `check_output`, for a file whose folders are made if they are missing."""
     nearest = next(parent for parent in path.absolute().parents if os.path.lexists(parent))
     if not nearest.is_dir():

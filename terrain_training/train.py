@@ -24,8 +24,7 @@ from .fitting.models import fit_models
 from .fitting.vibration import fit_vibration
 from .messages import quiet, say
 from .options import ScoreOptions, TrainOptions
-from .outputs import MODEL, REPORT, check_output
-from .outputs import _check_within_new_folders as check_in_new_folders
+from .outputs import MODEL, REPORT, check_in_new_folders, check_output
 from .recordings import ReadOptions, Recording
 from .recordings.collect import read_whole
 from .recordings.consistency import load_recordings

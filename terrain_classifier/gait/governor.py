@@ -209,7 +209,7 @@ class Governor:
         new_limits, self.profiles, self.card = profiles != self.profiles, profiles, card
         self._derive_profiles()
         if new_limits:
-            # NoveltyCheck that called for more than caution still does, but by its new profile.
+            # Ground that called for more than caution still does, but by its new profile.
             to_heed, self._warnings, self._held = [*self._warnings.values(), self._latest], {}, self._cautious
             for results in filter(None, to_heed):
                 self._tighten(results, self._chances(results))

@@ -20,7 +20,7 @@ SETTLING = 3.0
 _AT_EVERY_START_AND_STOP = (Reason.FILLING, Reason.BARELY_MOVING, Reason.NOT_MOVING)
 
 
-class Kind(Enum):
+class DoubtKind(Enum):
     CONTRADICTED = "contradicted"
     STRANGE = "strange"
     UNREADABLE = "unreadable"
@@ -31,7 +31,7 @@ class Doubt(NamedTuple):
     """The time in one stretch that naming it, or correcting its label, would settle."""
 
     seconds: float
-    kind: Kind
+    kind: DoubtKind
     """The commonest."""
     detail: str
     """The surface that the model names, or its reason for naming none."""
@@ -71,10 +71,12 @@ def _doubt(estimates: Sequence[Estimate], stretch: Stretch, seconds_each: float)
     return Doubt(len(doubted) * seconds_each, commonest, detail, alike[0].stamp_index or 0)
 
 
-def _kind(estimate: Estimate, stretch: Stretch) -> Kind | None:
+def _kind(estimate: Estimate, stretch: Stretch) -> DoubtKind | None:
     if not estimate.reason and estimate.confidence >= SURE:
-        return Kind.CONTRADICTED if stretch.label not in ("", estimate.label) else None
+        return DoubtKind.CONTRADICTED if stretch.label not in ("", estimate.label) else None
     # The user has said what this ground is, so only training is left to do.
     if stretch.label and not stretch.source:
         return None
-    return {UNKNOWN: Kind.STRANGE, NO_DATA: Kind.UNREADABLE, STATIONARY: None}.get(estimate.label, Kind.DOUBTFUL)
+    return {UNKNOWN: DoubtKind.STRANGE, NO_DATA: DoubtKind.UNREADABLE, STATIONARY: None}.get(
+        estimate.label, DoubtKind.DOUBTFUL
+    )

@@ -20,7 +20,7 @@ from ..outputs import name_cell
 from ..recordings import ReadOptions
 from ..recordings.camera import pictures
 from ..recordings.label_table import SLACK
-from .doubts import SETTLING, Kind
+from .doubts import SETTLING, DoubtKind
 from .draft import COLUMNS, Draft, Row, priorities
 from .segmentation import MOST_GROUPS, NoGroup
 from .windows import Windowed
@@ -34,10 +34,10 @@ CAMERA_AHEAD = 1.0
 PICTURES_APART, PICTURE_SIZE = 10.0, 240
 # A title for the list, and a sentence.
 _WORDS = {
-    Kind.CONTRADICTED: ("{detail}, not {label}?", "the model is sure of {detail}, though the label is {label}"),
-    Kind.STRANGE: ("Strange to the model", "the model says that {detail}"),
-    Kind.UNREADABLE: ("No data", "the model cannot read the samples, since {detail}"),
-    Kind.DOUBTFUL: ("Doubtful: {detail}?", "the model is not sure of {detail}"),
+    DoubtKind.CONTRADICTED: ("{detail}, not {label}?", "the model is sure of {detail}, though the label is {label}"),
+    DoubtKind.STRANGE: ("Strange to the model", "the model says that {detail}"),
+    DoubtKind.UNREADABLE: ("No data", "the model cannot read the samples, since {detail}"),
+    DoubtKind.DOUBTFUL: ("Doubtful: {detail}?", "the model is not sure of {detail}"),
 }
 
 Json = dict[str, object]

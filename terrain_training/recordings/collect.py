@@ -1,6 +1,6 @@
 """Turns what is in the user's folders into labelled recordings.
 
-A table of labels wins over labels inside a file, and those over the name of the folder that it is in.
+For the times that it lists, a table of labels wins over labels inside a file, and those over the folder's name.
 """
 
 from collections.abc import Iterator, Sequence
@@ -201,6 +201,8 @@ class Survey:
             raise files.nothing_read()
         if self.unused_label_option:
             raise InputError(self.unused_label_option)
+        if not self.recordings and options.labels:
+            raise InputError(f"{options.labels} labels none of these recordings: fill in its label column")
         if not self.recordings:
             reasons = "".join(f". Skipped {each}" for each in skipped[:3])
             raise InputError(

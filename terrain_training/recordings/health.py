@@ -82,7 +82,7 @@ class RateDrop:
 
 
 @dataclass(frozen=True)
-class Stretch:
+class LabelledTimes:
     label: str
     start: float
     end: float
@@ -120,7 +120,7 @@ class Health:
     not_placed: str | None
     labels: dict[str, float]
     """Seconds of each."""
-    stretches: list[Stretch]
+    stretches: list[LabelledTimes]
     warnings: list[str]
 
 
@@ -152,7 +152,7 @@ def health(recording: Recording) -> Health:
         not_placed=recording.why_not_placed,
         labels={label: count / rate for label, count in labels.items() if label and rate},
         stretches=[
-            Stretch(normalise(label), recording.seconds_to(first), recording.seconds_to(stop))
+            LabelledTimes(normalise(label), recording.seconds_to(first), recording.seconds_to(stop))
             for label, first, stop in labelled_spans(recording)
         ],
         warnings=[*recording.notes, *_warnings(recording), *_timing_warnings(drops, gap_times)],

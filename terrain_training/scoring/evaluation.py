@@ -114,7 +114,7 @@ class Evaluation:
 def score_folds(
     examples: Examples, holdout: Holdout, models: Sequence[Model], options: TrainOptions, final: Model | None = None
 ) -> Evaluation:
-    """Each of the nested_splits' models on its own test side."""
+    """Each fold's model on that fold."""
     masks = [nested.split.test for nested in holdout.nested_splits]
     scored = _score(examples, models, masks, options, splice=not holdout.shuffled)
     return replace(scored, optimistic=holdout.optimistic, holdout=holdout, final=final)

@@ -102,7 +102,7 @@ def test_the_draft_is_taken_as_it_is_and_trains_nothing_until_it_is_filled_in(la
     table = tmp_path / "out" / "labels.csv"
     assert "folders (day) were not taken for surfaces" in err
     assert not any(row["recording"].startswith("=") or row["label"] for row in rows)
-    assert "no labelled recordings" in terrain("evaluate", tmp_path / "bags", "--labels", table)[2]
+    assert "fill in its label column" in terrain("evaluate", tmp_path / "bags", "--labels", table)[2]
 
     with table.open("w", newline="") as stream:
         filled = ({**row, "label": row["group"] and f"ground {int(float(row['start']) > 10)}"} for row in rows)

@@ -131,7 +131,8 @@ def with_odometry(recording: Recording, own: Odometry, per_second: float | None,
     try:
         if not for_pose:
             raise NoPose(problem or "it has no x and y columns, and no table beside it has: export the pose too")
-        return replace(recording, pose=for_pose.pose_at(recording.stamps, options.map_frame))
+        pose = for_pose.pose_at(recording.stamps, options.map_frame)
+        return replace(recording, pose=pose, notes=(*recording.notes, *pose.notes))
     except NoPose as reason:
         return replace(recording, no_pose=str(reason))
 
