@@ -6,15 +6,15 @@ import sys
 import pytest
 from graph import PATIENCE, executable, until
 from manual import blocks
-from support import vibration
 
 
-def test_the_subscriber_prints_the_surface_and_ends_without_a_traceback(ros, shipped):
-    ros.start("classifier_node")
+def test_the_subscriber_prints_the_gait_and_ends_without_a_traceback(ros):
+    ros.start("gait_adapter_node")
     subscriber = ros.run(sys.executable, "-u", "-c", blocks("docs/ros.md", "python")[0])
-    until(lambda: "be careful" in subscriber.output())
-    ros.imu()(vibration(shipped, "snow", 600))
-    until(lambda: "snow" in subscriber.output())
+    until(lambda: "switch to cautious" in subscriber.output())
+    ros.start("classifier_node")
+    ros.start("simulator_node", script="snow:60")
+    until(lambda: "switch to walk" in subscriber.output())
     subscriber.send_signal(signal.SIGINT)
     assert subscriber.wait(PATIENCE) == 0 and "Traceback" not in subscriber.output()
 
