@@ -43,8 +43,14 @@ def clock_went_back(stamps: Array) -> bool:
     return len(punctual) > 0 and bool((room < 1.5 * np.quantile(punctual, 0.25)).any())
 
 
+def _was_overtaken(stamps: Array) -> bool:
+    """An overtaken message is a sample period late. Stamps that cross by under half of that only jitter."""
+    period = (largest(stamps) - least(stamps)) / (len(stamps) - 1)
+    return least(stamps[1:] - stamps[:-1]) < -period / 2
+
+
 class Buffer:
-    """The latest samples. All but the `fresh` ones at the end are distinct and in stamp order."""
+    """The latest samples. All but the `fresh` ones at the end are distinct and, but for jitter, in stamp order."""
 
     def __init__(self) -> None:
         self.stamps, self.samples = np.empty(0), np.empty((0, len(CHANNELS)))
@@ -64,8 +70,7 @@ class Buffer:
 
     def drop_duplicates(self) -> int:
         """Returns how many there were."""
-        old = len(self) - self.fresh
-        start = int(self.stamps[:old].searchsorted(self.stamps[old:].min()))
+        start = int((self.stamps >= least(self.stamps[-self.fresh :])).argmax())
         kept = first_copies(self.stamps[start:], self.samples[start:])
         dropped = len(kept) - int(np.count_nonzero(kept))
         if dropped:
@@ -124,8 +129,9 @@ class Timeline:
         if (buffer.stamps[1:] < buffer.stamps[:-1]).any():
             if clock_went_back(buffer.stamps):
                 return self._step_back(window)
-            self.hold = max(self.hold, min(2 * buffer.sort() + 1, int(LONGEST_HOLD * window)))
-            self._hold_until = buffer.pushed + DISORDER_MEMORY * window
+            if self.hold or _was_overtaken(buffer.stamps):
+                self.hold = max(self.hold, min(2 * buffer.sort() + 1, int(LONGEST_HOLD * window)))
+                self._hold_until = buffer.pushed + DISORDER_MEMORY * window
         return self._jump() or self._stuck(window)
 
     def _count(self, arrived: int, new: int) -> None:

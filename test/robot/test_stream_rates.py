@@ -70,6 +70,16 @@ def test_stamps_on_a_polling_tick_give_the_windows_of_even_ones(rate, tick):
     assert ratio_of(cut, rate) == pytest.approx(ratio_of(clean, rate), abs=0.001)
 
 
+@pytest.mark.parametrize("jitter", [5e-5, 3e-4])
+@pytest.mark.parametrize(("rate", "tick"), [(100, 0.02), (125, 0.01), (400, 0.004)])
+def test_stamps_that_cross_within_a_tick_do_not_reorder_the_samples(random, rate, tick, jitter):
+    stamps, samples = imu(rate)
+    polled = np.ceil((stamps + 0.0002) / tick) * tick + random.uniform(-jitter, jitter, len(stamps))
+    last, clean = windows(polled, samples)[0][-1], windows(np.sort(polled), samples)[0][-1]
+    assert last.fault is None and (np.diff(polled) < 0).any()
+    np.testing.assert_array_equal(last.samples, clean.samples)
+
+
 @pytest.mark.parametrize("every", [0.53, 1.7])
 @pytest.mark.parametrize("rate", [100, 104, 125, 400])
 def test_frequent_stalls_neither_interrupt_nor_hide_the_rate(rate, every):
