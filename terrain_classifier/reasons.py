@@ -39,8 +39,8 @@ class Reason(Enum):
     GAP = NO_DATA, "gaps leave {lost} samples missing from the window", _CHECK_THE_LINK
     CHANNEL_INVALID = (
         NO_DATA,
-        "{channel} is NaN, infinite or marked absent",
-        "have the driver output gyro and acceleration",
+        "{channel} is NaN, infinite or marked absent, or is left out of messages",
+        "have the driver output gyro and acceleration together in every message",
     )
     CHANNEL_FROZEN = NO_DATA, "{channel} is frozen at one value", "check the driver's outputs"
 

@@ -140,6 +140,24 @@ def test_a_broken_channel_is_named_and_recovered_from(shipped, snow, value, rows
     assert estimates[-1].label == "snow"
 
 
+@pytest.mark.parametrize("absent", [0.0, np.nan])
+@pytest.mark.parametrize("gyro_messages", [1, 3])
+def test_messages_that_hold_one_sensor_each_are_named(shipped, snow, gyro_messages, absent):
+    turn = gyro_messages + 1
+    samples = snow.repeat(turn, axis=0)
+    is_gyro = np.arange(len(samples)) % turn > 0
+    samples[is_gyro, 3:] = samples[~is_gyro, :3] = absent
+    estimates = classify(shipped, samples, rate=100 * turn)
+    assert {estimate.cause for estimate in estimates} == {Reason.FILLING, Reason.CHANNEL_INVALID}
+    assert "together in every message" in estimates[-1].reason
+
+
+def test_a_coarse_gyro_may_read_zero_in_most_messages(snow):
+    samples = snow.copy()
+    samples[np.arange(len(samples)) % 5 > 0, :3] = 0
+    assert not any(window.fault for window in list(Stream(100, 128, 32).push(EVEN, samples))[4:])
+
+
 def test_wrong_shapes_are_refused_and_nothing_is_accepted(shipped):
     assert Classifier(shipped).push([], []) == []
     with pytest.raises(InputError, match=r"\(n, 6\) samples"):
