@@ -22,6 +22,8 @@ from .stream import Stream, Window
 Finding = Fault | Motion | Outlier | Observation
 """That the samples are unusable, that the robot is not moving, that the gate refuses, or what the model sees."""
 _MOTIONS = list(Motion)
+# Spectra of fewer samples scatter more. The gate allows for that by this power of the share that is kept.
+SCATTER_EXPONENT = 0.25
 
 
 class Reading(NamedTuple):
@@ -48,13 +50,16 @@ def _findings_and_roughness(model: Model, windows: Array, rotation: Array | None
     refused = [row for row, finding in enumerate(findings) if isinstance(finding, Outlier)]
     calmed = {row: calm for row in refused if (calm := without_jolt(windows[row])) is not None}
     if calmed:
-        for row, second in zip(calmed, _findings(model, np.array(list(calmed.values()))), strict=True):
+        repeated = np.array([np.resize(calm, windows.shape[1:]) for calm in calmed.values()])
+        kept = [len(calm) / model.window for calm in calmed.values()]
+        for row, second in zip(calmed, _findings(model, repeated, kept), strict=True):
             if isinstance(second, Observation):
                 findings[row] = second
     return list(zip(findings, roughness(windows, model.rate).tolist(), strict=True))
 
 
-def _findings(model: Model, windows: Array) -> list[Finding]:
+def _findings(model: Model, windows: Array, kept: Sequence[float] = ()) -> list[Finding]:
+    """`kept` is the share of each window's samples that are distinct, if the rest repeat them."""
     gate, gravities = model.limits.gate, mean_acceleration(windows)
     motions = motion_states(windows, model.stillness).tolist()
     findings: list[Finding] = [
@@ -64,6 +69,11 @@ def _findings(model: Model, windows: Array) -> list[Finding]:
     if moving := [row for row, finding in enumerate(findings) if finding is Motion.MOVING]:
         features = describe(windows[moving], model.blocks)
         observations = model.observe(features, gravities[moving])
+        if kept:
+            observations = [
+                seen._replace(distance=seen.distance * kept[row] ** SCATTER_EXPONENT)
+                for row, seen in zip(moving, observations, strict=True)
+            ]
         refusals = gate.unfamiliar(features[CORE], [seen.distance for seen in observations])
         for row, refusal, seen in zip(moving, refusals, observations, strict=True):
             findings[row] = Outlier(refusal, seen.departures) if refusal else seen

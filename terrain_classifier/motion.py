@@ -76,18 +76,20 @@ PARTS, USUAL_SHARE = 16, 0.3
 JOLT, RINGING = 12.0, 3.0
 # Less of a window than this says too little.
 LEAST_KEPT = 0.4
+# A jolt shows in the rates of roll and pitch, or in the acceleration. A sudden yaw rate is steering.
+_JOLTED_CHANNELS = np.array([[1.0, 1, 0, 0, 0, 0], [0, 0, 0, 1, 1, 1]]).T
 
 
 def without_jolt(window: Array) -> Array | None:
-    """(window, 6) samples with the jolt cut out and the rest repeated in its place. None if there is no jolt."""
+    """What is left of (window, 6) samples when the jolt is cut out. None if there is no jolt."""
     parts = window[len(window) % PARTS :].reshape(PARTS, -1, window.shape[1])
-    shaking = parts[..., ACCELERATION] - np.median(window[:, ACCELERATION], axis=0)
-    power = np.einsum("ijk,ijk->i", shaking, shaking)
-    usual = np.sort(power)[int(USUAL_SHARE * PARTS)]
-    cut = power > JOLT * usual
+    shaking = parts - np.median(window, axis=0)
+    powers = np.einsum("ijk,ijk->ik", shaking, shaking) @ _JOLTED_CHANNELS
+    usual = np.sort(powers, axis=0)[int(USUAL_SHARE * PARTS)]
+    cut, ringing = (powers > JOLT * usual).any(axis=1), (powers > RINGING * usual).any(axis=1)
     for order in (range(1, PARTS), range(PARTS - 2, -1, -1)):
         for part in order:
-            cut[part] |= cut[part - order.step] and power[part] > RINGING * usual
+            cut[part] |= cut[part - order.step] and ringing[part]
     if not cut.any() or 1 - cut.mean() < LEAST_KEPT:
         return None
-    return np.resize(parts[~cut], window.shape)
+    return parts[~cut].reshape(-1, window.shape[1])
