@@ -66,6 +66,12 @@ def _second_imu(stamps: Array, samples: Array) -> tuple[Array, Array]:
     return (stamps[:, None] + [0, 0.003]).ravel(), both.reshape(-1, samples.shape[1])
 
 
+def _sensors_in_turn(stamps: Array, samples: Array) -> tuple[Array, Array]:
+    """Each message holds one sensor, and zeros for the other."""
+    both = np.stack([samples * _by_sensor(1, 0), samples * _by_sensor(0, 1)], axis=1)
+    return (stamps[:, None] + [0, 0.5 / RATE]).ravel(), both.reshape(-1, samples.shape[1])
+
+
 def _swapped(stamps: Array, samples: Array) -> tuple[Array, Array]:
     order = np.arange(len(stamps))
     firsts = order[:-1:2][np.random.default_rng(0).random(len(order) // 2) < 0.2]
@@ -113,13 +119,13 @@ def _loaded(gain: float) -> Change:
     return lambda t, x: (t, x + (x - x.mean(axis=0)) * _by_sensor(0, gain - 1))
 
 
-def _kerbs(height: float = GRAVITY, hertz: float = 8, dying: float = 0.12) -> Change:
-    """One every 10 s."""
+def _kerbs(height: float = GRAVITY, hertz: float = 8, dying: float = 0.12, roll: float = 0, pitch: float = 0) -> Change:
+    """One every 10 s. `height` is in m/s², and `roll` and `pitch` in rad/s."""
 
     def change(stamps: Array, samples: Array) -> tuple[Array, Array]:
         since = (stamps - stamps[0] + 5) % 10
-        jolt = height * np.sin(2 * np.pi * hertz * since) * np.exp(-since / dying)
-        return stamps, samples + np.outer(jolt, [0, 0, 0, 0, 0, 1])
+        jolt = np.sin(2 * np.pi * hertz * since) * np.exp(-since / dying)
+        return stamps, samples + np.outer(jolt, [roll, pitch, 0, 0, 0, height])
 
     return change
 
@@ -154,6 +160,7 @@ DRIVER_FAULTS: dict[str, Change] = {
     "acceleration 30% high": _scaled(1, 1.3),
     "steps of 0.01 rad/s and 0.15 m/s²": _quantised(0.01, 0.15),
     "a second IMU on the topic": _second_imu,
+    "50 Hz samples, stamped as 100 Hz": lambda t, x: (t[: len(x[::2])], x[::2]),
 }
 WRONG_SET_UPS: dict[str, Change] = {
     "gyro in deg/s": _scaled(180 / np.pi, 1),
@@ -163,6 +170,7 @@ WRONG_SET_UPS: dict[str, Change] = {
     "turned 90° about z": lambda t, x: (t, x[:, [1, 0, 2, 4, 3, 5]] * [-1, 1, 1, -1, 1, 1]),
     "upside down": lambda t, x: (t, x * [1, -1, -1, 1, -1, -1]),
     "half rate": lambda t, x: (t[::2], x[::2]),
+    "gyro and acceleration in turn": _sensors_in_turn,
 }
 DISORDER: dict[str, Change] = {"a fifth swapped with a neighbour": _swapped, "every seventh sent twice": _doubled}
 STREAMS: dict[str, Change] = {"bursts": _bursts(0.045), "0.5% lost": _lossy(0.005)} | {
@@ -173,6 +181,8 @@ ORDINARY: dict[str, Change] = {
     "200 Hz on a 2 ms tick": _then(_at(200), _polled(0.002)),
     "400 Hz on a 1 ms tick, with 50 µs of jitter": _then(_at(400), _polled(0.001, 5e-5)),
     "100 Hz on an 8 ms tick": _polled(0.008),
+    "125 Hz on a 10 ms tick": _then(_at(125), _polled(0.01)),
+    "125 Hz on a 10 ms tick, with 50 µs of jitter": _then(_at(125), _polled(0.01, 5e-5)),
     "104 Hz in 16 ms bursts": _then(_at(104), _bursts(0.016)),
     "104 Hz with stalls of 0.1 s": _then(_at(104), _stalls),
     "125 Hz with stalls of 0.1 s": _then(_at(125), _stalls),
@@ -182,6 +192,8 @@ ORDINARY: dict[str, Change] = {
     "a load: vibration times 1.25": _loaded(1.25),
     "a kerb every 10 s: 1 g at 8 Hz": _kerbs(),
     "a lower, slower one: 0.3 g at 4 Hz": _kerbs(0.3 * GRAVITY, 4, 0.2),
+    "a kerb of 1 g that also pitches, at 0.5 rad/s": _kerbs(pitch=0.5),
+    "a kerb of 1 g that also rolls, at 0.5 rad/s": _kerbs(roll=0.5),
 }
 # Around the limits of the stream.
 LOSSES: dict[str, Change] = {

@@ -19,6 +19,7 @@ from ..imu import (
     nearest_axis,
 )
 from ..reasons import Fault, Reason
+from .sensor import SENSOR_SECONDS
 
 # How much nearer a turned window must be before the mounting is doubted.
 TURNED_RATIO = 0.9
@@ -50,7 +51,9 @@ class Gate:
 
     def __init__(self, arrays: Arrays, signature: Signature) -> None:
         self._signature = signature
-        self._cut, self._usual = float(arrays.positive("cut")), float(arrays.positive("usual"))
+        self.cut, self._usual = float(arrays.positive("cut")), float(arrays.positive("usual"))
+        self.doubtful = float(arrays.positive("doubtful")) if "doubtful" in arrays else math.inf
+        """The mean distance from which confidence falls. Models up to format 3 have none."""
         self._gravity = arrays.numbers("gravity", 3, dtype=float)
         self._weight = float(np.linalg.norm(self._gravity))
         self._least_cosine = math.cos(math.radians(float(arrays.positive("max_tilt"))))
@@ -74,15 +77,39 @@ class Gate:
         return faults
 
     def _cause(self, spectral: Array, distance: float, turned: list[float]) -> Fault | None:
-        if min(turned) < min(TURNED_RATIO * distance, self._cut):
+        if min(turned) < min(TURNED_RATIO * distance, self.cut):
             return Reason.TURNED.fault(yaw=TURNS[turned.index(min(turned))])
-        if distance <= self._cut:
+        if distance <= self.cut:
             return None
         rms = SPECTRAL.columns["rms"]
         excess = spectral[rms] - self._signature.mean[rms]
         if np.median(excess[GYRO]) - np.median(excess[ACCELERATION]) > math.log(DEGREES_RATIO):
             return Reason.IN_DEGREES.fault()
-        return (Reason.OTHER_ROBOT if distance > OTHER_ROBOT_RATIO * self._cut else Reason.UNFAMILIAR).fault()
+        return (Reason.OTHER_ROBOT if distance > OTHER_ROBOT_RATIO * self.cut else Reason.UNFAMILIAR).fault()
+
+
+class DistanceCheck:
+    """Windows that stay near the gate's threshold for seconds are not to be trusted, though many of them pass."""
+
+    def __init__(self, gate: Gate, hop_seconds: float) -> None:
+        self._doubtful, self._cut, self._memory = gate.doubtful, gate.cut, math.exp(-hop_seconds / SENSOR_SECONDS)
+        self.reset()
+
+    def reset(self) -> None:
+        self._mean = self._weight = 0.0
+
+    def wait(self) -> None:
+        self._weight *= self._memory
+
+    def refuse(self) -> None:
+        """However far a refused window is, it counts as at the threshold, so that a bump is soon forgotten."""
+        self.update(self._cut)
+
+    def update(self, distance: float) -> float:
+        """The chance that the sensor is sound. It falls to nothing as the running mean nears the threshold."""
+        self._weight = self._memory * self._weight + 1
+        self._mean = min(self._mean + (distance - self._mean) / self._weight, self._cut)
+        return (self._cut - self._mean) / (self._cut - self._doubtful) if self._mean > self._doubtful else 1.0
 
 
 @cache

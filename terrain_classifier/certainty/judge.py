@@ -8,7 +8,7 @@ from ..arrays import Arrays
 from ..features import CORE, Features
 from ..imu import Array
 from ..reasons import Fault, Reason
-from .gate import Gate, Signature
+from .gate import DistanceCheck, Gate, Signature
 from .novelty import Centres, NoveltyCheck, NoveltyThresholds
 from .sensor import Baseline, SensorCheck, SensorThresholds, sensor_traits
 from .smoothing import Calibration, ForwardFilter
@@ -102,15 +102,16 @@ class Judge:
         self._coefficients, self._ceilings = calibration.coefficients(smoothing), calibration.ceilings
         self._belief = ForwardFilter(len(self._ceilings), smoothing, hop_seconds, calibration.seconds_per_vote)
         self._ground, self._sensor = NoveltyCheck(limits.ground, hop_seconds), SensorCheck(limits.sensor, hop_seconds)
+        self._distance = DistanceCheck(limits.gate, hop_seconds)
         self._debouncer = Debouncer(hop_seconds, window_seconds)
 
     def reset(self) -> None:
-        for part in (self._belief, self._ground, self._sensor, self._debouncer):
+        for part in (self._belief, self._ground, self._sensor, self._distance, self._debouncer):
             part.reset()
 
     def wait(self) -> None:
         """A hop passes without a window to judge, and all evidence ages."""
-        for part in (self._belief, self._ground, self._sensor):
+        for part in (self._belief, self._ground, self._sensor, self._distance):
             part.wait()
 
     def stand(self) -> None:
@@ -125,6 +126,7 @@ class Judge:
             return self._debouncer.update(fault)
         self._belief.wait()
         self._ground.wait()
+        self._distance.refuse()
         return self._debouncer.update(self._sensor.explain(fault, departures))
 
     def update(self, seen: Observation) -> list[float] | Fault:
@@ -132,10 +134,11 @@ class Judge:
         self._belief.update(seen.vote)
         leader = self._belief.leader
         sound, taught = self._sensor.update(seen.departures), self._ground.update(leader, seen.vote, seen.offsets)
+        near = self._distance.update(seen.distance)
         if isinstance(sound, Fault):
             return self._debouncer.update(sound)
         self._debouncer.wait()
         if isinstance(taught, Fault):
             return taught
-        scale = sound * taught * self._ceilings[leader]
+        scale = min(sound, near) * taught * self._ceilings[leader]
         return [scale * share for share in self._belief.calibrated(self._coefficients)]

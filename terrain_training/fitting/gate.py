@@ -26,6 +26,9 @@ def with_loads(covariance: Array, response: Array) -> Array:
 
 # The gate refuses this share of good windows, and looks for a turned IMU in this share.
 REFUSED_SHARE, UNUSUAL_SHARE = 0.0125, 0.4
+# Confidence falls once the mean distance has gone this share of the way from the second threshold to the first.
+# On BorealTC, it does so in 2% of good windows.
+DOUBTFUL_SHARE = 0.6
 TILT_MARGIN = 10.0
 
 
@@ -42,9 +45,11 @@ def fit_signature(spectral: Array) -> dict[str, Array]:
 def gate_limits(held_out: HeldOut) -> dict[str, Array]:
     gravity = held_out.gravities.mean(axis=0)
     tilt = np.quantile(angle_between(held_out.gravities, gravity), 0.999)
+    cut, usual = np.quantile(held_out.distances, [1 - REFUSED_SHARE, 1 - UNUSUAL_SHARE])
     return {
-        "cut": np.quantile(held_out.distances, 1 - REFUSED_SHARE),
-        "usual": np.quantile(held_out.distances, 1 - UNUSUAL_SHARE),
+        "cut": cut,
+        "usual": usual,
+        "doubtful": usual + DOUBTFUL_SHARE * (cut - usual),
         "gravity": gravity,
         "max_tilt": np.clip(tilt + TILT_MARGIN, MOUNTING_TOLERANCE, 180),
     }

@@ -7,6 +7,7 @@ import pytest
 
 from terrain_classifier.arrays import Arrays
 from terrain_classifier.certainty import Judge, Observation, Outlier
+from terrain_classifier.certainty.gate import Gate
 from terrain_classifier.certainty.novelty import NoveltyThresholds
 from terrain_classifier.certainty.sensor import SensorThresholds
 from terrain_classifier.certainty.smoothing import Calibration, ForwardFilter
@@ -18,6 +19,10 @@ ARRAYS = {
     "calibration.coefficients": [[0.5, 0.5, 0]],
     "calibration.seconds_per_vote": SECONDS_PER_VOTE,
     "calibration.ceilings": [1, 1, 0.7],
+    "gate.usual": 20,
+    "gate.cut": 30,
+    "gate.gravity": [0, 0, 9.81],
+    "gate.max_tilt": 35,
     "ground.coefficients": [1, -4, 2],
     "ground.strange_below": 0.05,
     "ground.shifts": [0, 0, 0],
@@ -52,6 +57,7 @@ def stop(seconds):
 def judged(findings, all_taught=False, changes=None):
     arrays = {name: np.array(values) for name, values in (ARRAYS | (changes or {})).items()}
     limits = SimpleNamespace(
+        gate=Gate(Arrays(arrays, "gate"), signature=None),
         calibration=Calibration(Arrays(arrays, "calibration"), classes=3),
         ground=NoveltyThresholds(Arrays(arrays, "ground"), 3, all_taught),
         sensor=SensorThresholds(Arrays(arrays, "sensor"), width=3),
@@ -79,6 +85,26 @@ def test_more_smoothing_is_steadier_and_later():
 def test_firm_votes_on_taught_ground_are_sure_up_to_the_surfaces_ceiling():
     assert 0.95 < judged(seen(10))[-1][0] < 1
     assert 0.65 < judged(seen(10, leader=2))[-1][2] < 0.7
+
+
+def at_gate(seconds, distance):
+    return [each._replace(distance=distance) for each in seen(seconds)]
+
+
+def sure(findings):
+    outcomes = judged(findings, changes={"gate.doubtful": 26})
+    return [not isinstance(each, Fault) and each[0] >= 0.8 for each in outcomes]
+
+
+def test_windows_that_stay_near_the_gates_threshold_are_never_sure():
+    assert not any(sure(at_gate(10, 28))) and not any(sure((misfits(1) + at_gate(HOP, 24)) * 10))
+    assert sure(at_gate(10, 25))[-1] and sure(at_gate(10, 28) + at_gate(3, 20))[-1]
+    assert judged(at_gate(10, 28))[-1][0] > 0.95, "an earlier model has no such threshold"
+
+
+def test_a_bump_near_the_gates_threshold_or_beyond_it_leaves_no_doubt():
+    assert all(sure(at_gate(10, 20) + at_gate(WINDOW, 29) + at_gate(2, 20))[hops(5) :])
+    assert sure(at_gate(10, 20) + misfits(WINDOW) + at_gate(HOP, 20))[-1]
 
 
 def test_doubt_of_the_ground_goes_to_no_other_surface():
