@@ -41,7 +41,7 @@ class Timing(NamedTuple):
 def measure(stamps: Array) -> Timing:
     """The timing of (n,) stamps that span some time and hold no jump."""
     intervals = stamps[1:] - stamps[:-1]
-    mean = (stamps[-1] - stamps[0]) / len(intervals)
+    mean = (stamps.item(-1) - stamps.item(0)) / len(intervals)
     if least(intervals) <= 0.5 * mean:
         return _by_pace(stamps - stamps[0])
     # A long last interval may be a stall whose burst is still to come; the next window will tell.

@@ -113,7 +113,7 @@ class Stream:
 
     def _settle(self) -> Window | None:
         """Puts the fresh samples in order. If their stamps are at fault, returns the window that says so."""
-        stamp, end, resets = float(self._buffer.stamps[-1]), self._buffer.pushed, self.resets
+        stamp, end, resets = self._buffer.stamps.item(-1), self._buffer.pushed, self.resets
         fault = self._timeline.settle(int(self._window * self._rate.ratio))
         if not fault:
             return None
@@ -131,11 +131,12 @@ class Stream:
         buffer, held = self._buffer, self._timeline.count - self._next_cut
         stop = len(buffer) - held
         stamps = buffer.stamps[:stop]
-        settled = stamps[-1] - stamps[0] >= self._settling or stop >= self._capacity
+        stamp = stamps.item(-1)
+        settled = stamp - stamps.item(0) >= self._settling or stop >= self._capacity
         outcome = self._samples_or_fault(stamps, buffer.samples[:stop]) if settled else self._filling
         samples, fault = (None, outcome) if isinstance(outcome, Fault) else (outcome, None)
-        indices = buffer.indices[:stop][-raw_length(self._window, self._rate.ratio) :]
-        window = Window(float(stamps[-1]), samples, fault, int(least(indices)), buffer.pushed, int(indices[-1]), False)
+        indices = buffer.indices[max(0, stop - raw_length(self._window, self._rate.ratio)) : stop]
+        window = Window(stamp, samples, fault, int(least(indices)), buffer.pushed, indices.item(-1), False)
 
         this_cut, self._next_cut = self._next_cut, self._cut_after(self._next_cut)
         if settled:
@@ -143,14 +144,15 @@ class Stream:
         return window
 
     def _samples_or_fault(self, stamps: Array, samples: Array) -> Array | Fault:
-        if stamps[-1] - stamps[0] < NO_TIME:
+        seconds = stamps.item(-1) - stamps.item(0)
+        if seconds < NO_TIME:
             return Reason.STAMPS_STUCK.fault()
         timing = measure(stamps)
-        self._rate.follow(float(stamps[-1]), timing)
+        self._rate.follow(stamps.item(-1), timing)
         self._count_lost(stamps, timing.steps)
         needed = raw_length(self._window, self._rate.ratio)
         if len(stamps) < needed:
-            return (self._rate.out_of_range() if stamps[-1] - stamps[0] > 1 else None) or self._filling
+            return (self._rate.out_of_range() if seconds > 1 else None) or self._filling
         self._filling = FILLING
 
         raw = samples[-needed:]
