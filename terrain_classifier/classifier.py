@@ -22,8 +22,6 @@ from .stream import Stream, Window
 Finding = Fault | Motion | Outlier | Observation
 """That the samples are unusable, that the robot is not moving, that the gate refuses, or what the model sees."""
 _MOTIONS = list(Motion)
-# Spectra of fewer samples scatter more. The gate allows for that by this power of the share that is kept.
-SCATTER_EXPONENT = 0.25
 
 
 class Reading(NamedTuple):
@@ -45,9 +43,12 @@ def read_windows(model: Model, windows: Sequence[Window], rotation: Array | None
 
 def _findings_and_roughness(model: Model, windows: Array, rotation: Array | None) -> list[tuple[Finding, float]]:
     windows = windows if rotation is None else windows @ rotation
-    findings = _findings(model, windows)
+    findings = _findings(model, windows, [1.0] * len(windows))
     # A refused window gets a second look without its jolt, if it has one. It must then pass on what is left.
-    refused = [row for row, finding in enumerate(findings) if isinstance(finding, Outlier)]
+    # No jolt explains why a window fits better when it is turned.
+    refused = [
+        row for row, each in enumerate(findings) if isinstance(each, Outlier) and each.fault.reason is not Reason.TURNED
+    ]
     calmed = {row: calm for row in refused if (calm := without_jolt(windows[row])) is not None}
     if calmed:
         repeated = np.array([np.resize(calm, windows.shape[1:]) for calm in calmed.values()])
@@ -58,8 +59,8 @@ def _findings_and_roughness(model: Model, windows: Array, rotation: Array | None
     return list(zip(findings, roughness(windows, model.rate).tolist(), strict=True))
 
 
-def _findings(model: Model, windows: Array, kept: Sequence[float] = ()) -> list[Finding]:
-    """`kept` is the share of each window's samples that are distinct, if the rest repeat them."""
+def _findings(model: Model, windows: Array, kept: Sequence[float]) -> list[Finding]:
+    """`kept` is the share of each window's samples that are distinct. The rest repeat them."""
     gate, gravities = model.limits.gate, mean_acceleration(windows)
     motions = motion_states(windows, model.stillness).tolist()
     findings: list[Finding] = [
@@ -69,12 +70,8 @@ def _findings(model: Model, windows: Array, kept: Sequence[float] = ()) -> list[
     if moving := [row for row, finding in enumerate(findings) if finding is Motion.MOVING]:
         features = describe(windows[moving], model.blocks)
         observations = model.observe(features, gravities[moving])
-        if kept:
-            observations = [
-                seen._replace(distance=seen.distance * kept[row] ** SCATTER_EXPONENT)
-                for row, seen in zip(moving, observations, strict=True)
-            ]
-        refusals = gate.unfamiliar(features[CORE], [seen.distance for seen in observations])
+        distances = [seen.distance for seen in observations]
+        refusals = gate.unfamiliar(features[CORE], distances, [kept[row] for row in moving])
         for row, refusal, seen in zip(moving, refusals, observations, strict=True):
             findings[row] = Outlier(refusal, seen.departures) if refusal else seen
     return findings

@@ -26,6 +26,8 @@ TURNED_RATIO = 0.9
 TURNS = (90, 180, -90)
 # A window this many times farther than the limit is hardly from the same robot.
 OTHER_ROBOT_RATIO = 1.4
+# Spectra of fewer samples scatter more, so the limit is divided by this power of the share of a window that is kept.
+SCATTER_EXPONENT = 0.25
 
 
 class Signature:
@@ -68,24 +70,26 @@ class Gate:
             faults[row] = faults[row] or Reason.TILTED.fault(**axes)
         return faults
 
-    def unfamiliar(self, spectral: Array, distances: Sequence[float]) -> list[Fault | None]:
-        """For each of (n, spectral features) and its distance: why it does not fit the model, if so."""
+    def unfamiliar(self, spectral: Array, distances: Sequence[float], kept: Sequence[float]) -> list[Fault | None]:
+        """For each of (n, spectral features), its distance and the share kept: why it does not fit the model, if so."""
         faults: list[Fault | None] = [None] * len(spectral)
         if unusual := [row for row, distance in enumerate(distances) if distance > self._usual]:
             for row, turned in zip(unusual, self._signature.turned_distances(spectral[unusual]).tolist(), strict=True):
-                faults[row] = self._cause(spectral[row], distances[row], turned)
+                faults[row] = self._cause(
+                    spectral[row], distances[row], turned, self.cut / kept[row] ** SCATTER_EXPONENT
+                )
         return faults
 
-    def _cause(self, spectral: Array, distance: float, turned: list[float]) -> Fault | None:
-        if min(turned) < min(TURNED_RATIO * distance, self.cut):
+    def _cause(self, spectral: Array, distance: float, turned: list[float], cut: float) -> Fault | None:
+        if min(turned) < min(TURNED_RATIO * distance, cut):
             return Reason.TURNED.fault(yaw=TURNS[turned.index(min(turned))])
-        if distance <= self.cut:
+        if distance <= cut:
             return None
         rms = SPECTRAL.columns["rms"]
         excess = spectral[rms] - self._signature.mean[rms]
         if np.median(excess[GYRO]) - np.median(excess[ACCELERATION]) > math.log(DEGREES_RATIO):
             return Reason.IN_DEGREES.fault()
-        return (Reason.OTHER_ROBOT if distance > OTHER_ROBOT_RATIO * self.cut else Reason.UNFAMILIAR).fault()
+        return (Reason.OTHER_ROBOT if distance > OTHER_ROBOT_RATIO * cut else Reason.UNFAMILIAR).fault()
 
 
 class DistanceCheck:
@@ -101,15 +105,13 @@ class DistanceCheck:
     def wait(self) -> None:
         self._weight *= self._memory
 
-    def refuse(self) -> None:
-        """However far a refused window is, it counts as at the threshold, so that a bump is soon forgotten."""
-        self.update(self._cut)
-
     def update(self, distance: float) -> float:
         """The chance that the sensor is sound. It falls to nothing as the running mean nears the threshold."""
         self._weight = self._memory * self._weight + 1
-        self._mean = min(self._mean + (distance - self._mean) / self._weight, self._cut)
-        return (self._cut - self._mean) / (self._cut - self._doubtful) if self._mean > self._doubtful else 1.0
+        # No window counts as farther than the threshold, so that a bump is soon forgotten.
+        self._mean += (min(distance, self._cut) - self._mean) / self._weight
+        margin, full_margin = max(self._cut - self._mean, 0.0), self._cut - self._doubtful
+        return margin / full_margin if margin < full_margin else 1.0
 
 
 @cache

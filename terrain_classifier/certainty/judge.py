@@ -126,7 +126,7 @@ class Judge:
             return self._debouncer.update(fault)
         self._belief.wait()
         self._ground.wait()
-        self._distance.refuse()
+        self._distance.update(math.inf)
         return self._debouncer.update(self._sensor.explain(fault, departures))
 
     def update(self, seen: Observation) -> list[float] | Fault:
