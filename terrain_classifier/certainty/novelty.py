@@ -71,7 +71,7 @@ class NoveltyThresholds:
         # Only format 3 lowers that probability further: its log odds by the leader, and the whole by a factor.
         self.shifts: list[float] = [0.0] * classes
         self.ceiling = 1.0
-        if "shifts" in arrays:
+        if "shifts" in arrays or "ceiling" in arrays:
             self.shifts = arrays.numbers("shifts", classes, dtype=float).tolist()
             self.ceiling = float(arrays.between("ceiling", low=0, high=1))
         if all_taught:

@@ -124,7 +124,7 @@ class StopMemory:
 
 
 # Seconds for which `low_confidence` keeps a limit that no estimate supports at `high_confidence`.
-BENEFIT_OF_DOUBT = 5.0
+BENEFIT_OF_DOUBT = 10.0
 
 _RESERVED = {NO_DATA: Cause.NO_DATA, UNKNOWN: Cause.UNKNOWN, STATIONARY: Cause.STATIONARY}
 _WEIGHED = (Cause.DOUBT, Cause.STRICTER_SURFACE, Cause.CONFIDENT, Cause.RESUMED)

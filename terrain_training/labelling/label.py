@@ -11,7 +11,7 @@ from terrain_classifier.model import Model
 
 from ..classify import estimates_of
 from ..messages import say, say_all
-from ..outputs import check_folder, is_edited, write_folder
+from ..outputs import check_folder, check_own_page, is_edited, write_folder
 from ..recordings import ReadOptions, Recording
 from ..recordings.collect import read_whole
 from ..recordings.health import unit_warnings
@@ -20,7 +20,7 @@ from ..recordings.label_table import label_rows
 from .draft import Draft, Given, as_table, draft, given_in, why_no_draft
 from .page import render
 
-PAGE_FILE = "index.html"
+PAGE_FILE, PAGE_TITLE = "index.html", "Terrain labels"
 
 
 class Written(NamedTuple):
@@ -41,6 +41,7 @@ def label(
     def estimate(recording: Recording) -> list[Estimate]:
         return estimates_of(recording, Classifier(model, mounting_rpy=mounting_rpy)) if model else []
 
+    check_own_page(folder / PAGE_FILE, PAGE_TITLE)
     check_folder(folder, [PAGE_FILE], [], force)
     surfaces, recordings = model.labels if model else (), read_whole(data, options)
     if options.label_folder is None:

@@ -54,7 +54,8 @@ def map_site(
     if not tracks:
         say_all(notes)
         raise InputError("there is nothing to map, as said above")
-    unreliable = held_back(robot.profiles, ModelCard.of(model))
+    # The map goes by the votes, so its mistakes are those that no doubt of the ground would catch.
+    unreliable = held_back(robot.profiles, ModelCard.of(model.assuming(all_ground_taught=True)))
     surfaces = SurfaceMap(tracks, robot.speed, unreliable)
     notes += [*_doubts(surfaces, model, robot, sorted(unreliable)), *surfaces.overruled_labels()]
     say_all(notes)
@@ -116,6 +117,8 @@ def _doubts(surfaces: SurfaceMap, model: Model, robot: Robot, unreliable: Sequen
         yield f"--gait-profiles: {', '.join(lacking)} has no profile, so it gets the cautious speed"
     if model.verdict == "unsafe":
         yield "the model's verdict is unsafe: label the routes, or train a better model"
+    if model.modest:
+        yield f"the model's mistakes on {', '.join(model.modest)} were never measured: label the routes, or check the page"
     if unreliable:
         yield f"the model may take slower ground for {', '.join(unreliable)}, so only a label makes such ground known"
     undated = [track.name for track in surfaces.tracks if not track.date]

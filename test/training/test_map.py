@@ -312,6 +312,21 @@ def test_a_file_that_is_not_nav2s_or_a_bad_namespace_is_refused(map_of, tmp_path
     assert "not a ROS namespace" in map_of(tmp_path, "--namespace", "my robot")[2]
 
 
+def test_a_mistake_that_only_doubt_would_catch_keeps_the_map_from_knowing_that_surface(
+    map_of, tmp_path, drive, shipped
+):
+    mistakes = {"alone": {}, "all_ground_taught": {"ice": {"asphalt": 0.2}}}
+    Model(shipped.header | {"mistakes": mistakes}, shipped.arrays).save(tmp_path / "weak.npz")
+    status, _, messages = map_of(drive, "--model", tmp_path / "weak.npz")
+    assert status == 0 and "slower ground for asphalt" in messages and cells_at(tmp_path, (3, 2)) == [0]
+
+
+def test_the_map_page_is_never_replaced_by_the_labelling_page(map_of, terrain, tmp_path, drive):
+    assert map_of(drive)[0] == 0
+    status, _, messages = terrain("label", drive, "-o", tmp_path / "map", "--force")
+    assert status == 1 and "another folder" in messages
+
+
 def test_the_labelling_page_is_never_replaced(map_of, terrain, tmp_path, drive):
     assert terrain("label", drive, "-o", tmp_path / "map")[0] == 0
     before = (tmp_path / "map" / "index.html").read_bytes()

@@ -121,7 +121,7 @@ def test_each_papers_method_gives_a_model_that_runs(terrain, tmp_path, options):
 
 def test_shuffled_windows_are_marked_optimistic_everywhere(terrain, small):
     out = terrain("evaluate", small, "--split", "windows")[1]
-    assert "OPTIMISTIC" in out and "gain? (optimistic)" in out
+    assert "OPTIMISTIC" in out and "cautious? (optimistic)" in out
 
 
 def test_one_recording_per_surface_is_scored_on_separated_blocks(terrain, tmp_path):
@@ -130,7 +130,7 @@ def test_one_recording_per_surface_is_scored_on_separated_blocks(terrain, tmp_pa
         train, test = (examples.facts["end"][side & (examples.y == 0)] for side in (split.train, split.test))
         assert np.abs(train[:, None] - test).min() > 1.5 * examples.cutter.window
     status, out, _ = terrain("train", tmp_path / "data", "-o", tmp_path / "model.npz")
-    assert status == 0 and "OPTIMISTIC" in out and "1. a, at its usual speeds" in out
+    assert status == 0 and "OPTIMISTIC" in out and re.search(r"\| a +\| its usual speeds", out)
     assert "(optimistic)" in terrain("inspect", tmp_path / "model.npz")[1]
 
 
