@@ -118,7 +118,7 @@ def _doubts(surfaces: SurfaceMap, model: Model, robot: Robot, unreliable: Sequen
     if model.verdict == "unsafe":
         yield "the model's verdict is unsafe: label the routes, or train a better model"
     if model.modest:
-        yield f"the model's mistakes on {', '.join(model.modest)} were never measured: label the routes, or check the page"
+        yield f"the model's mistakes on {', '.join(model.modest)} were never measured: label the routes"
     if unreliable:
         yield f"the model may take slower ground for {', '.join(unreliable)}, so only a label makes such ground known"
     undated = [track.name for track in surfaces.tracks if not track.date]
