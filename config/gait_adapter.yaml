@@ -5,7 +5,8 @@
     cap_to_trained_speeds: true  # false: profiles may go faster than the model's training covered
     allow_unsafe_model: false    # true: the model's known mistakes hold no surface back
     trust_site_map: false        # true: site_limit may raise the limit too, unless the IMU disagrees
-    plausible: 0.15              # stricter surfaces that are together this probable tighten the limits
+    plausible: 0.13              # stricter surfaces that are together this probable tighten the limits
+    plausible_on_map: 0.17       # the same on a trusted map, as a share of the named surfaces' probability
     low_confidence: 0.3          # summed probability needed to keep a profile
     high_confidence: 0.8         # summed probability needed to relax to one ...
     relax_after: 1.0             # ... for this many seconds

@@ -76,7 +76,7 @@ class Reason(Enum):
     FILTERED = (
         UNKNOWN,
         "the {sensor} has lost part of its spectrum since training, as if filtered",
-        "restore the driver's filter settings, or train again",
+        "restore the driver's filter settings, or after a change of payload train again",
     )
     NOISY = (
         UNKNOWN,

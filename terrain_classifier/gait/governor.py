@@ -16,12 +16,13 @@ from .profiles import Profile, Profiles, loosest, strictest
 
 @dataclass(frozen=True)
 class Thresholds:
-    plausible: float = 0.15
+    plausible: float = 0.13
     low_confidence: float = 0.3
     high_confidence: float = SURE
     relax_after: float = 1.0
     classifier_timeout: float = 1.0
     trust_site_map: bool = False
+    plausible_on_map: float = 0.17
 
 
 class Cause(Enum):
@@ -37,7 +38,7 @@ class Cause(Enum):
     NO_DATA = "the classifier has no usable IMU data"
     UNKNOWN = "the classifier does not know this ground"
     STATIONARY = "the robot is not moving"
-    WAITING = "the classifier has not been sure for long enough"
+    WAITING = "waiting for the classifier to be sure"
     DOUBT = "the classifier is unsure"
     STRICTER_SURFACE = "a stricter surface is plausible"
     CONFIDENT = "the ground allows it"
@@ -295,7 +296,8 @@ class Governor:
             named = Chances(among_named(results), self._by_mapped_surface, self._cautious)
             if fresh:
                 self._map.forget_older(now, self.thresholds.relax_after)
-            self._map.hold(now, named.demanded(self.thresholds.plausible) or self._cautious, Cause.MAP_CONTRADICTED)
+            slower = named.demanded(self.thresholds.plausible_on_map)
+            self._map.hold(now, slower or self._cautious, Cause.MAP_CONTRADICTED)
 
     def _relax(self, now: float, supported: CappedProfile) -> None:
         if (before_stop := self._stop.resumable(now)) is not None:

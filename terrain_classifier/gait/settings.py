@@ -27,6 +27,7 @@ class AdapterSettings:
     allow_unsafe_model: bool = parameter(False, "Let the model's known mistakes hold no surface back", live=True)
     trust_site_map: bool = parameter(False, "Let site_limit raise the limit too, unless the IMU disagrees", live=True)
     plausible: float = _share(Thresholds.plausible, "Stricter surfaces that are together this probable tighten")
+    plausible_on_map: float = _share(Thresholds.plausible_on_map, "The same on a trusted map, among named surfaces")
     low_confidence: float = _share(Thresholds.low_confidence, "Summed probability needed to keep a profile")
     high_confidence: float = _share(Thresholds.high_confidence, "Summed probability needed to relax to a profile")
     relax_after: float = _seconds(Thresholds.relax_after, "Seconds of high confidence to relax", least=0)

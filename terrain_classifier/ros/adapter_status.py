@@ -80,15 +80,20 @@ class Problem(Enum):
     )
     # Notes on what the user may well have meant. They are logged, and leave the status as it is.
     UNSAFE_ALLOWED = OK, "the verdict on model {id} is unsafe, and allow_unsafe_model lets it raise limits"
-    HELD_BACK = OK, "slower ground is often taken for these, so they get its profile: {names}. Record more of both"
+    HELD_BACK = OK, "slower ground is often taken for these, so off a trusted map they get its profile: {names}"
+    NO_SITE_LIMIT = (
+        OK,
+        "no value has come on {topic}. If the robot is on its map, restart Nav2: it sends each only once",
+    )
     NOT_IN_MODEL = OK, "the model lacks {names}, so these profiles are never used"
     WITHOUT_PROFILE = OK, "there is no profile for {names}, which get the cautious one"
-    MODEST = OK, "the model is never sure of {names}, so the gait stays cautious there: record more drives"
+    MODEST = OK, "the model is never sure of {names}, so only a trusted map raises the limit there: record more drives"
     NOT_ANNOUNCED = OK, "the classifier announces no model on {topic}, so no limit is held to trained speeds"
     WITHOUT_SPEEDS = OK, "the model knows no trained speeds for {names}, so they cap no limit: train with odometry"
     CAPPED = (
         OK,
-        "held to the trained speeds: {caps}. To lift that, drive {remedy} and train again, "
+        "held to the trained speeds: {caps}. On a trusted map, only a surface's own count. "
+        "To lift that, drive {remedy} and train again, "
         "or set cap_to_trained_speeds to false",
     )
     TURNS_CAPPED = OK, "held to the trained turn rates: {caps}. To lift that, turn {remedy} and train again"
@@ -109,6 +114,7 @@ class AdapterStatus:
         self.results: Results = []
         self.command_type = self.limiting_topic = ""
         self._cautious_for, self._counted_at = RecentShares[Cause | None](), time.monotonic()
+        self._counted_under = adapter.governor.card
 
     def note(self, now: float, problem: Problem, **figures: object) -> None:
         """Call it for as long as the problem lasts."""
@@ -125,6 +131,8 @@ class AdapterStatus:
 
     def report(self, now: float) -> None:
         governor, elapsed, self._counted_at = self._adapter.governor, now - self._counted_at, now
+        if governor.card != self._counted_under:
+            self._cautious_for, self._counted_under = RecentShares(), governor.card
         if governor.cause is not Cause.STATIONARY:
             self._cautious_for.add(elapsed, governor.cause if governor.uncapped == governor.profiles.cautious else None)
         if self._diagnostics.is_due(now):

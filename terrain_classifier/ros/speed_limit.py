@@ -28,8 +28,10 @@ class IncomingLimit:
         self.refused: float | None = None
         self.is_current = False
         """Whether its publisher is still there."""
+        self.was_heard = False
 
     def receive(self, message: Any) -> None:
+        self.was_heard = True
         if message.speed_limit >= 0:
             self.value, self.is_percent = message.speed_limit or math.inf, message.percentage
             self.refused, self.is_current = None, True
@@ -101,6 +103,8 @@ class SpeedLimits:
                 yield Problem.PERCENT_OF_WHAT, {"topic": limit.topic}
             if limit.refused is not None:
                 yield Problem.BAD_SPEED_LIMIT, {"value": limit.refused, "topic": limit.topic}
+        if not self._site.was_heard and self._node.count_publishers(self._site.topic):
+            yield Problem.NO_SITE_LIMIT, {"topic": self._site.topic}
         if self._rival_limit:
             nodes = {each.node_name for each in self._node.get_publishers_info_by_topic(OUTPUT)} - {
                 self._node.get_name()

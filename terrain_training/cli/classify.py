@@ -25,7 +25,9 @@ from ..recordings.sources import Source, find_sources
 
 
 def run(arguments: Namespace) -> None:
-    options = replace(chosen(vars(arguments), ReadOptions), imu_only=True)
+    # A recording's own labels take time to read, and only the gain or a request needs them.
+    with_labels = arguments.gait_profiles or arguments.gait_params or arguments.label_column or arguments.label_topic
+    options = replace(chosen(vars(arguments), ReadOptions), imu_only=not with_labels)
     sources = [source for source in find_sources(arguments.recordings, options.labels) if source.readable]
     if not sources:
         raise InputError(f"{', '.join(map(str, arguments.recordings))} holds no bag or table: name a recording")
@@ -139,7 +141,7 @@ def as_rows(estimates: Sequence[Estimate], labels: Sequence[str], with_roughness
 
 
 def _agreement(estimates: Sequence[Estimate], truth: Sequence[str]) -> str:
-    """How many of the estimates that name a surface match --labels."""
+    """How many of the estimates that name a surface match the labels."""
     matches = [each.label == label for each, label in zip(estimates, truth, strict=True) if label and not each.reason]
     return f"; {sum(matches) / len(matches):.0%} of the named surfaces match the labels" if matches else ""
 

@@ -98,7 +98,7 @@ def training_examples(
     require_enough(examples)
     examples = _with_features(examples, options.recipe.blocks if with_features else (), options.jobs)
     say(
-        f"{len(examples.recordings)} recordings from {len(np.unique(examples.drive))} drives, of "
+        f"{len(examples.recordings)} labelled stretches from {len(np.unique(examples.drive))} drives, of "
         f"{', '.join(examples.classes)} at {examples.cutter.rate:g} Hz: {examples.disjoint.sum()} windows, "
         f"of which {(examples.disjoint & ~examples.moving).sum()} are still and left out of training"
     )

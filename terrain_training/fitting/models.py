@@ -56,7 +56,7 @@ def leave_surfaces_out(examples: Examples, mask: Array, vote: Vote, options: Tra
 def fit_models(examples: Examples, nested_splits: Sequence[NestedSplit], options: TrainOptions) -> list[Model]:
     fits = cross_fit(examples, nested_splits, options)
     tasks = [partial(_assemble, examples, *each, options) for each in zip(nested_splits, fits, strict=True)]
-    return run_tasks(tasks, options.jobs, "weighing the members and calibrating")
+    return run_tasks(tasks, options.jobs, "finding the weights and thresholds")
 
 
 def _assemble(examples: Examples, nested: NestedSplit, fit: Fit, options: TrainOptions) -> Model:

@@ -61,9 +61,7 @@ SCORE_WEIGHTS = np.array([1.0, -1.2])
 # The probability of taught ground is SURE at the threshold, and gains this much in log odds for each unit of score.
 SLOPE = 1.3
 # The threshold is the lowest at which the surfaces that were left out are sure this often, on average.
-SURE_WHEN_LEFT_OUT = 0.135
-# A few surfaces may all differ widely, which says nothing of the next one. So the search starts here.
-LOWEST_THRESHOLD = 0.5
+SURE_WHEN_LEFT_OUT = 0.12
 # Two surfaces leave none to leave out. They get about what the trial gives models of three.
 THRESHOLD_FOR_TWO = 2.5
 # Ground is strange below this quantile of the taught ground's scores, and this probability of being taught.
@@ -96,8 +94,9 @@ class Trace(NamedTuple):
 def novelty_threshold(left_out: Sequence[Trace]) -> float:
     if not left_out:
         return THRESHOLD_FOR_TWO
-    highest = max(LOWEST_THRESHOLD, *(each.score.max() for each in left_out))
-    for threshold in np.linspace(LOWEST_THRESHOLD, highest + 1, 200).tolist():
+    scores = np.concatenate([each.score for each in left_out])
+    # From the median up, since a trial that is never sure says nothing of how low the threshold may be.
+    for threshold in np.linspace(np.median(scores), scores.max() + 1, 200).tolist():
         if np.mean([each.is_sure(threshold).mean() for each in left_out]) <= SURE_WHEN_LEFT_OUT:
             break
     return threshold

@@ -154,6 +154,12 @@ def _walk(path: Path, seen: set[Path]) -> Iterator[Path]:
                 yield from _walk(child, seen | {path.resolve()})
 
 
+def _is_unfinished_bag(folder: Path, in_a_folder: bool) -> bool:
+    """The recorder names a bag's parts after its folder. That may still be a surface, unless it has a digit."""
+    named_alike = any(child.name.startswith(f"{folder.name}_") for child in folder.iterdir())
+    return named_alike and (in_a_folder or bool(re.search(r"\d", folder.name)))
+
+
 def _source(path: Path, root: Path, among_several: bool) -> Source:
     own_name, inside = root.resolve().name, path.relative_to(root).parts
     # Given one of several folders of recordings, as in `terrain train ice/ snow/`, its name is the surface.
@@ -163,6 +169,6 @@ def _source(path: Path, root: Path, among_several: bool) -> Source:
     if path == root:
         return Source(path, path.name or own_name, outside if may_be_surface else (), True)
     folders = inside[:-1] or outside
-    if may_be_surface and not (folders and any(child.name.startswith(f"{path.name}_") for child in path.iterdir())):
+    if may_be_surface and not _is_unfinished_bag(path, in_a_folder=bool(folders)):
         folders = inside
     return Source(path, "/".join(outside + inside), folders, _format_of(path) is not None)

@@ -32,7 +32,12 @@ td, th { padding: .4em .5em; border-bottom: 1px solid #dde; text-align: right }
 :is(td, th):first-child { text-align: left; position: sticky; left: 0; background: white; min-width: 6em;
   max-width: 35vw; overflow-wrap: anywhere }
 .matrix :is(td, th):not(:first-child) { text-align: center }
-.key span { margin-right: 1em; display: inline-block } .key i { display: inline-block; width: 1em; height: .5em }
+.key span { margin-right: 1em; display: inline-flex; align-items: center; gap: .3em }
+.key i { flex: none; width: 1em; height: .5em }
+@media (max-width: 600px) {
+  table, .answer table { font-size: .75em } td, th, .answer :is(td, th) { padding: .3em .25em; overflow-wrap: anywhere }
+  td, th { min-width: 3.6em } :is(td, th):first-child { min-width: 5.5em }
+}
 """
 # A table with more columns takes the page's whole width.
 NARROW_COLUMNS = 6

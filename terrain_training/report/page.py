@@ -88,7 +88,8 @@ def _too_loose(assessment: Assessment) -> Table:
     ]
     note = (
         "An IMU cannot look ahead, so the robot enters each surface in the gait of the last. "
-        f"The first {SETTLING_SECONDS:g} s count as that delay; later seconds are mistakes."
+        f"The first {SETTLING_SECONDS:g} s count as that delay; later seconds are mistakes. A gait counts even where a "
+        "cap keeps its speed safe, so these shares can exceed the time that is driven too fast."
     )
     return Table("A gait too loose for the ground", header, rows, note)
 

@@ -136,7 +136,7 @@ def _speed(assessment: Assessment, brief: bool) -> Section:
         rows[MOST_SURFACES - 1 :] = [[f"and {len(rows) - MOST_SURFACES + 1} more", "", "", ""]]
     header = [
         "surface",
-        *(("top speed", "gets it") if assessment.adapter else ("trained up to", "sure and right")),
+        *(("top speed", "time at it") if assessment.adapter else ("trained up to", "sure and right")),
         "held back",
     ]
     note = f'Shares of time, from {SETTLING_SECONDS:g} s after a change. "Sure" is a confidence of {SURE:g} or more.'
@@ -169,6 +169,8 @@ def _speed_cells(assessment: Assessment, label: str) -> list[str]:
         causes.append(f"from {top.profile_speed:.2f} by the speeds driven on {top.held_by}")
     elif top.held_by:
         causes.append(f"{top.held_by} is taken for it")
+    elif not causes and label in assessment.seldom_sure:
+        causes.append("seldom sure")
     speed = "no odometry" if top.speed is None else f"{top.speed:.2f} m/s"
     # Beside "never sure", a share would only count the cautious gait.
     share = "" if top.never_sure else "not scored" if top.share is None else f"{top.share:.0%}"
@@ -177,7 +179,9 @@ def _speed_cells(assessment: Assessment, label: str) -> list[str]:
 
 def _risk(assessment: Assessment, brief: bool) -> Section:
     lines, gains, settled = [], assessment.gains, assessment.evaluation.settled
-    if gains and assessment.adapter and gains.alone.too_fast_metres is not None:
+    if assessment.evaluation.optimistic:
+        lines.append("These scores cannot tell. On new drives it may miss slow ground altogether: trust no map yet.")
+    elif gains and assessment.adapter and gains.alone.too_fast_metres is not None:
         alone, taught, mapped = (f"{each.too_fast_metres:.2f} m" for each in gains)
         slowest = listed(assessment.adapter.slowest(assessment.model.labels))
         otherwise = "" if assessment.model.all_ground_taught else f"With --all-ground-taught: {taught}. "
@@ -192,7 +196,8 @@ def _risk(assessment: Assessment, brief: bool) -> Section:
     if sure := assessment.sure_on_untaught:
         ground = "On untaught ground" if assessment.evaluation.untaught else "On a surface left out of training"
         worst, mean = max(sure, key=sure.__getitem__), np.mean(list(sure.values()))
-        lines.append(f"{ground} it is sure {mean:.0%} of the time; at worst {sure[worst]:.0%}, on {worst}.")
+        at_worst = f"; at worst {sure[worst]:.0%}, on {worst}" if sure[worst] else ""
+        lines.append(f"{ground} it is sure {mean:.0%} of the time{at_worst}.")
     if assessment.model.all_ground_taught:
         lines.append("All ground is declared taught. On any other, expect it to be sure and wrong.")
     lines += _moments(assessment, DANGEROUS, brief)
@@ -205,10 +210,10 @@ def _next_steps(assessment: Assessment, brief: bool) -> Section:
     if plan:
         lines.append(
             f"{'Then' if lines else 'Most'}: {plan[0].surface}, since {_PURPOSES[plan[0].purpose]}. "
-            "Record these as drives of their own, and train again."
+            "Record each row below as a drive of its own, and train again."
         )
     if any(step.above_profile for step in plan):
-        lines.append("* is above that surface's own limit: drive so only where a slip does no harm.")
+        lines.append("A speed marked * is above that surface's own limit: drive so only where a slip does no harm.")
     rows = [[step.surface, _speeds(step), _PURPOSES[step.purpose], _unlocks(step)] for step in plan]
     lines += _remarks(assessment)
     grid = Table("", ["drive on", "for a minute at", "because", "lifts to, m/s"], rows) if rows else None
@@ -222,7 +227,8 @@ def _speeds(step: PlannedDrive) -> str:
 
 
 def _unlocks(step: PlannedDrive) -> str:
-    return listed(f"{label} {speed:.2f}" for label, speed in step.unlocks.items())
+    alone = listed(f"{label} {speed:.2f}" for label, speed in step.unlocks.items())
+    return alone or ("only with other drives" if step.purpose is Purpose.SPEED else "")
 
 
 def _remarks(assessment: Assessment) -> Iterator[str]:

@@ -149,7 +149,9 @@ class Assessment:
     def sure_on_untaught(self) -> dict[str, float]:
         """On the test's surfaces that the model lacks; without any, as training found by leaving each surface out."""
         driven = {label: each.sure_and_wrong for label, each in self.evaluation.on_untaught.items()}
-        return driven or ({} if self.model.all_ground_taught else self.model.header.get("untaught", {}))
+        left_out = {} if self.model.all_ground_taught else self.model.header.get("untaught", {})
+        never_sure = len(self.model.modest) == len(self.model.labels)
+        return driven or (dict.fromkeys(left_out, 0.0) if never_sure else left_out)
 
     @cached_property
     def replays(self) -> list[Replay]:
@@ -308,7 +310,7 @@ class Assessment:
         elif self.adapter is None:
             mistaken = {label: sum(claims.values()) for label, claims in (self.model.mistakes or {}).items()}
             yield from ((label, Purpose.SAFETY) for label in _above(TOLERATED_MISTAKES, mistaken))
-            yield from ((label, Purpose.SURER) for label in self._seldom_sure())
+            yield from ((label, Purpose.SURER) for label in self.seldom_sure)
             yield from ((hole.surface, Purpose.COVERAGE) for hole in holes(self.model.speeds, self.model.labels))
 
     def _speed_lost(self, alone: Gain) -> dict[tuple[str, Purpose], float]:
@@ -319,7 +321,7 @@ class Assessment:
             if top.held_by:
                 need = top.held_by, Purpose.SPEED if self.is_capped(label) else Purpose.SAFETY
                 lost[need] = lost.get(need, 0.0) + wanted - speed
-            if label in self._seldom_sure():
+            if label in self.seldom_sure:
                 lost[label, Purpose.SURER] = speed - alone.mean_speeds.get(label, speed)
         return lost
 
@@ -327,7 +329,8 @@ class Assessment:
         """Whether it is the trained speeds that set this surface's top speed."""
         return label in self.caps and self.caps[label].speed == self.top_speeds[label].speed
 
-    def _seldom_sure(self) -> list[str]:
+    @cached_property
+    def seldom_sure(self) -> list[str]:
         shares = {label: top.share for label, top in self.top_speeds.items() if top.share is not None}
         return sorted((label for label, share in shares.items() if share < 0.5), key=shares.__getitem__)
 

@@ -172,7 +172,7 @@ def _score(
         rows=np.concatenate(rows),
         opinions={name: np.concatenate([own[name] for own in opinions]) for name in always_voting},
         votes=np.concatenate(votes),
-        spliced=drive_all(routes, options.jobs, "driving spliced drives", both_ways=True),
+        spliced=drive_all(routes, options.jobs, "scoring changes of surface", both_ways=True),
     )
 
 

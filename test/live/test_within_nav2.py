@@ -70,6 +70,7 @@ def test_a_site_map_only_slows_the_robot_until_it_is_trusted(ros, nav2):
         site.publish(nav2.SpeedLimit(percentage=True, speed_limit=percent))
         robot.drive(robot.moves_at(speed), twist(2.0), **scores)
 
+    robot.drive(lambda: "no_site_limit" in robot.status, twist(2.0), **unsure)
     route_server.publish(nav2.SpeedLimit(percentage=True, speed_limit=100.0))
     at(10.0, 0.1, asphalt=0.95)
     at(100.0, 0.25, **unsure)

@@ -83,8 +83,8 @@ def test_a_ruined_array_is_refused(stored, ruin):
 
 def test_a_missing_array_is_refused(stored):
     optional = {name for name in stored.arrays if not stored.refuses(stored.header, without(stored.arrays, name))}
-    # Format 1 may go without a projection.
-    assert optional <= {"view.projection"}
+    # Format 1 may go without a projection, and formats before 4 have no `doubtful`.
+    assert optional <= {"view.projection", "gate.doubtful"}
 
 
 def test_a_wrong_header_entry_is_refused_or_does_no_harm(stored):

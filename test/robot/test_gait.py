@@ -147,7 +147,7 @@ def test_between_equal_limits_the_gait_changes_only_once_the_estimates_agree():
 
 
 def test_low_confidence_keeps_a_gait_for_a_while_but_not_for_ever(trotting):
-    assert trotting.hear(10, road=0.78) == TROT
+    assert trotting.hear(25, road=0.78) == TROT
     assert trotting.hear(10, road=0.78) == CAUTIOUS
 
 

@@ -159,7 +159,7 @@ class World:
             assert speed <= cautious
         elif (total := sum(self.last_heard.values())) > 0:
             slower = sum(p for label, p in self.last_heard.items() if self.profiles.of(label).max_speed < speed)
-            assert slower / total <= self.thresholds.plausible + SLACK or speed <= cautious
+            assert slower / total <= self.thresholds.plausible_on_map + SLACK or speed <= cautious
         self.mapped += speed > cautious
 
     def check(self):

@@ -15,6 +15,7 @@ from terrain_classifier import InputError
 from terrain_training.recordings import ReadOptions, read_recording
 from terrain_training.recordings.bags import decode
 from terrain_training.recordings.collect import collect
+from terrain_training.recordings.sources import find_sources
 
 SAMPLES = rumble(0, 3, 0)
 
@@ -252,3 +253,11 @@ def test_a_database_is_read_up_to_where_it_was_cut(tmp_path):
     recording = read_recording(file)
     assert 200 < len(recording.stamps) < 300 and "cut short" in recording.notes[0]
     np.testing.assert_array_equal(recording.samples, SAMPLES[: len(recording.stamps)])
+
+
+def test_a_dated_bag_that_is_still_being_recorded_is_no_surface(tmp_path):
+    for name in ("2027-01-02_10-49-33", "grass"):
+        bag = write_bag(tmp_path / name, SAMPLES)
+        (bag / "metadata.yaml").unlink()
+        next(bag.iterdir()).rename(bag / f"{name}_0.db3")
+    assert [source.folders for source in find_sources([tmp_path])] == [(), ("grass",)]

@@ -44,6 +44,13 @@ def test_a_plot_shows_the_truth_the_mismatches_and_the_gait_when_it_is_given_the
     assert re.search(r"gain \d\.\d\d", err)
 
 
+def test_a_recordings_own_labels_give_its_gain(terrain, shipped, tmp_path):
+    header, *rows = write_csv(tmp_path / "run.csv", vibration(shipped, "asphalt", 2000)).read_text().splitlines()
+    (tmp_path / "run.csv").write_text("\n".join([f"{header},label", *(f"{row},asphalt" for row in rows)]))
+    err = terrain("classify", tmp_path / "run.csv", "--gait-profiles", ROOT / "config" / "gait_profiles.yaml")[2]
+    assert re.search(r"gain 0\.\d\d", err) and "named surfaces match" in err
+
+
 def test_a_surface_named_like_a_column_gets_a_column_of_its_own(terrain, shipped, tmp_path):
     renamed = {"labels": ["time", "p_time", "label", "roughness", "recording"], "speeds": {}, "turn_rates": {}}
     Model(shipped.header | renamed, shipped.arrays).save(model := tmp_path / "model.npz")

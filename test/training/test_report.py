@@ -180,7 +180,7 @@ def test_other_thresholds_are_forecast_from_the_adapters_parameter_file(terrain,
         section = {"profiles": str(trained.profiles), "cap_to_trained_speeds": False, "relax_after": relax_after}
         parameters.write_text(json.dumps({"gait_adapter": {"ros__parameters": section}}))
         gains.append(evaluate(data, "--gait-params", parameters)["gains"])
-    assert gains[0]["alone"]["gain"] > 0.8 > gains[1]["alone"]["gain"] and gains[1]["mapped"]["gain"] > 0.8
+    assert gains[0]["alone"]["gain"] > 0.8 > gains[1]["alone"]["gain"] and gains[0]["mapped"]["gain"] > 0.8
     assert evaluate(data)["gains"] is None
     out = terrain("classify", data / ROAD, "--model", trained.model, "--gait-params", parameters)[1].splitlines()
     assert (

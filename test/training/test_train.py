@@ -11,7 +11,7 @@ from terrain_classifier import Model
 from terrain_classifier.model.members import MEMBERS
 from terrain_training.dataset import folds
 from terrain_training.dataset.examples import training_examples
-from terrain_training.fitting import members
+from terrain_training.fitting import members, views
 from terrain_training.fitting.ensemble import fit_ensemble
 from terrain_training.fitting.sampling import interleaved_folds
 from terrain_training.options import TrainOptions
@@ -105,7 +105,8 @@ def test_an_export_that_differs_from_its_library_fails(library_members, name):
 
 
 @pytest.mark.parametrize("options", [["--search", "whave"], ["--discretize", "rlga"], ["--preset", "paper"]])
-def test_each_papers_method_gives_a_model_that_runs(terrain, tmp_path, options):
+def test_each_papers_method_gives_a_model_that_runs(terrain, tmp_path, options, monkeypatch):
+    monkeypatch.setattr(views, "ITERATIONS", 3)  # The search itself has tests of its own.
     data = write_dataset(tmp_path / "data", {"a": 2, "b": 2})
     status, _, _ = terrain("train", data, "-o", tmp_path / "model.npz", *options)
     model = Model.load(tmp_path / "model.npz")

@@ -9,6 +9,7 @@ import pytest
 from scipy import signal
 from support import classify, classify_in_pieces, labels, rumble, to_rounding
 
+from terrain_classifier import Model
 from terrain_classifier.certainty.sensor import SENSOR_SECONDS
 from terrain_classifier.gait.governor import Thresholds
 from terrain_classifier.imu import ACCELERATION, GYRO
@@ -136,8 +137,11 @@ def test_the_probabilities_of_untaught_ground_do_not_add_up_to_comfort(tone_mode
     [(2, rougher, rougher(0.5, 19.2, 9)), (3, rumble, two_tones_with_jolts(19.2))],
     ids=["2 surfaces", "3 surfaces"],
 )
-def test_ground_that_stays_strange_becomes_unknown_until_it_ends(surfaces, make, strange):
-    estimates = classify(fitted(surfaces, make), np.vstack([strange, make(1, 15, 9)]))
+def test_strange_ground_is_unsure_and_below_the_limit_unknown_until_it_ends(surfaces, make, strange):
+    model = fitted(surfaces, make)
+    assert max(estimate.confidence for estimate in classify(model, strange)) < 0.05
+    quick_to_refuse = Model(model.header, model.arrays | {"ground.strange_below": np.array(0.01)})
+    estimates = classify(quick_to_refuse, np.vstack([strange, make(1, 15, 9)]))
     lasting = after(8, estimates[:60])
     assert np.mean([estimate.cause is Reason.STRANGE_GROUND for estimate in lasting]) > 0.6
     assert estimates[-1].label == "kind1"
