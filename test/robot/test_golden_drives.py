@@ -16,7 +16,7 @@ IDS = {
     "format2_borealtc": "b7caf6d3",
     "format3_borealtc": "0d59ce3d",
     "format3_strided": "c20f112d",
-    "format4_borealtc": "ffc176df",
+    "format4_borealtc": "b204d0a6",
 }
 
 
