@@ -48,16 +48,8 @@ def collect(roots: Sequence[Path], options: ReadOptions) -> Collection:
     return survey.for_training()
 
 
-def each_whole(roots: Sequence[Path], options: ReadOptions) -> Iterator[Recording]:
-    """Every drive, labelled or not, uncut and one at a time. Its spans are its labels, under their final names.
-
-    Its own `label` is set only where that is the name of its folder, which may be a day rather than a surface.
-    """
-    return Files(roots, options).drives(limited=False)
-
-
 def read_whole(roots: Sequence[Path], options: ReadOptions) -> list[Recording]:
-    """All of `each_whole` at once."""
+    """All of `Files.drives` at once."""
     return list(Files(roots, options).drives(limited=True))
 
 
@@ -119,7 +111,10 @@ class Files:
         ]
 
     def drives(self, limited: bool) -> Iterator[Recording]:
-        """See `each_whole`."""
+        """Every drive, labelled or not, uncut and one at a time. Its spans are its labels, under their final names.
+
+        Its own `label` is set only where that is the name of its folder, which may be a day rather than a surface.
+        """
         surfaces, notes, count = Surfaces(), list(self.notes), 0
         for recording in self.read(limited, drives_only=True):
             folder = "" if why_no_label(recording.label) else surfaces.named(recording.label, recording)

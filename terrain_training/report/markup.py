@@ -35,8 +35,8 @@ td, th { padding: .4em .5em; border-bottom: 1px solid #dde; text-align: right }
 .key span { margin-right: 1em; display: inline-flex; align-items: center; gap: .3em }
 .key i { flex: none; width: 1em; height: .5em }
 @media (max-width: 600px) {
-  table, .answer table { font-size: .75em } td, th, .answer :is(td, th) { padding: .3em .25em; overflow-wrap: anywhere }
-  td, th { min-width: 3.6em } :is(td, th):first-child { min-width: 5.5em }
+  table, .answer table { font-size: .7em } td, th, .answer :is(td, th) { padding: .3em .1em; overflow-wrap: anywhere }
+  td, th { min-width: 4em; font-weight: normal } :is(td, th):first-child { min-width: 6em }
 }
 """
 # A table with more columns takes the page's whole width.
