@@ -1,5 +1,6 @@
 """The classifier on a robot or on a bag, and optionally the gait adapter."""
 
+import posixpath
 import sys
 from pathlib import Path
 from typing import Any
@@ -49,7 +50,9 @@ def _actions(context: LaunchContext) -> list[Any]:
             raise RuntimeError(f"{name}:={given[name]} does not exist")
 
     # Without a namespace of its own, the launch keeps one that an including launch file has pushed.
-    namespace = given["namespace"] or (None if context.launch_configurations.get("ros_namespace") else "/")
+    pushed = context.launch_configurations.get("ros_namespace", "")
+    namespace = given["namespace"] or (None if pushed else "/")
+    full_namespace = posixpath.join("/", pushed, given["namespace"])
     remappings = [("imu/data", given["imu_topic"])]
 
     def parameters(node_name: str, **texts: str) -> list[Any]:
@@ -61,11 +64,11 @@ def _actions(context: LaunchContext) -> list[Any]:
         named = {name: ParameterValue(value, value_type=type(value)) for name, value in overrides.items()}
         rules = [Parameter(name, value, value_type=type(value)) for name, value in overrides.items()]
         # ROS ignores a section without a namespace for a node that has one. Nav2's files are written that way.
-        section = node_section(Path(given["params_file"]), node_name) if given["params_file"] else {}
+        section = node_section(Path(given["params_file"]), node_name, full_namespace) if given["params_file"] else {}
         from_file = {
             name: as_text(str(value)) if isinstance(value, str | list) else value for name, value in section.items()
         }
-        return [source for source in (from_file, given["params_file"], named, *rules) if source]
+        return [source for source in (given["params_file"], from_file | named, *rules) if source]
 
     classifier = parameters("terrain_classifier", model=given["model"], mounting_rpy=given["mounting_rpy"])
     actions = [node("classifier_node", namespace, classifier, remappings=remappings)]

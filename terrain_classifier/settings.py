@@ -4,6 +4,7 @@ import dataclasses
 import math
 from collections.abc import Iterator
 from contextlib import suppress
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
@@ -59,18 +60,23 @@ def _typed(name: str, value: Any, default: Any) -> Any:
     return value
 
 
-def node_section(path: Path, node: str) -> dict[str, Any]:
-    """What a ROS parameter file sets for the node of this name, in whichever namespace."""
+def node_section(path: Path, node: str, namespace: str = "*") -> dict[str, Any]:
+    """What a ROS parameter file sets for this node. A section without a namespace counts too, as in Nav2's."""
+    full_name = f"{namespace.rstrip('/')}/{node}"
 
-    def sections(entry: Any, name: str) -> Iterator[dict[str, Any]]:
+    def sections(entry: Any, name: str) -> Iterator[tuple[bool, dict[str, Any]]]:
+        """Each with whether ROS itself would apply it."""
         for key, value in entry.items() if isinstance(entry, dict) else ():
             if key != "ros__parameters":
-                yield from sections(value, str(key).rpartition("/")[2])
-            elif name in (node, "**") and isinstance(value, dict):
-                yield value
+                yield from sections(value, f"{name}/{str(key).strip('/')}")
+            elif isinstance(value, dict):
+                matches = fnmatch(full_name, name.replace("/**", "*")) or fnmatch(name, full_name)
+                if matches or name == f"/{node}":
+                    yield matches, value
 
     try:
         content = yaml.safe_load(path.read_bytes())
     except (OSError, yaml.YAMLError) as error:
         raise InputError(f"cannot use the parameter file {path}: {' '.join(str(error).split())}") from error
-    return {name: value for section in sections(content, "") for name, value in section.items()}
+    found = sorted(sections(content, ""), key=lambda each: each[0])
+    return {name: value for _, section in found for name, value in section.items()}

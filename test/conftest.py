@@ -30,10 +30,13 @@ GROUPS = {
     "launch": ("live/test_launch.py", ["rclpy", "launch_ros"]),
     "end-to-end": ("live/test_end_to_end.py", ["rclpy", "xgboost"]),
     "training": ("training/test_*.py", ["xgboost"]),
-    "browser": ("training/test_*_page.py", ["xgboost", "playwright", "chromium"]),
+    "browser": ("training/test_*_page.py", ["xgboost", "playwright", "bin/chromium"]),
 }
 GROUP_OF = {path.resolve(): name for name, (files, _) in GROUPS.items() for path in Path(__file__).parent.glob(files)}
-LACKING = {name: [n for n in needs if not (find_spec(n) or shutil.which(n))] for name, (_, needs) in GROUPS.items()}
+LACKING = {
+    name: [n for n in needs if not (shutil.which(n[4:]) if n.startswith("bin/") else find_spec(n))]
+    for name, (_, needs) in GROUPS.items()
+}
 # Not a skip in the module: launch_testing's plugin imports test files as it collects, and would take that for the end.
 collect_ignore = [str(path) for path, name in GROUP_OF.items() if LACKING[name]]
 

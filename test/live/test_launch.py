@@ -155,7 +155,9 @@ def test_the_demo_keeps_to_its_namespace(ros, launch):
 
 
 def test_a_section_of_nav2s_file_holds_in_a_namespace(ros, launch, tmp_path):
-    (path := tmp_path / "nav2.yaml").write_text("gait_adapter:\n  ros__parameters:\n    nav2_max_speed: 0.5\n")
+    speeds = {"gait_adapter": 0.5, "/other_robot/gait_adapter": 2.5}
+    sections = {name: {"ros__parameters": {"nav2_max_speed": speed}} for name, speed in speeds.items()}
+    (path := tmp_path / "nav2.yaml").write_text(json.dumps(sections))
     limits = ros.listen("/robot/speed_limit", pytest.importorskip("nav2_msgs.msg").SpeedLimit)
     profiles = ROOT / "config/gait_profiles.yaml"
     launch("classifier.launch.py", namespace="robot", params_file=path, gait_profiles=profiles, site_limit_topic="map")
@@ -170,10 +172,11 @@ def test_each_run_is_recorded_and_the_classifier_outlives_the_recorder(ros, laun
     wanted = ["/tf", "/robot/platform/odom", "/robot/camera"]
     for topic in [*wanted, "/robot/scan"]:
         ros.node.create_publisher(String, topic, 1)
-    until(lambda: status.get("label") == "snow" and all(map(ros.node.count_subscribers, wanted)))
+    wanted += ["/robot/imu/data", "/robot/terrain/truth"]
+    until(lambda: status.get("label") == "snow" and all(f"topic '{each}'" in process.output() for each in wanted))
     os.kill(int(re.search(r"bag_record.*pid \[(\d+)", process.output())[1]), signal.SIGINT)
-    until(lambda: list(tmp_path.glob("bags/*/metadata.yaml")))
+    until(lambda: re.search(r"bag_record.*process has (finished|died)", process.output()))
     topics = rosbag2.Info().read_metadata(str(next(tmp_path.glob("bags/*"))), "").topics_with_message_count
-    assert {each.topic_metadata.name for each in topics} == {*wanted, "/robot/imu/data", "/robot/terrain/truth"}
+    assert {each.topic_metadata.name for each in topics} == set(wanted)
     received = int(status["received_samples"])
     until(lambda: int(status["received_samples"]) > received + 200)
