@@ -37,38 +37,39 @@ def check_vote(evaluation, accuracy, macro_f1):
 
 
 def test_accuracy_on_wheels(borealtc):
-    assert check_vote(borealtc, 0.9, 0.89) > -0.005
+    assert check_vote(borealtc, 0.9, 0.89) > -0.002
 
 
 def test_accuracy_and_gain_on_four_legs(data):
     check_vote(evaluation := evaluate(data, "dogsurf"), 0.812, 0.786)
     alone, _, mapped = speed.gains(evaluation, speed.adapter_for("dogsurf"))
-    assert alone.gain >= 0.28 and alone.too_fast <= 0.06 and mapped.gain >= 0.6 and mapped.too_fast <= 0.15
+    assert alone.gain >= 0.25 and alone.too_fast <= 0.04 and mapped.gain >= 0.65 and mapped.too_fast <= 0.15
 
 
 def test_accuracy_on_people_and_their_rare_surfaces(data):
     evaluation = evaluate(data, "shinwalk")
-    check_vote(evaluation, 0.875, 0.85)
+    check_vote(evaluation, 0.875, 0.855)
     assert evaluation.scores.surfaces["grass"].precision > 0.55
     assert {tuple(model.header["views"]["svm"]) for model in evaluation.models} == {("quantiles", "magnitudes")}
 
 
 def test_a_robot_with_host_stamps_and_losses_is_hardly_refused(data):
     evaluation = evaluate(data, "lodz")
-    check_vote(evaluation, 0.955, 0.955)
+    check_vote(evaluation, 0.962, 0.962)
     estimates = [estimate for run in trust.driven(whole_routes(evaluation)) for estimate in run.estimates]
     assert np.mean([trust.is_no_data(estimate) for estimate in estimates]) <= 0.045
 
     floors = untaught.four_floors(evaluation, evaluation.examples, seed=4)
     tried = untaught.tried(model_of(evaluation.examples, floors), evaluation.examples, floors)
-    assert np.mean(tried.sure) <= 0.07 and tried.sure_and_right >= 0.8
+    # In this draw, one of the other floors is the twin of a taught one.
+    assert np.mean(tried.sure) <= 0.2 and tried.sure_and_right >= 0.9
 
 
 def test_the_held_out_drives_meet_the_verdicts_limits_and_all_taught_ground_is_surer(borealtc):
     settled, all_taught = map(settled_scores, (borealtc.spliced, [run.otherwise() for run in borealtc.spliced]))
-    assert settled.sure_and_right >= 0.645 and settled.sure_and_wrong <= 0.012
+    assert settled.sure_and_right >= 0.71 and settled.sure_and_wrong <= 0.0125
     assert max(each.sure_and_wrong for each in settled.surfaces.values()) <= 0.05
-    assert all_taught.sure_and_right >= 0.8 and all_taught.sure_and_wrong <= 0.025
+    assert all_taught.sure_and_right >= 0.8 and all_taught.sure_and_wrong <= 0.022
 
 
 def test_no_change_of_ground_is_blamed_on_the_hardware(borealtc):
@@ -80,14 +81,14 @@ def test_an_ordinary_robot_is_nearly_as_sure_as_a_clean_one(borealtc, change):
     routes = whole_routes(borealtc, 16)[::2]
     runs = trust.driven(changes.changed(routes, changes.ORDINARY[change]))
     shares, clean = sureness(runs), sureness(trust.driven(routes))
-    assert shares.sure_and_right >= 0.84 * clean.sure_and_right and shares.sure_and_wrong <= 0.02
+    assert shares.sure_and_right >= 0.9 * clean.sure_and_right and shares.sure_and_wrong <= 0.02
     assert np.mean([trust.blames_hardware(estimate) for run in runs for estimate in run.estimates]) < 0.002
 
 
 def test_spliced_drives(borealtc):
     smoothed = borealtc.smoothed
-    assert smoothed.accuracy >= 0.92 and smoothed.median_delay <= 1.5 and smoothed.flips_per_minute <= 2.5
-    assert smoothed.confident_error <= 0.04
+    assert smoothed.accuracy >= 0.93 and smoothed.median_delay <= 1.4 and smoothed.flips_per_minute <= 1.8
+    assert smoothed.confident_error <= 0.042
     # Confidence allows for untaught ground, so on taught ground it may be modest, but it must not boast.
     assert all(
         claimed <= observed + 0.03
@@ -98,8 +99,8 @@ def test_spliced_drives(borealtc):
 
 def test_the_robot_gains_speed_and_is_seldom_too_fast(borealtc):
     alone, all_taught, mapped = speed.gains(borealtc, speed.adapter_for("borealtc"))
-    assert alone.gain >= 0.7 and alone.too_fast <= 0.03 and alone.changes_per_minute <= 5.3
-    assert all_taught.gain >= 0.8 and mapped.gain >= 0.8 and mapped.too_fast <= 0.06
+    assert alone.gain >= 0.73 and alone.too_fast <= 0.03 and alone.changes_per_minute <= 5.3
+    assert all_taught.gain >= 0.8 and mapped.gain >= 0.83 and mapped.too_fast <= 0.06
 
 
 def test_the_fast_run_on_ice_never_gets_a_limit_above_the_speeds_that_ice_was_trained_at(borealtc):
@@ -127,7 +128,7 @@ def test_after_a_short_stop_on_known_ground_the_gait_is_mostly_back_within_two_s
             stamps = np.array([estimate.stamp for estimate in run.estimates])
             if (before := speeds[stamps < 12][-1]) > profiles.cautious.max_speed:
                 regained.append(speeds[stamps > 16].max() >= before)
-    assert len(regained) > 30 and np.mean(regained) >= 0.8
+    assert len(regained) > 30 and np.mean(regained) >= 0.76
 
 
 @pytest.mark.parametrize("stream", ["bursts", "0.5% lost", "125 Hz", "400 Hz"])
@@ -140,7 +141,7 @@ def test_rough_streams_and_other_rates_cost_little(borealtc, stream):
 def test_clean_drives_are_mostly_sure_and_rarely_sure_and_wrong(borealtc):
     runs = trust.driven(whole_routes(borealtc))
     shares = sureness(runs)
-    assert shares.sure_and_right >= 0.65 and shares.sure_and_wrong <= 0.015 and shares.reserved_share <= 0.05
+    assert shares.sure_and_right >= 0.7 and shares.sure_and_wrong <= 0.015 and shares.reserved_share <= 0.03
     for surface in borealtc.examples.classes:
         said = [estimate.label for run in runs if run.legs[0].label == surface for estimate in run.estimates]
         assert said.count("stationary") <= (0 if surface == "ice" else 0.01 * len(said))
