@@ -89,7 +89,8 @@ def test_own_labels_come_back_and_no_groups_means_modest(loaded, capsys):
     assert fitted.classes_.tolist() == [2, 10] and fitted.predict(windows).tolist() == numbers.tolist()
     np.testing.assert_allclose(fitted.predict_proba(windows).sum(axis=1), 1, rtol=1e-5)
     assert fitted.model_.all_ground_taught and fitted.model_.modest == ["10", "2"]
-    assert 0.5 < max(estimate.confidence for estimate in live(fitted.model_, 1)) < 0.8
+    trained_on = classify(fitted.model_, rumble(1, 20, 0, RATE), rate=RATE)
+    assert 0.5 < max(estimate.confidence for estimate in trained_on) < 0.8
     assert capsys.readouterr() == ("", "")
 
 

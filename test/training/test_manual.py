@@ -71,13 +71,12 @@ def write_tampere(folder):
 
 def write_site(folder):
     """Three days along one path from grass to gravel, of which two are labelled; and the site's map."""
-    for day, name in enumerate(("monday", "tuesday", "wednesday")):
+    for day, name in enumerate(("bags/monday", "bags/tuesday", "drives/route1")):
         start, samples = 100_000 * (day + 1), np.vstack([rumble(kind, 25, 5 + day) for kind in (0, 1)])
         path = [(start + seconds, seconds / 5, 1.0, 0.0) for seconds in np.arange(0, 50.1, 0.2)]
-        write_bag(folder / "bags" / name, samples, start=start, tf={("map", "base_link"): path})
+        write_bag(folder / name, samples, start=start, tf={("map", "base_link"): path})
     rows = "".join(f"{name},0,25,grass\n{name},25,50,gravel\n" for name in ("monday", "tuesday"))
     (folder / "my_labels.csv").write_text(f"recording,start,end,label\n{rows}")
-    shutil.copytree(folder / "bags" / "monday", folder / "drives" / "monday")
     Image.new("L", (220, 40), 254).save(folder / "map.pgm")
     (folder / "map.yaml").write_text("image: map.pgm\nresolution: 0.05\norigin: [0, 0, 0]\n")
 

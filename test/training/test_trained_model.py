@@ -18,6 +18,7 @@ from terrain_classifier.model.members import MEMBERS
 from terrain_classifier.reasons import Reason
 from terrain_training.dataset.examples import training_examples
 from terrain_training.dataset.folds import hold_out
+from terrain_training.fitting import views
 from terrain_training.fitting.models import fit_models
 from terrain_training.options import SHAPE, VIBRATION, TrainOptions
 from terrain_training.recordings import Recording
@@ -175,7 +176,8 @@ def test_a_member_picks_the_view_that_carries_the_signal(make, reads_shape):
 
 
 @pytest.mark.parametrize("discretize", [None, "rlga"])
-def test_a_model_that_reads_vibration_leaves_the_blocks_of_shape_out(discretize):
+def test_a_model_that_reads_vibration_leaves_the_blocks_of_shape_out(discretize, monkeypatch):
+    monkeypatch.setattr(views, "ITERATIONS", 3)
     model = fitted(2, in_step_or_opposed, seconds=25, discretize=discretize)
     assert model.blocks == VIBRATION and not any(block in name for name in model.arrays for block in SHAPE)
     for kind in range(2):
