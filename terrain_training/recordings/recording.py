@@ -199,8 +199,8 @@ class Growing:
 
 def mean_of_finite(rows: Array) -> Array:
     """The mean of the rows that hold numbers only; zeros if none does."""
-    finite = np.isfinite(rows).all(axis=1, keepdims=True)
-    return rows.sum(axis=0, where=finite) / max(finite.sum(), 1)
+    finite = np.all([np.isfinite(column) for column in rows.T], axis=0)
+    return np.array([column.sum(where=finite) for column in rows.T]) / max(finite.sum(), 1)
 
 
 def si_factors(gyro_unit: str | None, accel_unit: str | None) -> Array:

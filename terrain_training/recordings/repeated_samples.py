@@ -71,7 +71,8 @@ def held_values(recording: Recording) -> list[str]:
 
 
 def _held_share(values: Array) -> float:
-    runs = np.diff(np.flatnonzero((values[1:] != values[:-1]).any(axis=1)))
+    # Column by column, since NumPy is slow to reduce short rows.
+    runs = np.diff(np.flatnonzero(np.any([axis[1:] != axis[:-1] for axis in values.T], axis=0)))
     runs = runs[runs <= _LONGEST_HOLD]
     # A coarse sensor at rest repeats too, but for uneven times.
     is_even = len(runs) > 8 and (np.abs(runs - runs.mean()) <= max(1, runs.mean() / 4)).mean() > 0.9

@@ -95,7 +95,8 @@ def _is_table_of_labels(path: Path) -> bool:
 
 def _checked(recording: Recording, options: ReadOptions) -> Recording:
     """The checks and notes that are the same for every format."""
-    has_gyro, has_acceleration = ((np.abs(recording.samples[:, each]) > 0).any(axis=1) for each in (GYRO, ACCELERATION))
+    has_value = np.array([np.abs(channel) > 0 for channel in recording.samples.T])
+    has_gyro, has_acceleration = has_value[GYRO].any(axis=0), has_value[ACCELERATION].any(axis=0)
     if has_gyro.any() and has_acceleration.any() and not (has_gyro & has_acceleration).any():
         raise InputError("each of its samples holds only the gyro or only the acceleration: have the driver unite them")
     notes = held_values(recording)
