@@ -103,6 +103,13 @@ def gravity_mismatch(magnitude: float, trained_magnitude: float) -> Fault | None
     return Reason.UNEXPECTED_GRAVITY.fault() if magnitude > MOST_FREE_ACCELERATION else None
 
 
+def sensors_take_turns(samples: Array) -> bool:
+    """Some drivers send each sensor in messages of its own, with zeros or NaN for the other."""
+    has_value = np.array([np.abs(channel) > 0 for channel in samples.T])
+    gyro, acceleration = has_value[GYRO].any(axis=0), has_value[ACCELERATION].any(axis=0)
+    return bool(gyro.any() and acceleration.any() and not (gyro & acceleration).any())
+
+
 def gyro_fault(samples: Array) -> Fault | None:
     """IN_DEGREES if the gyro in a recording's (n, 6) samples cannot be in rad/s, judged with nothing to compare."""
     # A spread needs no more than this many samples, however long the recording.

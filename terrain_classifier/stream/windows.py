@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..imu import ACCELERATION, CHANNELS, GYRO, Array
+from ..imu import CHANNELS, Array, sensors_take_turns
 from ..numerics import largest, least
 from ..reasons import Fault, Reason
 from .rate import LONGEST_BRIDGED_GAP, MAX_RATIO, MEASURED_OVER, NO_TIME, RATE_TOLERANCE, Rate, measure
@@ -25,7 +25,7 @@ def broken_channel(samples: Array) -> Fault | None:
     if not -LARGEST_VALUE < least(samples) <= largest(samples) < LARGEST_VALUE:
         sound = (np.abs(samples) < LARGEST_VALUE).all(axis=0)
         return Reason.CHANNEL_INVALID.fault(channel=CHANNELS[int(sound.argmin())])
-    if 0 in samples[-1].tolist() and _sensors_take_turns(samples):
+    if 0 in samples[-1].tolist() and sensors_take_turns(samples):
         return Reason.CHANNEL_INVALID.fault(channel="the gyro or the acceleration")
     quarter = len(samples) // 4
     quarters = samples[-4 * quarter :].reshape(4, quarter, len(CHANNELS))
@@ -39,12 +39,6 @@ def broken_channel(samples: Array) -> Fault | None:
         name = "every channel" if frozen.all() else CHANNELS[int(frozen.argmax())]
         return Reason.CHANNEL_FROZEN.fault(channel=name)
     return None
-
-
-def _sensors_take_turns(samples: Array) -> bool:
-    """Some drivers send each sensor in messages of its own, with zeros for the other."""
-    gyro, acceleration = samples[:, GYRO].any(axis=1), samples[:, ACCELERATION].any(axis=1)
-    return bool(gyro.any() and acceleration.any() and not (gyro & acceleration).any())
 
 
 FILLING = Reason.FILLING.fault()

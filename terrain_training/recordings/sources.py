@@ -11,10 +11,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
 
-import numpy as np
-
 from terrain_classifier.errors import InputError
-from terrain_classifier.imu import ACCELERATION, GYRO
+from terrain_classifier.imu import sensors_take_turns
 from terrain_classifier.labels import normalise
 from terrain_classifier.stream.rate import RATE_TOLERANCE
 
@@ -95,9 +93,7 @@ def _is_table_of_labels(path: Path) -> bool:
 
 def _checked(recording: Recording, options: ReadOptions) -> Recording:
     """The checks and notes that are the same for every format."""
-    has_value = np.array([np.abs(channel) > 0 for channel in recording.samples.T])
-    has_gyro, has_acceleration = has_value[GYRO].any(axis=0), has_value[ACCELERATION].any(axis=0)
-    if has_gyro.any() and has_acceleration.any() and not (has_gyro & has_acceleration).any():
+    if sensors_take_turns(recording.samples):
         raise InputError("each of its samples holds only the gyro or only the acceleration: have the driver unite them")
     notes = held_values(recording)
     if options.input_rate and recording.rate and abs(recording.rate / options.input_rate - 1) > RATE_TOLERANCE:
