@@ -4,9 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from terrain_classifier.imu import Array
-from terrain_training.scoring import metrics
-from terrain_training.scoring.evaluation import Evaluation
+from terrain_training.scoring.evaluation import Evaluation, bootstrap, window_scores
 
 from . import peers
 from .common import show
@@ -37,20 +35,20 @@ def run(data: Path) -> None:
     show("Macro-F1 (mean weight) of each member", ["member", *header], rows)
 
 
-def _figures(truth: Array, predicted: Array, drives: Array) -> str:
+def _figures(truth: np.ndarray, predicted: np.ndarray, drives: np.ndarray) -> str:
     truth, predicted, classes = _numbered(truth, predicted)
-    scores = metrics.scores(truth, predicted, classes)
-    intervals = metrics.bootstrap(truth, predicted, drives, len(classes))
+    scores = window_scores(truth, predicted, classes)
+    intervals = bootstrap(truth, predicted, drives, len(classes))
     return " / ".join(f"{getattr(scores, key):.3f} ({low:.2f}–{high:.2f})" for key, (low, high) in intervals.items())
 
 
-def _with_mean(results: list[tuple[Array, Array]]) -> list[str]:
-    scores = [metrics.scores(*_numbered(truth, predicted)) for truth, predicted in results]
+def _with_mean(results: list[tuple[np.ndarray, np.ndarray]]) -> list[str]:
+    scores = [window_scores(*_numbered(truth, predicted)) for truth, predicted in results]
     pairs = [(each.accuracy, each.macro_f1) for each in scores]
     return [f"{accuracy:.3f} / {macro_f1:.3f}" for accuracy, macro_f1 in (*pairs, np.mean(pairs, axis=0))]
 
 
-def _numbered(truth: Array, predicted: Array) -> tuple[Array, Array, list[str]]:
+def _numbered(truth: np.ndarray, predicted: np.ndarray) -> tuple[np.ndarray, np.ndarray, list[str]]:
     classes, numbers = np.unique([truth, predicted], return_inverse=True)
     truth, predicted = numbers.reshape(2, -1)
     return truth, predicted, classes.tolist()

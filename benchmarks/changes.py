@@ -6,11 +6,11 @@ from fractions import Fraction
 import numpy as np
 from scipy import signal
 
-from terrain_classifier.imu import ACCELERATION, GRAVITY, GYRO, Array
+from terrain_classifier.imu import ACCELERATION, GRAVITY, GYRO
 
 from .datasets import Routes
 
-Change = Callable[[Array, Array], tuple[Array, Array]]
+Change = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
 RATE = 100
 BOTH = slice(None)
 
@@ -22,12 +22,12 @@ def changed(routes: Routes, change: Change) -> Routes:
     ]
 
 
-def _by_sensor(gyro: float, acceleration: float) -> Array:
+def _by_sensor(gyro: float, acceleration: float) -> np.ndarray:
     return np.repeat([gyro, acceleration], 3)
 
 
-def _filtered(sections: Array, channels: slice) -> Change:
-    def change(stamps: Array, samples: Array) -> tuple[Array, Array]:
+def _filtered(sections: np.ndarray, channels: slice) -> Change:
+    def change(stamps: np.ndarray, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         samples, mean = samples.copy(), samples[:, channels].mean(axis=0)
         samples[:, channels] = signal.sosfilt(sections, samples[:, channels] - mean, axis=0) + mean
         return stamps, samples
@@ -40,7 +40,7 @@ def _butterworth(order: int, hertz: float | tuple[float, float], kind: str, chan
 
 
 def _dead(channel: int, noise: float) -> Change:
-    def change(stamps: Array, samples: Array) -> tuple[Array, Array]:
+    def change(stamps: np.ndarray, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         samples = samples.copy()
         samples[:, channel] = np.random.default_rng(0).normal(0, noise, len(samples))
         return stamps, samples
@@ -60,31 +60,31 @@ def _quantised(gyro: float, acceleration: float) -> Change:
     return lambda t, x: (t, np.round(x / _by_sensor(gyro, acceleration)) * _by_sensor(gyro, acceleration))
 
 
-def _second_imu(stamps: Array, samples: Array) -> tuple[Array, Array]:
+def _second_imu(stamps: np.ndarray, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Its samples are from elsewhere in the drive, and its stamps 3 ms later."""
     both = np.stack([samples, np.roll(samples, len(samples) // 2, axis=0)], axis=1)
     return (stamps[:, None] + [0, 0.003]).ravel(), both.reshape(-1, samples.shape[1])
 
 
-def _sensors_in_turn(stamps: Array, samples: Array) -> tuple[Array, Array]:
+def _sensors_in_turn(stamps: np.ndarray, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each message holds one sensor, and zeros for the other."""
     both = np.stack([samples * _by_sensor(1, 0), samples * _by_sensor(0, 1)], axis=1)
     return (stamps[:, None] + [0, 0.5 / RATE]).ravel(), both.reshape(-1, samples.shape[1])
 
 
-def _swapped(stamps: Array, samples: Array) -> tuple[Array, Array]:
+def _swapped(stamps: np.ndarray, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     order = np.arange(len(stamps))
     firsts = order[:-1:2][np.random.default_rng(0).random(len(order) // 2) < 0.2]
     order[firsts], order[firsts + 1] = firsts + 1, firsts
     return stamps[order], samples[order]
 
 
-def _doubled(stamps: Array, samples: Array) -> tuple[Array, Array]:
+def _doubled(stamps: np.ndarray, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     order = np.repeat(np.arange(len(stamps)), 1 + (np.arange(len(stamps)) % 7 == 0))
     return stamps[order], samples[order]
 
 
-def _on_arrival(arrivals: Array) -> Array:
+def _on_arrival(arrivals: np.ndarray) -> np.ndarray:
     """Samples that arrive together are stamped 10 µs apart."""
     return arrivals + 1e-5 * (np.arange(len(arrivals)) - np.searchsorted(arrivals, arrivals))
 
@@ -93,7 +93,7 @@ def _bursts(period: float) -> Change:
     return lambda t, x: (_on_arrival(np.ceil(t / period) * period), x)
 
 
-def _stalls(stamps: Array, samples: Array) -> tuple[Array, Array]:
+def _stalls(stamps: np.ndarray, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Of 0.1 s, every 1.7 s."""
     return _on_arrival(np.maximum(stamps, stamps // 1.7 * 1.7 + 0.1)), samples
 
@@ -105,7 +105,7 @@ def _polled(tick: float, jitter: float = 0.0) -> Change:
 def _lossy(share: float, shortest: int = 1, longest: int = 1) -> Change:
     """Samples are lost in runs of these lengths."""
 
-    def change(stamps: Array, samples: Array) -> tuple[Array, Array]:
+    def change(stamps: np.ndarray, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         random, kept = np.random.default_rng(len(stamps)), np.ones(len(stamps), dtype=bool)
         while kept.mean() > 1 - share:
             for start in random.integers(len(kept), size=1 + len(kept) // 2000):
@@ -122,7 +122,7 @@ def _loaded(gain: float) -> Change:
 def _kerbs(height: float = GRAVITY, hertz: float = 8, dying: float = 0.12, roll: float = 0, pitch: float = 0) -> Change:
     """One every 10 s. `height` is in m/s², and `roll` and `pitch` in rad/s."""
 
-    def change(stamps: Array, samples: Array) -> tuple[Array, Array]:
+    def change(stamps: np.ndarray, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         since = (stamps - stamps[0] + 5) % 10
         jolt = np.sin(2 * np.pi * hertz * since) * np.exp(-since / dying)
         return stamps, samples + np.outer(jolt, [roll, pitch, 0, 0, 0, height])
@@ -135,7 +135,7 @@ def _then(first: Change, second: Change) -> Change:
 
 
 def _at(rate: int) -> Change:
-    def change(stamps: Array, samples: Array) -> tuple[Array, Array]:
+    def change(stamps: np.ndarray, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         up, down = Fraction(rate, RATE).as_integer_ratio()
         taps = signal.firwin(80 * up + 1, 1 / up, window=("kaiser", 8))
         faster = signal.resample_poly(samples, up, down, axis=0, window=taps, padtype="line")

@@ -10,7 +10,7 @@ from typing import TypeVar
 import joblib
 
 from terrain_classifier.files import replacing
-from terrain_training.report.table import table
+from terrain_training.report.markup import text_table
 
 ROOT = Path(__file__).resolve().parent.parent
 # Folders whose code shapes no cached result.
@@ -23,7 +23,7 @@ def percent(share: float) -> str:
 
 
 def show(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    print(f"\n{title}\n\n{table(header, rows)}", flush=True)
+    print(f"\n{title}\n\n{text_table(header, rows)}", flush=True)
 
 
 def cached(name: str, data: Path, compute: Callable[[], T]) -> T:

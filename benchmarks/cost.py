@@ -14,7 +14,6 @@ from threadpoolctl import threadpool_limits
 
 from terrain_classifier import Classifier, Model
 from terrain_classifier.features import describe
-from terrain_classifier.imu import Array
 from terrain_classifier.model.members import couple
 from terrain_training.dataset.examples import training_examples
 from terrain_training.fitting.ensemble import fit_ensemble
@@ -46,8 +45,8 @@ def run(data: Path) -> None:
             name: member for (name, each), member in fitted if list(each.blocks) == shipped.header["views"][name]
         }
 
-        def voting(members: list[Callable[[Array], Array]]) -> Callable[[Array], Array]:
-            def vote(window: Array) -> Array:
+        def voting(members: list[Callable[[np.ndarray], np.ndarray]]) -> Callable[[np.ndarray], np.ndarray]:
+            def vote(window: np.ndarray) -> np.ndarray:
                 table = shipped.views(describe(window, shipped.blocks))
                 return np.mean([member(table) for member in members], axis=0)
 
@@ -85,7 +84,7 @@ def run(data: Path) -> None:
     show("One window", ["path", "ms", "× ours"], table)
 
 
-def _interleaved(paths: dict[str, Callable[[Array], Any]], windows: Array) -> dict[str, float]:
+def _interleaved(paths: dict[str, Callable[[np.ndarray], Any]], windows: np.ndarray) -> dict[str, float]:
     """Median seconds per call. The paths take turns, so that a busy moment does not fall on one of them."""
     times: dict[str, list[float]] = {name: [] for name in paths}
     for _ in range(ROUNDS):
@@ -97,7 +96,7 @@ def _interleaved(paths: dict[str, Callable[[Array], Any]], windows: Array) -> di
     return {name: float(np.median(each)) for name, each in times.items()}
 
 
-def _onnx(name: str, member: LibraryMember) -> Callable[[Array], Array]:
+def _onnx(name: str, member: LibraryMember) -> Callable[[np.ndarray], np.ndarray]:
     if name == "xgboost":
         graph = convert_xgboost(member.estimator, initial_types=[("X", FloatTensorType([None, len(member.columns)]))])
     else:
@@ -106,7 +105,7 @@ def _onnx(name: str, member: LibraryMember) -> Callable[[Array], Array]:
     settings.intra_op_num_threads, settings.log_severity_level = 1, 3
     session = onnxruntime.InferenceSession(graph.SerializeToString(), settings)
 
-    def predict(view: Array) -> Array:
+    def predict(view: np.ndarray) -> np.ndarray:
         scores = session.run(None, {"X": member.inputs(view)})[1]
         return couple(scores, len(member.estimator.classes_)) if name == "svm" else scores
 

@@ -7,17 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from terrain_classifier.imu import Array
 from terrain_classifier.model import Model
 from terrain_training.dataset.examples import Examples, training_examples
-from terrain_training.dataset.folds import FOLDS, NestedSplit, Split, by_drive
+from terrain_training.dataset.folds import FOLDS, NestedSplit, Split, by_drive, read_folds
 from terrain_training.dataset.splicing import Route, joined, spliced_drives
 from terrain_training.fitting.models import fit_models
-from terrain_training.options import TrainOptions
-from terrain_training.recordings import ReadOptions, Recording
-from terrain_training.recordings.collect import collect
-from terrain_training.recordings.consistency import screened
-from terrain_training.recordings.fold_table import read_folds
+from terrain_training.options import ReadOptions, TrainOptions
+from terrain_training.recordings import Recording
+from terrain_training.recordings.collect import collect, screened
 from terrain_training.scoring.evaluation import Evaluation
 from terrain_training.train import cross_validate
 
@@ -57,7 +54,7 @@ def fold_of_each(data: Path, name: str, shuffle: int) -> dict[Recording, int]:
     return dict(zip(examples.recordings, folds.tolist(), strict=True))
 
 
-def random_folds(examples: Examples, seed: int) -> Array:
+def random_folds(examples: Examples, seed: int) -> np.ndarray:
     """In random order, each drive goes to the fold that has the least of its commonest surface."""
     random, folds = np.random.default_rng(seed), np.zeros(len(examples.recordings), dtype=int)
     loads = random.random((len(examples.classes), FOLDS))
@@ -69,7 +66,7 @@ def random_folds(examples: Examples, seed: int) -> Array:
     return folds
 
 
-def model_of(examples: Examples, mask: Array) -> Model:
+def model_of(examples: Examples, mask: np.ndarray) -> Model:
     """Of the masked rows, and of their surfaces alone."""
     some = examples.numbered_by([examples.classes[label] for label in np.unique(examples.y[mask])])
     (model,) = fit_models(some, [NestedSplit(Split(mask, ~mask), by_drive(some, mask, FOLDS))], DEFAULTS)
@@ -103,7 +100,7 @@ def spliced_routes(evaluation: Evaluation) -> Routes:
     ]
 
 
-def _folds(evaluation: Evaluation) -> list[tuple[Model, Array]]:
+def _folds(evaluation: Evaluation) -> list[tuple[Model, np.ndarray]]:
     assert evaluation.holdout
     return [
         (model, nested.split.test)

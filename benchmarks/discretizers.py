@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from terrain_classifier.imu import Array
 from terrain_classifier.model import Model
 from terrain_training.scoring.evaluation import Evaluation
 from terrain_training.search.rlga import RLGA, DecisionTable
@@ -37,13 +36,13 @@ def run(data: Path) -> None:
     show(f"A small table whose optimum is {fewest} cuts", ["method", "found", "iterations", "efficiency"], rows)
 
 
-def small_table() -> tuple[Array, Array]:
+def small_table() -> tuple[np.ndarray, np.ndarray]:
     """Three classes that four planted cuts separate, among 36 candidates."""
     x = np.random.default_rng(0).integers(0, 10, (120, 4)).astype(float)
     return x, ((x[:, 0] > 2).astype(int) + (x[:, 0] > 6) + (x[:, 1] > 4) + 2 * (x[:, 2] > 5)) % 3
 
 
-def fewest_cuts(x: Array, y: Array) -> int:
+def fewest_cuts(x: np.ndarray, y: np.ndarray) -> int:
     """By enumeration."""
     table = DecisionTable(x, y, 99)
     everything = np.arange(len(table.cuts))

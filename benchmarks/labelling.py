@@ -15,7 +15,8 @@ from terrain_classifier import Model
 from terrain_training.dataset.splicing import alternating, joined
 from terrain_training.labelling.draft import draft
 from terrain_training.labelling.segmentation import NoGroup
-from terrain_training.recordings import Pose, ReadOptions, Recording
+from terrain_training.options import ReadOptions
+from terrain_training.recordings import Pose, Recording
 from terrain_training.recordings.collect import read_whole
 from terrain_training.recordings.recording import Span
 

@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 from scipy.signal import resample_poly
 
-from terrain_classifier.imu import Array
 from tools.demo import isolate
 
 NODE = [str(Path(sys.executable).with_name("classifier_node")), "--ros-args", "--log-level", "error"]
@@ -46,7 +45,7 @@ def resident_mb(pid: int) -> float:
     return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
 
 
-def at_rate(samples: Array, rate: int) -> Array:
+def at_rate(samples: np.ndarray, rate: int) -> np.ndarray:
     return resample_poly(samples, rate // 100, 1, axis=0, padtype="line")
 
 
@@ -62,7 +61,7 @@ class Feeder:
         node.create_subscription(Classification, "terrain/classification", self._on_estimate, 10)
         node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 10)
 
-    def feed(self, samples: Array, rate: int, seconds: float) -> None:
+    def feed(self, samples: np.ndarray, rate: int, seconds: float) -> None:
         from terrain_classifier.ros.common import to_imu
 
         started = time.monotonic()

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from terrain_classifier.imu import Array
 from terrain_classifier.numerics import runs
 from terrain_training.recordings import Pose, Recording
 from terrain_training.recordings.recording import Span
@@ -19,21 +18,21 @@ RADIUS, SMALLEST, LARGEST, STRAYING = 25.0, 1.5, 5.0, 0.15
 # Seconds over which the pose's error and the straying change.
 WANDER = 3.0
 
-Vibrations = Mapping[str, Sequence[Array]]
+Vibrations = Mapping[str, Sequence[np.ndarray]]
 """For each surface, recordings of (n, 6) samples at RATE."""
 
 
 class Patch(NamedTuple):
     surface: str
-    centre: Array
+    centre: np.ndarray
     radius: float
 
-    def distance(self, xy: Array) -> Array:
+    def distance(self, xy: np.ndarray) -> np.ndarray:
         """From its edge; negative inside."""
         return np.hypot(*(xy - self.centre).T) - self.radius
 
 
-def surfaces_at(xy: Array, patches: Sequence[Patch]) -> Array:
+def surfaces_at(xy: np.ndarray, patches: Sequence[Patch]) -> np.ndarray:
     ground = np.where(xy[:, 1] > 0, *FIRM).astype(object)
     for patch in patches:
         ground[patch.distance(xy) < 0] = patch.surface
@@ -54,10 +53,10 @@ class Site:
             for surface, centre in zip(random.permutation(PATCHES).tolist(), self.loop(places), strict=True)
         ]
 
-    def loop(self, metres: Array) -> Array:
+    def loop(self, metres: np.ndarray) -> np.ndarray:
         return np.column_stack([np.interp(metres % self.length, self._along, each) for each in self._loop.T])
 
-    def route(self, speed: float, backwards: bool, laps: float = 1) -> Array:
+    def route(self, speed: float, backwards: bool, laps: float = 1) -> np.ndarray:
         """(n, 2) true positions at RATE."""
         metres = np.arange(0, laps * self.length, speed / RATE)
         return self.loop(-metres if backwards else metres) + self._wandering(len(metres), STRAYING)
@@ -74,16 +73,16 @@ class Site:
         spans = [Span(ground[run.start], run.start, run.stop) for run in runs(ground)]
         return Recording(Path(f"day{day}"), stamps, samples, spans, name=f"day{day}", pose=pose)
 
-    def localised(self, xy: Array, pose_error: float) -> Array:
+    def localised(self, xy: np.ndarray, pose_error: float) -> np.ndarray:
         return xy + self._wandering(len(xy), pose_error)
 
-    def piece(self, recordings: Sequence[Array], length: int) -> Array:
+    def piece(self, recordings: Sequence[np.ndarray], length: int) -> np.ndarray:
         lengths = np.array([len(each) for each in recordings])
         samples = recordings[self._random.choice(len(recordings), p=lengths / lengths.sum())]
         start = self._random.integers(max(1, len(samples) - length))
         return np.resize(samples[start:], (length, samples.shape[1]))
 
-    def _wandering(self, length: int, spread: float) -> Array:
+    def _wandering(self, length: int, spread: float) -> np.ndarray:
         """(length, 2) with this standard deviation on each axis."""
         knots = gaussian_filter1d(self._random.standard_normal((length // RATE + 2, 2)), WANDER, axis=0)
         knots *= spread / np.sqrt(np.mean(knots**2))

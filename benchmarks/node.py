@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from terrain_classifier.imu import Array
 from terrain_training.recordings import read_recording
 
 from . import live
@@ -47,7 +46,7 @@ def run(data: Path) -> None:
     show("Start-up", ["figure", "seconds"], [["node start to first message", f"{max(start_ups):.1f}"]])
 
 
-def _measure(command: list[str], samples: Array, rate: int) -> Cost:
+def _measure(command: list[str], samples: np.ndarray, rate: int) -> Cost:
     with live.fed(command) as (feeder, pid, started):
         feeder.feed(samples, rate, WARM_UP)
         feeder.heard.latencies.clear()

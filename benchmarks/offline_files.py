@@ -11,7 +11,6 @@ from rosbags.typesys import Stores, get_typestore
 from scipy.signal import resample_poly
 
 from terrain_classifier import Model
-from terrain_classifier.imu import Array
 from terrain_classifier.synthetic import Vibration
 
 FORMATS = ("csv", "mcap", "sqlite3")
@@ -43,7 +42,7 @@ def write_recording(stem: Path, kind: str, model: Model, label: str, seconds: in
     return stem
 
 
-def synthetic_samples(model: Model, label: str, seconds: int, seed: int) -> Array:
+def synthetic_samples(model: Model, label: str, seconds: int, seed: int) -> np.ndarray:
     vibration = Vibration(model.labels, model.arrays, seed).samples(label)
     simulated = np.array(list(itertools.islice(vibration, round(min(seconds, _SIMULATED_SECONDS) * model.rate))))
     faster = resample_poly(simulated, RATE, round(model.rate), axis=0, padtype="mean")

@@ -12,9 +12,8 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from terrain_classifier.imu import Array
 from terrain_classifier.motion import Motion, motion_states
-from terrain_classifier.stream import Stream
+from terrain_classifier.stream.windows import Stream
 from terrain_training.recordings import Recording
 
 from . import datasets
@@ -53,18 +52,18 @@ PEERS["the same, without gravity"] = PEERS["a small CNN"]._replace(sees_gravity=
 @dataclass(frozen=True)
 class Fitted:
     classifier: Any
-    mean: Array
-    spread: Array
+    mean: np.ndarray
+    spread: np.ndarray
 
-    def series(self, windows: Array) -> Array:
+    def series(self, windows: np.ndarray) -> np.ndarray:
         """(n, samples, 6) windows as the peers take them: standardised, (n, 6, samples), float32."""
         return np.ascontiguousarray(((windows - self.mean) / self.spread).transpose(0, 2, 1), dtype=np.float32)
 
-    def predict(self, windows: Array) -> Array:
+    def predict(self, windows: np.ndarray) -> np.ndarray:
         return self.classifier.predict(self.series(windows))
 
 
-def fitted(peer: str, windows: Array, y: Array) -> Fitted:
+def fitted(peer: str, windows: np.ndarray, y: np.ndarray) -> Fitted:
     """The peer, trained on (n, samples, 6) windows."""
     chosen = PEERS[peer]
     classifier = getattr(import_module(chosen.module), chosen.classifier)(random_state=0, **chosen.settings)
@@ -73,7 +72,7 @@ def fitted(peer: str, windows: Array, y: Array) -> Fitted:
     return model
 
 
-def held_out(data: Path, name: str, peer: str, shuffle: int = 0) -> tuple[Array, Array, Array]:
+def held_out(data: Path, name: str, peer: str, shuffle: int = 0) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The true label, the predicted label and the source file of each scored window, on our own folds."""
     fold_of = datasets.fold_of_each(data, name, shuffle)
     recordings = list(fold_of)
@@ -103,7 +102,7 @@ def _trained(peer: str, recordings: Sequence[Recording], rate: float) -> Fitted:
     return fitted(peer, windows[rows], y[rows])
 
 
-def _capped(y: Array, most: int) -> Array:
+def _capped(y: np.ndarray, most: int) -> np.ndarray:
     """At most so many rows: each surface is thinned evenly to one cap, which leaves rare ones whole."""
     surfaces = [np.flatnonzero(y == label) for label in np.unique(y)]
     cap = max(cap for cap in range(most + 1) if sum(min(cap, len(rows)) for rows in surfaces) <= most)
@@ -111,7 +110,9 @@ def _capped(y: Array, most: int) -> Array:
     return np.sort(np.concatenate(kept))
 
 
-def _windows(peer: str, recordings: Sequence[Recording], rate: float, hops: int) -> tuple[Array, Array, Array]:
+def _windows(
+    peer: str, recordings: Sequence[Recording], rate: float, hops: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The stream's windows, `hops` apart from the start of each stretch, with their labels and files."""
     rows = []
     for recording in recordings:
@@ -124,7 +125,7 @@ def _windows(peer: str, recordings: Sequence[Recording], rate: float, hops: int)
     return windows if PEERS[peer].sees_gravity else windows - windows.mean(axis=1, keepdims=True), labels, files
 
 
-def _summary(samples: Array) -> tuple[int, list[str]]:
+def _summary(samples: np.ndarray) -> tuple[int, list[str]]:
     """Tells (n, 6) inputs apart, but is blind to the last bits, which differ between parsers and machines."""
     return len(samples), [f"{spread:.3g}" for spread in np.nanstd(samples, axis=0)]
 

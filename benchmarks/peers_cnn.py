@@ -3,8 +3,6 @@
 import numpy as np
 import torch
 
-from terrain_classifier.imu import Array
-
 KERNEL = 5
 BATCH = 64
 LEARNING_RATE = 3e-3
@@ -18,7 +16,7 @@ class Network:
     def __init__(self, widths: tuple[int, ...], steps: int, crop: int, random_state: int) -> None:
         self._widths, self._steps, self._crop, self._seed = widths, steps, crop, random_state
 
-    def fit(self, series: Array, y: Array) -> "Network":
+    def fit(self, series: np.ndarray, y: np.ndarray) -> "Network":
         """Takes (n, channels, samples) float32, and learns from random crops of it."""
         torch.manual_seed(self._seed)
         torch.set_num_threads(1)
@@ -37,7 +35,7 @@ class Network:
         self._layers.eval()
         return self
 
-    def predict(self, series: Array) -> Array:
+    def predict(self, series: np.ndarray) -> np.ndarray:
         with torch.no_grad():
             return self._classes[self._layers(torch.from_numpy(series)).argmax(dim=1).numpy()]
 

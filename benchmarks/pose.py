@@ -8,7 +8,8 @@ from pathlib import Path
 from rosbags import rosbag2
 from rosbags.typesys import Stores, get_typestore
 
-from terrain_training.recordings import ReadOptions, read_recording
+from terrain_training.options import ReadOptions
+from terrain_training.recordings import read_recording
 
 from .common import show
 from .offline_files import FIRST_STAMP, IMU_MESSAGE, RATE

@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 
 from terrain_classifier import Model
-from terrain_classifier.imu import Array
 
 from .common import show
 from .datasets import recordings
@@ -41,7 +40,7 @@ def _write_copies(data: Path, folder: Path, copies: int) -> float:
     return seconds / 3600
 
 
-def _surrogate(samples: Array, random: np.random.Generator) -> Array:
+def _surrogate(samples: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """The same spectrum under new phases. Training would recognise a merely perturbed copy, and drop it."""
     spectrum = np.fft.rfft(samples, axis=0)
     spectrum[1:] *= np.exp(2j * np.pi * random.random((len(spectrum) - 1, 1)))

@@ -8,17 +8,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import differential_evolution
 
-from terrain_classifier.imu import Array
 from terrain_classifier.numerics import normalised
 from terrain_training.fitting.ensemble import cross_fit, judge
-from terrain_training.fitting.models import search_inputs
-from terrain_training.fitting.voting import choose_members, genetic_search
+from terrain_training.fitting.models import choose_members, genetic_search, search_inputs
 from terrain_training.options import TrainOptions
-from terrain_training.scoring import metrics
-from terrain_training.scoring.evaluation import Evaluation
-from terrain_training.search.ga_cg import GACG
-from terrain_training.search.weights import VoteFitness
-from terrain_training.search.whave import Whave
+from terrain_training.scoring.evaluation import Evaluation, window_scores
+from terrain_training.search.weights import GACG, VoteFitness, Whave
 
 from .common import cached, show
 from .datasets import DEFAULTS, HARD_NAMES, evaluated
@@ -28,7 +23,7 @@ SEEDS, BUDGET = 5, 600
 NEAR = 0.001
 
 # Weights, their fitness, and the evaluations needed.
-Found = tuple[Array, float, int]
+Found = tuple[np.ndarray, float, int]
 
 
 def _best_within_budget(trace: VoteFitness) -> Found:
@@ -38,46 +33,46 @@ def _best_within_budget(trace: VoteFitness) -> Found:
     return weights, fitness, next(count for count, value, _ in steps if value >= fitness - NEAR)
 
 
-def _genetic(search: GACG, opinions: Array, y: Array, drive: Array, seed: int) -> Found:
+def _genetic(search: GACG, opinions: np.ndarray, y: np.ndarray, drive: np.ndarray, seed: int) -> Found:
     search.seed = seed
     return _best_within_budget(search.fit(opinions, y, drive).trace_)
 
 
-def _as_shipped(opinions: Array, y: Array, drive: Array, seed: int) -> Found:
+def _as_shipped(opinions: np.ndarray, y: np.ndarray, drive: np.ndarray, seed: int) -> Found:
     search = genetic_search(TrainOptions(seed=seed)).fit(opinions, y, drive)
     return search.weights_, search.fitness_, search.trace_.evaluations
 
 
-def _random(opinions: Array, y: Array, drive: Array, seed: int) -> Found:
+def _random(opinions: np.ndarray, y: np.ndarray, drive: np.ndarray, seed: int) -> Found:
     trace = VoteFitness(opinions, y)
     for weights in np.random.default_rng(seed).dirichlet(np.ones(trace.members), BUDGET):
         trace(weights)
     return _best_within_budget(trace)
 
 
-def _differential(opinions: Array, y: Array, drive: Array, seed: int) -> Found:
+def _differential(opinions: np.ndarray, y: np.ndarray, drive: np.ndarray, seed: int) -> Found:
     trace = VoteFitness(opinions, y)
     settings = {"popsize": 5, "maxiter": BUDGET // 30, "tol": 0, "polish": False, "seed": seed}
     differential_evolution(lambda genes: -trace(normalised(genes)), [(1e-6, 1)] * trace.members, **settings)
     return _best_within_budget(trace)
 
 
-def _whave(opinions: Array, y: Array, drive: Array, seed: int) -> Found:
+def _whave(opinions: np.ndarray, y: np.ndarray, drive: np.ndarray, seed: int) -> Found:
     search = Whave().fit(opinions, y)
     return search.weights_, VoteFitness(opinions, y)(search.weights_), search.trace_.evaluations
 
 
-def _equal(opinions: Array, y: Array, drive: Array, seed: int) -> Found:
+def _equal(opinions: np.ndarray, y: np.ndarray, drive: np.ndarray, seed: int) -> Found:
     weights = normalised(np.ones(opinions.shape[1]))
     return weights, VoteFitness(opinions, y)(weights), 0
 
 
-def _best_member(opinions: Array, y: Array, drive: Array, seed: int) -> Found:
+def _best_member(opinions: np.ndarray, y: np.ndarray, drive: np.ndarray, seed: int) -> Found:
     scores = VoteFitness(opinions, y).of_members()
     return np.eye(len(scores))[scores.argmax()], float(scores.max()), len(scores)
 
 
-SEARCHES: dict[str, Callable[[Array, Array, Array, int], Found]] = {
+SEARCHES: dict[str, Callable[[np.ndarray, np.ndarray, np.ndarray, int], Found]] = {
     "GA-CG": partial(_genetic, GACG()),
     "plain GA": partial(_genetic, GACG(refine_every=0, adaptive=False, generations=25)),
     "random search": _random,
@@ -107,8 +102,8 @@ def run(data: Path) -> None:
 class _Fold(NamedTuple):
     """The calibrated members' opinions."""
 
-    inner: tuple[Array, Array, Array]
-    test: Array
+    inner: tuple[np.ndarray, np.ndarray, np.ndarray]
+    test: np.ndarray
 
 
 def _opinions(evaluation: Evaluation) -> list[_Fold]:
@@ -122,11 +117,11 @@ def _opinions(evaluation: Evaluation) -> list[_Fold]:
     return folds
 
 
-def _over_seeds(evaluation: Evaluation, folds: list[_Fold], search: str) -> Array:
+def _over_seeds(evaluation: Evaluation, folds: list[_Fold], search: str) -> np.ndarray:
     results = []
     for seed in range(SEEDS):
         weights, fitness, needed = zip(*(SEARCHES[search](*fold.inner, seed) for fold in folds), strict=True)
         votes = np.concatenate([each @ fold.test for each, fold in zip(weights, folds, strict=True)])
-        held_out = metrics.scores(evaluation.truth, votes.argmax(axis=1), evaluation.examples.classes).macro_f1
+        held_out = window_scores(evaluation.truth, votes.argmax(axis=1), evaluation.examples.classes).macro_f1
         results.append([np.mean(fitness), np.mean(needed), held_out])
     return np.mean(results, axis=0)

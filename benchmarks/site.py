@@ -11,16 +11,15 @@ import numpy as np
 from terrain_classifier import Classifier, Model
 from terrain_classifier.files import shipped
 from terrain_classifier.gait.evidence import ranked
-from terrain_classifier.gait.governor import Governor, SiteLimit, Thresholds
+from terrain_classifier.gait.governor import Governor, SiteLimit
 from terrain_classifier.gait.model_card import ModelCard
 from terrain_classifier.gait.profiles import load_profiles
-from terrain_classifier.imu import Array
+from terrain_classifier.gait.settings import Thresholds
 from terrain_classifier.numerics import runs
 from terrain_training.messages import quiet
 from terrain_training.site import COSTMAP_DELAY, ROBOT_WIDTH
-from terrain_training.site.grid import FULL_SPEED
 from terrain_training.site.mapping import SiteMap, map_site
-from terrain_training.site.mask import Robot
+from terrain_training.site.mask import FULL_SPEED, Robot
 
 from .common import percent, show
 from .datasets import evaluated, held_out
@@ -110,7 +109,7 @@ def run(data: Path) -> None:
 
 def folds_of(data: Path) -> list[tuple[Model, Vibrations]]:
     """Each fold's model, with the recordings that it never saw."""
-    folds: dict[Model, dict[str, list[Array]]] = defaultdict(lambda: defaultdict(list))
+    folds: dict[Model, dict[str, list[np.ndarray]]] = defaultdict(lambda: defaultdict(list))
     for model, recording in held_out(evaluated(data, "borealtc")):
         folds[model][recording.label].append(recording.samples)
     return list(folds.items())
@@ -137,7 +136,7 @@ def mapped(site: Site, model: Model, vibrations: Vibrations, condition: Conditio
         return map_site(recordings, model, ROBOT)
 
 
-def cells_at(xy: Array, site_map: SiteMap) -> Array:
+def cells_at(xy: np.ndarray, site_map: SiteMap) -> np.ndarray:
     columns, rows = site_map.grid.pixels(xy).astype(int).T
     return np.asarray(site_map.mask)[rows, columns]
 
@@ -161,7 +160,7 @@ def later_passes(site: Site, site_map: SiteMap) -> Outcome:
     return outcome
 
 
-def _speed_after(limits: Array, spacing: float, braking: float) -> float:
+def _speed_after(limits: np.ndarray, spacing: float, braking: float) -> float:
     """Each limit arrives as late as the costmap can make it, and the robot brakes as gently as on the patch."""
     speed = ROBOT.top_speed
     for limit in limits[: -round(ROBOT.costmap_delay * ROBOT.top_speed / spacing)].tolist():
@@ -169,7 +168,7 @@ def _speed_after(limits: Array, spacing: float, braking: float) -> float:
     return speed
 
 
-def _border_error(cells: Array, entry: int, spacing: float) -> float:
+def _border_error(cells: np.ndarray, entry: int, spacing: float) -> float:
     """From the true border to the nearest one that the mask implies: where a limit begins, plus its margin."""
     margins = {ROBOT.percent(surface): ROBOT.margin(surface) for surface in (*ROBOT.profiles.surfaces, "unknown")}
     lowered = [run.start for run in runs(cells)[1:] if 0 < cells[run.start] < (cells[run.start - 1] or 100)]

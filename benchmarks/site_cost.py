@@ -12,7 +12,6 @@ from rosbags.typesys import Stores, get_typestore
 
 from terrain_classifier import Model
 from terrain_classifier.files import shipped
-from terrain_classifier.imu import Array
 
 from .common import show
 from .made_up_site import Site
@@ -54,14 +53,14 @@ def _cells(cost: Cost) -> list[str]:
     return [f"{cost.seconds:.1f}", f"{cost.peak_bytes / 1e9:.2f}"]
 
 
-def _lanes(day: int) -> Array:
+def _lanes(day: int) -> np.ndarray:
     """An hour to and fro over a tenth of the field, at about 1 m/s."""
     done = np.linspace(0, 1, HOUR * ODOMETRY_RATE)
     across = np.abs((4 * done) % 2 - 1)
     return 5 + (SIDE - 10) * np.column_stack([across, (day + done) / HOURS])
 
 
-def _write_bag(path: Path, model: Model, xy: Array, day: int) -> Path:
+def _write_bag(path: Path, model: Model, xy: np.ndarray, day: int) -> Path:
     """`xy` is at ODOMETRY_RATE. The surface changes every 20 s."""
     path.parent.mkdir(exist_ok=True)
     one_of_each = np.concatenate([synthetic_samples(model, label, 20, day) for label in model.labels])

@@ -9,7 +9,6 @@ import numpy as np
 from terrain_classifier.gait.model_card import ModelCard
 from terrain_classifier.gait.profiles import Profile, Profiles
 from terrain_classifier.gait.settings import AdapterSettings
-from terrain_classifier.imu import Array
 from terrain_classifier.model import Model
 from terrain_training.dataset.examples import Examples
 from terrain_training.dataset.splicing import spliced_drives
@@ -78,7 +77,7 @@ def gains(evaluation: Evaluation, adapter: AdapterSetup) -> Gains:
     return found
 
 
-def few_drives(examples: Examples, seed: int) -> Array:
+def few_drives(examples: Examples, seed: int) -> np.ndarray:
     """A mask of the rows to train on."""
     random, mask, hop = np.random.default_rng(seed), ~examples.everything, examples.cutter.hop_seconds
     long_enough = np.bincount(examples.recording)[examples.recording] * hop >= 25
@@ -89,7 +88,7 @@ def few_drives(examples: Examples, seed: int) -> Array:
     return mask
 
 
-def few(examples: Examples, mask: Array) -> list[Driven]:
+def few(examples: Examples, mask: np.ndarray) -> list[Driven]:
     model, unseen = model_of(examples, mask), ~np.isin(examples.drive, examples.drive[mask])
     return driven([(model, route) for route in spliced_drives(examples, unseen, 0)], both_ways=True)
 
@@ -99,7 +98,7 @@ def above_cautious(runs: list[Driven], adapter: AdapterSetup) -> float:
     return float(np.mean([each.max_speed > CAUTIOUS for replay in replays for each in replay if each.moving]))
 
 
-def _minutes(examples: Examples, mask: Array) -> str:
+def _minutes(examples: Examples, mask: np.ndarray) -> str:
     return f"{mask.sum() * examples.cutter.hop_seconds / 60:.0f}"
 
 

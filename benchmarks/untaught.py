@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from terrain_classifier.imu import Array
 from terrain_classifier.model import Model
 from terrain_training.dataset.examples import Examples
 from terrain_training.dataset.splicing import joined
@@ -41,7 +40,7 @@ def run(data: Path) -> None:
         taught = sureness(driven(whole_routes(evaluations[name]))).sure_and_right
         results = [tried(model, examples, examples.everything) for model in without[name].values()]
         rows.append(_row(f"{NAMES[name]}, all but one", [each._replace(sure_and_right=taught) for each in results]))
-    draws: dict[str, tuple[Examples, Callable[[Examples, int], Array]]] = {
+    draws: dict[str, tuple[Examples, Callable[[Examples, int], np.ndarray]]] = {
         "BorealTC, three surfaces of three drives": (borealtc, three_drives_of_three),
         "lodz, four floors of ten": (evaluations["lodz"].examples, partial(four_floors, evaluations["lodz"])),
     }
@@ -56,7 +55,7 @@ def run(data: Path) -> None:
     show("Untaught surfaces", ["trained on", *header], rows)
 
 
-def three_drives_of_three(examples: Examples, seed: int) -> Array:
+def three_drives_of_three(examples: Examples, seed: int) -> np.ndarray:
     """A mask of the rows to train on, as is `four_floors`."""
     random, long_enough = np.random.default_rng(seed), np.bincount(examples.drive)[examples.drive] >= LEAST_WINDOWS
     surfaces = random.choice(len(examples.classes), 3, replace=False)
@@ -64,7 +63,7 @@ def three_drives_of_three(examples: Examples, seed: int) -> Array:
     return np.isin(examples.drive, [random.choice(own, 3, replace=False) for own in drives])
 
 
-def four_floors(evaluation: Evaluation, examples: Examples, seed: int) -> Array:
+def four_floors(evaluation: Evaluation, examples: Examples, seed: int) -> np.ndarray:
     """One of the folds is kept back, to score the taught floors."""
     assert evaluation.holdout
     nested_splits = evaluation.holdout.nested_splits
@@ -72,8 +71,8 @@ def four_floors(evaluation: Evaluation, examples: Examples, seed: int) -> Array:
     return nested_splits[seed % len(nested_splits)].split.train & np.isin(examples.y, floors)
 
 
-def tried(model: Model, examples: Examples, trained: Array) -> Tried:
-    def runs_on(surfaces: Sequence[str], rows: Array) -> list[Driven]:
+def tried(model: Model, examples: Examples, trained: np.ndarray) -> Tried:
+    def runs_on(surfaces: Sequence[str], rows: np.ndarray) -> list[Driven]:
         own = [examples.recordings[index] for index in np.unique(examples.recording[rows])]
         return driven([(model, joined([recording])) for recording in own if recording.label in surfaces])
 

@@ -81,18 +81,20 @@ def _actions(context: LaunchContext) -> list[Any]:
         bag = {"bag": as_text(given["bag"]), "bag_topic": as_text(given["bag_topic"] or given["imu_topic"])}
         # The nodes stay when the bag has played to its end.
         ending = {"on_exit": lambda event, context: fail(event, context) if event.returncode else None}
-        actions.append(_helper("bag_play", namespace, remappings, bag | {"clock": sim_time}, **ending))
+        actions.append(_bag_process("play", namespace, remappings, bag | {"clock": sim_time}, **ending))
     if given["record"]:
         folder = {"folder": as_text(given["record"]), "topics": as_text(given["record_topics"])}
-        actions.append(_helper("bag_record", namespace, remappings, folder | {"use_sim_time": sim_time}))
+        actions.append(_bag_process("record", namespace, remappings, folder | {"use_sim_time": sim_time}))
     return actions
 
 
-def _helper(module: str, namespace: str | None, remappings: list[Any], parameters: dict[str, Any], **more: Any) -> Node:
+def _bag_process(
+    verb: str, namespace: str | None, remappings: list[Any], parameters: dict[str, Any], **more: Any
+) -> Node:
     return Node(
         executable=sys.executable,
-        arguments=["-m", f"terrain_classifier.ros.{module}"],
-        exec_name=module,
+        arguments=["-m", "terrain_classifier.ros.bags", verb],
+        exec_name=f"bag_{verb}",
         namespace=namespace,
         remappings=remappings,
         parameters=[parameters],

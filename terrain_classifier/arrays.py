@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from .errors import InputError
-from .imu import Array
 
 Shape = tuple[int | None, ...]
 # Keeps float32 arithmetic on the arrays far from overflow.
@@ -16,28 +15,28 @@ _LARGEST = 1e12
 class Arrays:
     """The arrays named `prefix.*`. None in a shape stands for any length."""
 
-    def __init__(self, arrays: Mapping[str, Array], prefix: str) -> None:
+    def __init__(self, arrays: Mapping[str, np.ndarray], prefix: str) -> None:
         self._arrays, self._prefix = arrays, prefix
 
     def __contains__(self, name: str) -> bool:
         return f"{self._prefix}.{name}" in self._arrays
 
-    def numbers(self, name: str, *shape: int | None, dtype: type = np.float32) -> Array:
+    def numbers(self, name: str, *shape: int | None, dtype: type = np.float32) -> np.ndarray:
         array = self._shaped(name, shape, "fiu").astype(float)
         self.require(bool((np.abs(array) < _LARGEST).all()), f"{name} holds NaN or huge values")
         return np.asarray(array, dtype=dtype, order="C")
 
-    def positive(self, name: str, *shape: int | None, dtype: type = np.float32) -> Array:
+    def positive(self, name: str, *shape: int | None, dtype: type = np.float32) -> np.ndarray:
         array = self.numbers(name, *shape, dtype=dtype)
         self.require(bool((array > 1 / _LARGEST).all()), f"{name} must be positive")
         return array
 
-    def between(self, name: str, *shape: int | None, low: float, high: float) -> Array:
+    def between(self, name: str, *shape: int | None, low: float, high: float) -> np.ndarray:
         array = self.numbers(name, *shape, dtype=float)
         self.require(bool(((array >= low) & (array <= high)).all()), f"{name} must be {low} to {high}")
         return array
 
-    def indices(self, name: str, *shape: int | None, below: int) -> Array:
+    def indices(self, name: str, *shape: int | None, below: int) -> np.ndarray:
         array = self._shaped(name, shape, "iu").astype(np.intp)
         self.require(bool(((array >= 0) & (array < below)).all()), f"{name} has an index out of range")
         return array
@@ -46,7 +45,7 @@ class Arrays:
         if not holds:
             raise InputError(f"{self._prefix}: {problem}")
 
-    def _shaped(self, name: str, shape: Shape, kinds: str) -> Array:
+    def _shaped(self, name: str, shape: Shape, kinds: str) -> np.ndarray:
         self.require(name in self, f"{name} is missing")
         array = self._arrays[f"{self._prefix}.{name}"]
         self.require(array.dtype.kind in kinds, f"{name} has the wrong type, {array.dtype}")
@@ -57,7 +56,7 @@ class Arrays:
         return array
 
 
-def rowwise(rows: Array, matrix: Array) -> Array:
+def rowwise(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     """`rows @ matrix`, rounded alike however many rows there are, at twice the cost.
 
     For what feeds a threshold or a choice of neighbours, where a last digit could change a vote by a hundredth.
@@ -65,5 +64,5 @@ def rowwise(rows: Array, matrix: Array) -> Array:
     return rows.dot(matrix) if len(rows) == 1 else (rows[:, None] @ matrix)[:, 0]
 
 
-def prefixed(prefix: str, arrays: Mapping[str, Any]) -> dict[str, Array]:
+def prefixed(prefix: str, arrays: Mapping[str, Any]) -> dict[str, np.ndarray]:
     return {f"{prefix}.{name}": np.asarray(array) for name, array in arrays.items()}

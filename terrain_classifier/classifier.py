@@ -3,25 +3,26 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .certainty import DEFAULT_SMOOTHING, Judge, Observation, Outlier
+from .certainty.judge import Judge, Observation, Outlier
+from .certainty.smoothing import DEFAULT_SMOOTHING
 from .errors import InputError
 from .features import CORE, describe
-from .imu import CHANNELS, Array, mean_acceleration, mounting_rotation
+from .imu import CHANNELS, mean_acceleration, mounting_rotation
 from .labels import NO_DATA, STATIONARY
 from .model import BATCH, Model
 from .motion import Motion, motion_states, roughness, without_jolt
 from .numerics import batched
 from .reasons import Fault, Reason
-from .stream import Stream, Window
+from .stream.windows import Stream, Window
 
 Finding = Fault | Motion | Outlier | Observation
 """That the samples are unusable, that the robot is not moving, that the gate refuses, or what the model sees."""
-_MOTIONS = list(Motion)
 
 
 class Reading(NamedTuple):
@@ -32,17 +33,7 @@ class Reading(NamedTuple):
     roughness: float | None
 
 
-def read_windows(model: Model, windows: Sequence[Window], rotation: Array | None) -> list[Reading]:
-    usable = np.array([window.samples for window in windows if window.samples is not None])
-    results = iter(_findings_and_roughness(model, usable, rotation) if len(usable) else ())
-    return [
-        Reading(each.stamp, each.stamp_index, each.restarted, *((each.fault, None) if each.fault else next(results)))
-        for each in windows
-    ]
-
-
-def _findings_and_roughness(model: Model, windows: Array, rotation: Array | None) -> list[tuple[Finding, float]]:
-    windows = windows if rotation is None else windows @ rotation
+def _findings_and_roughness(model: Model, windows: np.ndarray) -> list[tuple[Finding, float]]:
     findings = _findings(model, windows, [1.0] * len(windows))
     # A refused window gets a second look without its jolt, if it has one. It must then pass on what is left.
     # No jolt explains why a window fits better when it is turned.
@@ -59,12 +50,12 @@ def _findings_and_roughness(model: Model, windows: Array, rotation: Array | None
     return list(zip(findings, roughness(windows, model.rate).tolist(), strict=True))
 
 
-def _findings(model: Model, windows: Array, kept: Sequence[float]) -> list[Finding]:
+def _findings(model: Model, windows: np.ndarray, kept: Sequence[float]) -> list[Finding]:
     """`kept` is the share of each window's samples that are distinct. The rest repeat them."""
-    gate, gravities = model.limits.gate, mean_acceleration(windows)
+    gate, gravities = model.certainty.gate, mean_acceleration(windows)
     motions = motion_states(windows, model.stillness).tolist()
     findings: list[Finding] = [
-        Outlier(fault) if fault else _MOTIONS[motion]
+        Outlier(fault) if fault else Motion(motion)
         for fault, motion in zip(gate.wrong_gravity(gravities), motions, strict=True)
     ]
     if moving := [row for row, finding in enumerate(findings) if finding is Motion.MOVING]:
@@ -78,6 +69,8 @@ def _findings(model: Model, windows: Array, kept: Sequence[float]) -> list[Findi
 
 
 DEFAULT_HOP = 32
+# The roll, pitch and yaw of an IMU that is mounted as in training.
+AS_TRAINED = (0.0, 0.0, 0.0)
 # Hum differs little from a crawl, so it must last this many seconds to count as standing.
 HUM_PATIENCE = 1.5
 
@@ -98,7 +91,7 @@ class Estimate:
     """RMS acceleration along gravity between 1 and 30 Hz, in m/s². None without a usable window."""
     stamp_index: int | None = field(default=None, compare=False)
     """Which sample gave `stamp`, counted from 0 over everything that was pushed."""
-    vote: Array | None = field(default=None, compare=False, repr=False)
+    vote: np.ndarray | None = field(default=None, compare=False, repr=False)
     """(classes,): this window's own vote, before any smoothing. None unless the window passed the gate."""
 
     @property
@@ -116,7 +109,7 @@ class Classifier:
         model: Model,
         hop: int = DEFAULT_HOP,
         smoothing: float = DEFAULT_SMOOTHING,
-        mounting_rpy: Sequence[float] = (0.0, 0.0, 0.0),
+        mounting_rpy: Sequence[float] = AS_TRAINED,
     ) -> None:
         """`hop` is in samples at the model's rate, `smoothing` in seconds, `mounting_rpy` in degrees."""
         if not isinstance(model, Model):
@@ -125,13 +118,12 @@ class Classifier:
             raise InputError(f"hop must be 1 to {model.window} samples, the model's window, not {hop}")
         if not 0 <= smoothing < math.inf:
             raise InputError(f"smoothing must be 0 or more seconds, not {smoothing}")
-        rotation = mounting_rotation(mounting_rpy)
         self.model = model
         self.stream = Stream(model.rate, model.window, hop)
-        self._rotation = rotation if any(mounting_rpy) else None
+        self._rotation = mounting_rotation(mounting_rpy)
         self.hop_seconds = hop / model.rate
-        self._judge = Judge(model.limits, smoothing, self.hop_seconds, model.window / model.rate)
-        self._quiet_for = 0.0
+        self._new_judge = partial(Judge, model.certainty, smoothing, self.hop_seconds, model.window / model.rate)
+        self._judge, self._quiet_for = self._new_judge(), 0.0
 
     def push(self, stamps: ArrayLike, samples: ArrayLike) -> list[Estimate]:
         """Takes (n,) seconds and (n, 6) samples; returns the estimates that fell due."""
@@ -146,14 +138,21 @@ class Classifier:
 
     def read(self, windows: list[Window]) -> list[Reading]:
         """The second step, and nearly all of the work. It keeps no state, so batches can be read side by side."""
-        return read_windows(self.model, windows, self._rotation)
+        usable = np.array([window.samples for window in windows if window.samples is not None])
+        results = iter(_findings_and_roughness(self.model, usable @ self._rotation) if len(usable) else ())
+        return [
+            Reading(
+                each.stamp, each.stamp_index, each.restarted, *((each.fault, None) if each.fault else next(results))
+            )
+            for each in windows
+        ]
 
     def follow(self, readings: Iterable[Reading]) -> list[Estimate]:
         """The last step: each reading in the light of those before."""
         estimates = []
         for reading in readings:
             if reading.restarted:
-                self._judge.reset()
+                self._judge = self._new_judge()
             estimates.append(self._estimate(reading, self._weigh(reading.finding)))
         return estimates
 

@@ -21,7 +21,8 @@ def shipped(relative: str) -> Path:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A stream whose bytes replace `path` only if the block ends well."""
+    """A stream whose bytes replace `path` only if the block ends well. Missing folders are made."""
+    path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         with partial.open("wb") as stream:

@@ -5,15 +5,11 @@ A sample is gyro x, y, z in rad/s, then acceleration x, y, z in m/s² with gravi
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .errors import InputError
 from .reasons import Fault, Reason
-
-Array = NDArray[Any]
 
 CHANNELS = ("gyro x", "gyro y", "gyro z", "acceleration x", "acceleration y", "acceleration z")
 GYRO = slice(0, 3)
@@ -21,7 +17,7 @@ ACCELERATION = slice(3, 6)
 GRAVITY = 9.80665
 
 
-def mounting_rotation(roll_pitch_yaw: Sequence[float]) -> Array:
+def mounting_rotation(roll_pitch_yaw: Sequence[float]) -> np.ndarray:
     """(6, 6) R such that `samples @ R` is in the model's frame, given the IMU's pose in it in degrees."""
     angles = np.radians(np.asarray(roll_pitch_yaw, dtype=float))
     if angles.shape != (3,) or not np.isfinite(angles).all():
@@ -33,18 +29,18 @@ def mounting_rotation(roll_pitch_yaw: Sequence[float]) -> Array:
     return np.kron(np.eye(2), (yaw @ pitch @ roll).T.round(15))
 
 
-def mean_acceleration(windows: Array) -> Array:
+def mean_acceleration(windows: np.ndarray) -> np.ndarray:
     """(n, window, 6) -> (n, 3): gravity, as near as a window can tell."""
     return (np.full(windows.shape[1], 1 / windows.shape[1]) @ windows)[:, ACCELERATION]
 
 
-def nearest_axis(vector: Array) -> str:
+def nearest_axis(vector: np.ndarray) -> str:
     """The signed axis closest to a (3,) vector, such as '-z'."""
     axis = int(np.abs(vector).argmax())
     return ("-" if vector[axis] < 0 else "+") + "xyz"[axis]
 
 
-def angle_between(a: Array, b: Array) -> Array:
+def angle_between(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Degrees between (..., 3) vectors and one (3,) vector."""
     lengths = np.sqrt((a * a).sum(axis=-1) * (b @ b))
     return np.degrees(np.arccos(np.clip(a @ b / np.maximum(lengths, 1e-12), -1, 1)))
@@ -75,13 +71,13 @@ def has_gravity(magnitude: float) -> bool:
     return magnitude >= LEAST_GRAVITY
 
 
-def upwards(gravities: Array) -> Array:
+def upwards(gravities: np.ndarray) -> np.ndarray:
     """(n, 3) mean accelerations -> unit vectors. Without gravity in them, up is taken to be z, as it is in ROS."""
     sizes = np.sqrt(np.einsum("ij,ij->i", gravities, gravities))[:, None]
     return np.where(sizes < LEAST_GRAVITY, (0.0, 0.0, 1.0), gravities / np.maximum(sizes, LEAST_GRAVITY))
 
 
-def turn_rates(windows: Array) -> Array:
+def turn_rates(windows: np.ndarray) -> np.ndarray:
     """(n, window, 6) -> (n,): rad/s about the vertical, to the left."""
     means = windows.mean(axis=1)
     return np.einsum("ij,ij->i", means[:, GYRO], upwards(means[:, ACCELERATION]))
@@ -103,14 +99,14 @@ def gravity_mismatch(magnitude: float, trained_magnitude: float) -> Fault | None
     return Reason.UNEXPECTED_GRAVITY.fault() if magnitude > MOST_FREE_ACCELERATION else None
 
 
-def sensors_take_turns(samples: Array) -> bool:
+def sensors_take_turns(samples: np.ndarray) -> bool:
     """Some drivers send each sensor in messages of its own, with zeros or NaN for the other."""
     has_value = np.array([np.abs(channel) > 0 for channel in samples.T])
     gyro, acceleration = has_value[GYRO].any(axis=0), has_value[ACCELERATION].any(axis=0)
     return bool(gyro.any() and acceleration.any() and not (gyro & acceleration).any())
 
 
-def gyro_fault(samples: Array) -> Fault | None:
+def gyro_fault(samples: np.ndarray) -> Fault | None:
     """IN_DEGREES if the gyro in a recording's (n, 6) samples cannot be in rad/s, judged with nothing to compare."""
     # A spread needs no more than this many samples, however long the recording.
     samples = samples[:: 1 + len(samples) // 100_000]

@@ -1,11 +1,11 @@
 """What a window shows without a model: whether the robot moves, how rough the ground is, and whether it hit a kerb."""
 
-from enum import IntEnum
+from enum import IntEnum, auto
 from functools import cache
 
 import numpy as np
 
-from .imu import ACCELERATION, GYRO, Array, turn_rates, upwards
+from .imu import ACCELERATION, GYRO, turn_rates, upwards
 
 # Gyro spread (rad/s) and acceleration spread (m/s²), each the norm of three standard deviations.
 SENSOR_NOISE = (0.02, 0.08)
@@ -16,12 +16,12 @@ STEADY_TURN = 0.15
 
 
 class Motion(IntEnum):
-    MOVING = 0
-    HUMMING = 1
-    STILL = 2
+    MOVING = auto()
+    HUMMING = auto()
+    STILL = auto()
 
 
-def motion_states(windows: Array, sensitivity: float = 1.0) -> Array:
+def motion_states(windows: np.ndarray, sensitivity: float = 1.0) -> np.ndarray:
     """(n, window, 6) -> (n,) values of `Motion`. `sensitivity` scales the limits; 0 calls everything moving."""
     averager = np.full(windows.shape[1], 1 / windows.shape[1])
     means = averager @ windows
@@ -42,7 +42,7 @@ def motion_states(windows: Array, sensitivity: float = 1.0) -> Array:
 LOWEST, HIGHEST = 1.0, 30.0
 
 
-def roughness(windows: Array, rate: float) -> Array:
+def roughness(windows: np.ndarray, rate: float) -> np.ndarray:
     """(n, window, 6) -> (n,): RMS acceleration along gravity between 1 and 30 Hz, in m/s²."""
     averager, to_band = _weights(windows.shape[1], rate)
     acceleration = windows[:, :, ACCELERATION]
@@ -53,7 +53,7 @@ def roughness(windows: Array, rate: float) -> Array:
 
 
 @cache
-def _weights(length: int, rate: float) -> tuple[Array, Array]:
+def _weights(length: int, rate: float) -> tuple[np.ndarray, np.ndarray]:
     """A mean as a (length,) vector, and a (length, k) matrix whose outputs' squares add up to the band's power."""
     # The taper keeps strong vibration outside the band from leaking in. Half of the window keeps its full weight.
     from_end = np.minimum(np.arange(length), np.arange(length)[::-1]) + 0.5
@@ -76,15 +76,15 @@ PARTS, USUAL_SHARE = 16, 0.3
 JOLT, RINGING = 12.0, 3.0
 # Less of a window than this says too little.
 LEAST_KEPT = 0.4
-# A jolt shows in the rates of roll and pitch, or in the acceleration. A sudden yaw rate is steering.
-_JOLTED_CHANNELS = np.array([[1.0, 1, 0, 0, 0, 0], [0, 0, 0, 1, 1, 1]]).T
 
 
-def without_jolt(window: Array) -> Array | None:
+def without_jolt(window: np.ndarray) -> np.ndarray | None:
     """What is left of (window, 6) samples when the jolt is cut out. None if there is no jolt."""
     parts = window[len(window) % PARTS :].reshape(PARTS, -1, window.shape[1])
     shaking = parts - np.median(window, axis=0)
-    powers = np.einsum("ijk,ijk->ik", shaking, shaking) @ _JOLTED_CHANNELS
+    by_channel = np.einsum("ijk,ijk->ik", shaking, shaking)
+    # A jolt shows in the rates of roll and pitch, or in the acceleration. A sudden yaw rate is steering.
+    powers = np.column_stack([by_channel[:, :2].sum(axis=1), by_channel[:, ACCELERATION].sum(axis=1)])
     usual = np.sort(powers, axis=0)[int(USUAL_SHARE * PARTS)]
     cut, ringing = (powers > JOLT * usual).any(axis=1), (powers > RINGING * usual).any(axis=1)
     for order in (range(1, PARTS), range(PARTS - 2, -1, -1)):

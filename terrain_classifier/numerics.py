@@ -8,8 +8,6 @@ from typing import TypeVar
 
 import numpy as np
 
-from .imu import Array
-
 T = TypeVar("T")
 
 
@@ -18,11 +16,11 @@ def batched(items: Iterator[T], size: int) -> Iterator[list[T]]:
         yield batch
 
 
-def least(values: Array) -> float:
+def least(values: np.ndarray) -> float:
     return values.item(values.argmin())
 
 
-def largest(values: Array) -> float:
+def largest(values: np.ndarray) -> float:
     return values.item(values.argmax())
 
 
@@ -35,11 +33,11 @@ def has_halved(share: float, held_out: float) -> bool:
     return share < held_out / 2
 
 
-def softmax(scores: Array) -> Array:
+def softmax(scores: np.ndarray) -> np.ndarray:
     return np.exp(scores - np.logaddexp.reduce(scores, axis=-1, keepdims=True))
 
 
-def normalised(weights: Array) -> Array:
+def normalised(weights: np.ndarray) -> np.ndarray:
     return weights / np.add.reduce(weights, axis=-1, keepdims=True)
 
 
@@ -53,6 +51,6 @@ def chance(coefficients: Sequence[float], values: Sequence[float], shift: float 
     return 0.5 + 0.5 * math.tanh((shift + sum(map(mul, coefficients, values))) / 2)
 
 
-def runs(values: Array) -> list[slice]:
+def runs(values: np.ndarray) -> list[slice]:
     edges = [0, *(np.flatnonzero(values[1:] != values[:-1]) + 1).tolist(), len(values)]
     return [slice(start, stop) for start, stop in pairwise(edges) if stop > start]

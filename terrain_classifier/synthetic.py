@@ -1,48 +1,40 @@
 """Synthetic vibration from the vector-autoregressive fits stored in a model. Never evidence of accuracy."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from .arrays import Arrays
 from .errors import InputError
-from .imu import CHANNELS, Array
+from .imu import CHANNELS
 from .labels import NO_DATA, STATIONARY, normalise
 from .model import Model
+from .motion import SENSOR_NOISE
 
 _WIDTH = len(CHANNELS)
-# Standard deviations of a resting IMU.
-_REST_NOISE = np.array([0.002] * 3 + [0.01] * 3)
+# A resting IMU's standard deviations, as a share of what counts as standing still.
+_REST_SHARE = 0.1
 
 
-class ScriptStep(NamedTuple):
-    label: str
-    seconds: float
-
-
-def parse_script(script: str, model: Model) -> list[ScriptStep]:
-    """'flooring:8, ice:8' -> legs. `stationary` is a stop, and `no_data` a silent IMU."""
+def parse_script(script: str, model: Model) -> list[tuple[str, float]]:
+    """'flooring:8, ice:8' -> labels and seconds. `stationary` is a stop, and `no_data` a silent IMU."""
     known = (*model.labels, STATIONARY, NO_DATA)
     legs = []
     for part in filter(str.strip, script.split(",")):
-        name, _, duration = part.partition(":")
+        name, _, seconds = part.partition(":")
         if normalise(name) not in known:
             raise InputError(f"script: {name.strip()!r} is not one of {', '.join(known)}")
-        try:
-            seconds = float(duration)
-        except ValueError:
-            seconds = 0
-        if not 0 < seconds < 1e6:
+        if not (re.fullmatch(r"\d+\.?\d*|\.\d+", seconds.strip()) and 0 < float(seconds) < 1e6):
             raise InputError(f"script: {part.strip()!r} needs a positive number of seconds, as in 'ice:8'")
-        legs.append(ScriptStep(normalise(name), seconds))
+        legs.append((normalise(name), float(seconds)))
     if not legs:
         raise InputError(f"script is empty: write legs such as '{known[0]}:8, {known[1]}:8'")
     return legs
 
 
 class Vibration:
-    def __init__(self, labels: Sequence[str], model_arrays: Mapping[str, Array], seed: int = 0) -> None:
+    def __init__(self, labels: Sequence[str], model_arrays: Mapping[str, np.ndarray], seed: int = 0) -> None:
         arrays, surfaces = Arrays(model_arrays, "synthetic"), len(labels)
         self._labels = labels
         self._dynamics = arrays.numbers("dynamics", surfaces, None, _WIDTH, _WIDTH, dtype=float)
@@ -50,12 +42,12 @@ class Vibration:
         self._means = arrays.numbers("means", surfaces, _WIDTH, dtype=float)
         self._random = np.random.default_rng(seed)
 
-    def samples(self, label: str) -> Iterator[Array]:
+    def samples(self, label: str) -> Iterator[np.ndarray]:
         """Endless (6,) samples of one surface, or of standing."""
         if label == STATIONARY:
             rest = self._means.mean(axis=0) * [0, 0, 0, 1, 1, 1]
             while True:
-                yield rest + _REST_NOISE * self._random.standard_normal(_WIDTH)
+                yield rest + _REST_SHARE * np.repeat(SENSOR_NOISE, 3) * self._random.standard_normal(_WIDTH)
         surface = self._labels.index(label)
         dynamics = self._dynamics[surface].reshape(-1, _WIDTH)
         past = np.zeros(len(dynamics))

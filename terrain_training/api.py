@@ -4,10 +4,9 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from .keywords import Location, as_paths, chosen, refuse_unknown
 from .messages import quiet
-from .options import ScoreOptions, TrainOptions
-from .recordings import ReadOptions, Recording
+from .options import Location, ReadOptions, ScoreOptions, TrainOptions, as_paths, chosen, refuse_unknown
+from .recordings import Recording
 from .recordings.collect import read_whole
 
 

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from terrain_classifier.classifier import Classifier, Estimate
-from terrain_classifier.errors import InputError
+from terrain_classifier import Classifier, Estimate, InputError
 from terrain_classifier.labels import normalise
 from terrain_classifier.numerics import batched
 from terrain_classifier.reasons import Reason

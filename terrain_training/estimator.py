@@ -1,6 +1,6 @@
 """The training of `terrain train` as a scikit-learn estimator, and recordings as arrays of windows for it."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -11,21 +11,18 @@ from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
-from terrain_classifier.errors import InputError
-from terrain_classifier.features import LONGEST_WINDOW, SHORTEST_WINDOW
-from terrain_classifier.imu import CHANNELS, Array
+from terrain_classifier import InputError, Model
+from terrain_classifier.imu import CHANNELS
 from terrain_classifier.labels import normalise
-from terrain_classifier.model import Model
 
 from .dataset.cutter import USUAL_RATE, Cutter, cutter_for, slow_rate_notes
 from .dataset.examples import make_examples, training_examples
 from .dataset.folds import hold_out
 from .fitting.models import fit_models
-from .keywords import Location, as_paths, chosen, refuse_unknown
 from .messages import quiet, say_all
-from .options import DISCRETIZERS, PRESETS, SEARCHES, TrainOptions
-from .recordings import ReadOptions, Recording
-from .recordings.consistency import load_recordings
+from .options import Location, ReadOptions, TrainOptions, as_paths, chosen, refuse_unknown
+from .recordings import Recording
+from .recordings.collect import load_recordings
 from .recordings.label_spans import with_final_labels
 from .train import finished
 
@@ -36,7 +33,7 @@ class Windows(np.ndarray):
     _cutter: Cutter | None
 
     @classmethod
-    def cut_by(cls, cutter: Cutter, samples: Array) -> "Windows":
+    def cut_by(cls, cutter: Cutter, samples: np.ndarray) -> "Windows":
         windows = samples.view(cls)
         windows._cutter = cutter
         return windows
@@ -64,26 +61,21 @@ def load_windows(
     window: int = TrainOptions.window,
     verbose: bool = False,
     **reading: Any,
-) -> tuple[Windows, Array, Array]:
+) -> tuple[Windows, np.ndarray, np.ndarray]:
     """The windows that `terrain evaluate` scores: (n, window, 6) samples, (n,) labels and (n,) numbers of drives.
 
     `reading` takes the command's options for reading recordings, such as `topic="/imu"` or `labels="labels.csv"`.
     """
-    check_window(window)
+    options = chosen({"rate": rate, "window": window}, TrainOptions)
     with quiet(not verbose):
         refuse_unknown(reading, ReadOptions)
         recordings = load_recordings(as_paths(data), chosen(reading, ReadOptions))
-        cutter = cutter_for(recordings, rate, window)
+        cutter = cutter_for(recordings, options.rate, options.window)
         say_all([] if rate else slow_rate_notes(recordings, cutter.rate))
-        examples = make_examples(recordings, cutter, (), TrainOptions.stillness, TrainOptions.jobs)
+        examples = make_examples(recordings, cutter, (), options.stillness, options.jobs)
     rows = np.flatnonzero(examples.disjoint)
     labels = np.array(examples.classes)[examples.y[rows]]
     return Windows.cut_by(cutter, examples.samples_of(rows)), labels, examples.drive[rows]
-
-
-def check_window(length: int) -> None:
-    if not SHORTEST_WINDOW <= length <= LONGEST_WINDOW:
-        raise InputError(f"a window must have {SHORTEST_WINDOW} to {LONGEST_WINDOW} samples, not {length}")
 
 
 class UnknownRate(InputError, AttributeError):
@@ -130,7 +122,7 @@ class TerrainClassifier(ClassifierMixin, BaseEstimator):
         rate = _rate_of(windows) if self.rate is None else self.rate
         # The vote does not depend on the rate, so scoring needs none.
         working_rate = USUAL_RATE if rate is None else rate
-        options = self._options(working_rate, samples.shape[1])
+        options = chosen(self.get_params() | {"rate": working_rate, "window": samples.shape[1]}, TrainOptions)
         classes, y = np.unique(labels, return_inverse=True)
         recordings, drives = _recordings(samples, classes, y, np.unique(groups, return_inverse=True)[1], working_rate)
 
@@ -149,7 +141,7 @@ class TerrainClassifier(ClassifierMixin, BaseEstimator):
             raise UnknownRate("the windows did not say their sample rate: fit TerrainClassifier(rate=HZ) to deploy it")
         return self._model
 
-    def predict_proba(self, windows: ArrayLike) -> Array:
+    def predict_proba(self, windows: ArrayLike) -> np.ndarray:
         """(n, window, 6) -> (n, classes), in the order of `classes_`. Nothing is refused or smoothed, as it is live."""
         check_is_fitted(self)
         if self.rate is None and self.rate_ and (rate := _rate_of(windows)) and rate != self.rate_:
@@ -160,50 +152,27 @@ class TerrainClassifier(ClassifierMixin, BaseEstimator):
         never = np.zeros(np.shape(windows)[0])
         return np.column_stack([votes.get(normalise(str(label)), never) for label in self.classes_])
 
-    def predict(self, windows: ArrayLike) -> Array:
+    def predict(self, windows: ArrayLike) -> np.ndarray:
         likeliest = self.predict_proba(windows).argmax(axis=1)
         return self.classes_[likeliest]
-
-    def _options(self, rate: float, window: int) -> TrainOptions:
-        _check_choice("preset", self.preset, PRESETS)
-        _check_choice("search", self.search, SEARCHES)
-        _check_choice("discretize", self.discretize, [None, *DISCRETIZERS])
-        if not (0 < rate < np.inf and 0 <= self.stillness < np.inf):
-            raise InputError(f"rate must be above 0 and stillness 0 or more, not {rate} and {self.stillness}")
-        # A grid of parameters holds NumPy's numbers, which a model's header cannot.
-        return TrainOptions(
-            preset=self.preset,
-            search=self.search,
-            discretize=self.discretize,
-            rate=float(rate),
-            window=window,
-            stillness=float(self.stillness),
-            all_ground_taught=bool(self.all_ground_taught),
-            seed=int(self.seed),
-            jobs=self.jobs,
-        )
-
-
-def _check_choice(name: str, value: object, choices: Collection[object]) -> None:
-    if value not in list(choices):
-        raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
 
 
 def _rate_of(windows: ArrayLike) -> float | None:
     return windows.rate if isinstance(windows, Windows) else None
 
 
-def _checked(windows: ArrayLike) -> Array:
+def _checked(windows: ArrayLike) -> np.ndarray:
     samples = np.asarray(windows, dtype=float)
     if samples.ndim != 3 or samples.shape[2] != len(CHANNELS) or not len(samples):
         raise InputError(f"expected windows of shape (n, samples, {len(CHANNELS)}), not {samples.shape}")
-    check_window(samples.shape[1])
     if not np.isfinite(samples).all():
         raise InputError("the windows hold NaN or infinite samples")
     return samples
 
 
-def _recordings(windows: Array, classes: Array, y: Array, drive: Array, rate: float) -> tuple[list[Recording], Array]:
+def _recordings(
+    windows: np.ndarray, classes: np.ndarray, y: np.ndarray, drive: np.ndarray, rate: float
+) -> tuple[list[Recording], np.ndarray]:
     """A ready-cut recording for each surface of each drive, and the drive of each."""
     pairs, recordings = np.unique(np.column_stack([drive, y]), axis=0), []
     for number, label in pairs:

@@ -8,6 +8,8 @@ from contextvars import ContextVar
 
 # Up to this many alike lines are all shown.
 FEW = 2
+# Names in a sentence, and rows of a table on the screen.
+MOST_LISTED = 8
 # Seconds. A step that ends sooner shows no bar.
 BAR_DELAY = 0.5
 _FEW_STEPS = 200
@@ -54,11 +56,15 @@ def condensed(lines: Iterable[object]) -> list[str]:
     for line in dict.fromkeys(map(str, lines)):
         remark = line.partition(": ")[2] or line
         kinds.setdefault(re.sub(r"'[^']*'|\S*[\d/]\S*", "", remark), []).append(line)
-    return [line for alike in kinds.values() for line in (alike if len(alike) <= FEW else [_one_for_all(alike)])]
+    for alike in (each for each in kinds.values() if len(each) > FEW):
+        alike[:] = [f"{alike[0]} (likewise {alike[1].partition(': ')[0]} and {len(alike) - 2} more)"]
+    return [line for alike in kinds.values() for line in alike]
 
 
-def _one_for_all(alike: list[str]) -> str:
-    return f"{alike[0]} (likewise {alike[1].partition(': ')[0]} and {len(alike) - 2} more)"
+def listed(names: Iterable[str], most: int = MOST_LISTED) -> str:
+    """The first few."""
+    shown = list(names)
+    return ", ".join(shown[:most]) + (f" and {len(shown) - most} more" if len(shown) > most else "")
 
 
 @contextmanager

@@ -6,6 +6,7 @@ The rule: an input is never replaced, and any other file only if `terrain` wrote
 import csv
 import hashlib
 import io
+import mmap
 import os
 import re
 from collections import Counter
@@ -15,11 +16,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from terrain_classifier.errors import InputError
+from terrain_classifier import InputError
 from terrain_classifier.files import replacing
 
 ESTIMATE_COLUMNS = ("time", "label", "confidence", "reason")
-PLOT_TITLE = "Drawn by terrain classify"
+PLOT_TITLE, REPORT_TITLE = "Drawn by terrain classify", "Terrain model report"
 # In an output folder: the digest of each file as we wrote it, one to a line.
 _WRITTEN_FILE = ".terrain-written"
 # A spreadsheet runs a cell that starts with one of these, or drops it.
@@ -35,29 +36,31 @@ class Kind(NamedTuple):
 
 
 def _marked(mark: str) -> Callable[[Path], bool]:
-    return lambda path: bool(re.search(mark.encode(), path.read_bytes()))
+    def is_ours(path: Path) -> bool:
+        with path.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as content:
+            return bool(re.search(mark.encode(), content))
+
+    return is_ours
 
 
 MODEL = Kind("a terrain model", (".npz",), _marked(r"gate\.whitener\.npy"))
 ESTIMATES = Kind("a table of estimates", (".csv", ".txt"), _marked(f"^{','.join(ESTIMATE_COLUMNS)},"))
 PLOT = Kind("a plot of estimates", (".png", ".svg", ".pdf"), _marked(PLOT_TITLE))
-REPORT = Kind("a terrain report", (".html",), _marked("<title>Terrain model report"))
+REPORT = Kind("a terrain report", (".html",), _marked(f"<title>{REPORT_TITLE}"))
 
 
-def check_output(path: Path | None, kind: Kind, inputs: Iterable[Path | None], force: bool) -> None:
+def check_output(path: Path, kind: Kind, inputs: Iterable[Path | None], force: bool) -> None:
     """An input is never replaced. Any other file only if it is of this kind, or with `force`."""
-    if path is None:
-        return
+    nearest = next(parent for parent in path.absolute().parents if os.path.lexists(parent))
+    if not nearest.is_dir():
+        raise InputError(f"{nearest} is a file: name a folder")
+    if not os.access(nearest, os.W_OK | os.X_OK):
+        raise InputError(f"{nearest} cannot be written to: choose another folder")
     if path.is_dir() or path.suffix.lower() not in kind.suffixes:
         raise InputError(f"{path}: name a file that ends in {' or '.join(kind.suffixes)}")
-    if not path.parent.is_dir():
-        raise InputError(f"{path}: its folder does not exist: make it first")
-    _check_writable(path.parent)
-    if not path.exists():
-        return
-    if any(other is not None and other.exists() and path.samefile(other) for other in inputs):
+    if path.exists() and any(other is not None and other.exists() and path.samefile(other) for other in inputs):
         raise InputError(f"{path} is also an input: choose another name")
-    if not force and path.stat().st_size and not kind.is_ours(path):
+    if path.exists() and not force and path.stat().st_size and not kind.is_ours(path):
         raise InputError(f"{path} exists and is not {kind.name}: choose another name, or replace it with --force")
 
 
@@ -67,14 +70,12 @@ def output_for_each(
     """A checked path for each named recording: `target` itself for one, and files within it for several."""
     if target is None:
         return [None] * len(names)
-    if len(names) == 1 and target.suffix and not target.is_dir():
-        check_output(target, kind, inputs, force)
-        return [target]
-    if target.suffix.lower() in kind.suffixes and not target.is_dir():
+    if len(names) > 1 and target.suffix.lower() in kind.suffixes and not target.is_dir():
         raise InputError(f"{target}: there are {len(names)} recordings, so name a folder")
-    paths = [target / file for file in _file_names(names, kind.suffixes[0])]
+    is_file = len(names) == 1 and target.suffix and not target.is_dir()
+    paths = [target] if is_file else [target / file for file in _file_names(names, kind.suffixes[0])]
     for path in paths:
-        check_in_new_folders(path, kind, inputs, force)
+        check_output(path, kind, inputs, force)
     return paths
 
 
@@ -94,7 +95,7 @@ def check_folder(folder: Path, names: Iterable[str], inputs: Sequence[Path | Non
     """Before `write_folder`. A file that someone made or edited is replaced only with `force`, and an input never."""
     for path in (folder / name for name in names):
         unedited = Kind("as terrain wrote it", (path.suffix,), lambda file: not is_edited(file))
-        check_in_new_folders(path, unedited, inputs, force)
+        check_output(path, unedited, inputs, force)
 
 
 def check_own_page(path: Path, title: str) -> None:
@@ -109,27 +110,17 @@ def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
     lines = [line for line in _written_lines(folder) if line.partition(" ")[2] not in files]
     lines += [_written_line(name, content) for name, content in files.items()]
     files = {_WRITTEN_FILE: "".join(f"{line}\n" for line in lines).encode(), **files}
-    with TemporaryDirectory(prefix=".partial-", dir=folder) as scratch:
+    with TemporaryDirectory(prefix=".partial-", dir=folder) as scratch, ExitStack() as undo:
         for name, content in files.items():
             with replacing(Path(scratch, name)) as stream:
                 stream.write(content)
         # All the old files go before a new one comes, so that not even a killed process leaves some of each.
         moves = [(folder / name, Path(scratch, f"{name}.old")) for name in files if os.path.lexists(folder / name)]
-        _move_all(moves + [(Path(scratch, name), folder / name) for name in files])
-
-
-def _move_all(moves: Sequence[tuple[Path, Path]]) -> None:
-    """After a failure or an interrupt, everything is moved back."""
-    with ExitStack() as undo:
-        for source, target in moves:
-            undo.callback(_move_back, source, target)
+        for source, target in moves + [(Path(scratch, name), folder / name) for name in files]:
+            # After a failure or an interrupt, everything is moved back.
+            undo.callback(lambda old, new: os.path.lexists(new) and new.replace(old), source, target)
             source.replace(target)
         undo.pop_all()
-
-
-def _move_back(source: Path, target: Path) -> None:
-    if os.path.lexists(target):
-        target.replace(source)
 
 
 def _written_line(name: str, content: bytes) -> str:
@@ -153,21 +144,6 @@ def _file_names(names: Sequence[str], suffix: str) -> list[Path]:
     if count > 1:
         raise InputError(f"two recordings would both be written to {shared}: rename one, or take them one at a time")
     return files
-
-
-def check_in_new_folders(path: Path, kind: Kind, inputs: Sequence[Path | None], force: bool) -> None:
-    """As `check_output`, for a file whose folders are made if they are missing."""
-    nearest = next(parent for parent in path.absolute().parents if os.path.lexists(parent))
-    if not nearest.is_dir():
-        raise InputError(f"{nearest} is a file: name a folder")
-    _check_writable(nearest)
-    if path.exists():
-        check_output(path, kind, inputs, force)
-
-
-def _check_writable(folder: Path) -> None:
-    if not os.access(folder, os.W_OK | os.X_OK):
-        raise InputError(f"{folder} cannot be written to: choose another folder")
 
 
 def as_csv(rows: Iterable[Sequence[str]]) -> str:

@@ -12,31 +12,24 @@ import sklearn
 import xgboost
 
 import terrain_classifier
-from terrain_classifier.errors import InputError
+from terrain_classifier import InputError, Model
 from terrain_classifier.files import replacing
-from terrain_classifier.imu import Array
-from terrain_classifier.model import Model
 
 from .dataset.drives import marks
 from .dataset.examples import Examples, training_examples
-from .dataset.folds import Holdout, hold_out
+from .dataset.folds import hold_out, listed_folds
 from .fitting.models import fit_models
 from .fitting.vibration import fit_vibration
 from .messages import quiet, say
-from .options import ScoreOptions, TrainOptions
-from .outputs import MODEL, REPORT, check_in_new_folders, check_output
-from .recordings import ReadOptions, Recording
-from .recordings.collect import read_whole
-from .recordings.consistency import load_recordings
-from .recordings.fold_table import listed_folds
-from .report.comparison import comparison_sections
+from .options import ReadOptions, ScoreOptions, TrainOptions
+from .outputs import MODEL, REPORT, check_output
+from .recordings.collect import load_recordings, read_whole
 from .report.result import result_of, result_of_several, scores_of
-from .report.summary import Section, as_text, checkup_section, describe
+from .report.summary import Section, as_text, checkup_section, comparison_sections, describe
 from .scoring.assessment import UNPROVEN, Assessment, is_worse
-from .scoring.comparison import Comparison, compare
+from .scoring.comparison import Checkup, Comparison, check_up, compare
 from .scoring.evaluation import Evaluation, score_folds, score_models
 from .scoring.forecast import AdapterSetup
-from .scoring.unlabelled import Checkup, check_up
 
 SCORES_KEPT = ("windows", "accuracy", "macro_f1", "optimistic", "untestable", "surfaces", "smoothed")
 
@@ -54,7 +47,7 @@ def train(
     """Saves a model with its verdict."""
     check_output(output, MODEL, [*data, reading.labels, scoring.folds, scoring.gait_profiles], scoring.force)
     adapter = _check_first(scoring, "report")
-    evaluation = fit_and_score(load_recordings(data, reading), options, scoring.folds)
+    evaluation = _fit_and_score(data, reading, options, scoring)
     assert evaluation.final
     model = finished(evaluation.final, evaluation.examples, options)
     assessment = Assessment(replace(evaluation, final=model), adapter)
@@ -71,22 +64,23 @@ def train(
     return Trained(assessment, path, kept)
 
 
-def fit_and_score(recordings: Sequence[Recording], options: TrainOptions, folds: Path | None = None) -> Evaluation:
+def cross_validate(
+    examples: Examples, options: TrainOptions, folds: Path | np.ndarray | None = None, with_final: bool = False
+) -> Evaluation:
     """The score is the procedure's: each fold's model is made as the final one is, without the drives that score it."""
-    examples, holdout = _held_out(training_examples(recordings, options), options, folds)
-    model, *fold_models = fit_models(examples, [holdout.everything, *holdout.nested_splits], options)
-    return score_folds(examples, holdout, fold_models, options, final=model)
-
-
-def cross_validate(examples: Examples, options: TrainOptions, folds: Path | Array | None = None) -> Evaluation:
-    """The same score, without making the model of all the data."""
-    examples, holdout = _held_out(examples, options, folds)
-    return score_folds(examples, holdout, fit_models(examples, holdout.nested_splits, options), options)
-
-
-def _held_out(examples: Examples, options: TrainOptions, folds: Path | Array | None) -> tuple[Examples, Holdout]:
     holdout = hold_out(examples, options, folds)
-    return replace(examples, drive=holdout.drive), holdout
+    examples = replace(examples, drive=holdout.drive)
+    models = fit_models(examples, [holdout.everything] * with_final + holdout.nested_splits, options)
+    final = models.pop(0) if with_final else None
+    return score_folds(examples, holdout, models, options, final)
+
+
+def _fit_and_score(
+    data: Sequence[Path], reading: ReadOptions, options: TrainOptions, scoring: ScoreOptions
+) -> Evaluation:
+    return cross_validate(
+        training_examples(load_recordings(data, reading), options), options, scoring.folds, with_final=True
+    )
 
 
 def finished(model: Model, examples: Examples, options: TrainOptions) -> Model:
@@ -150,7 +144,7 @@ def evaluated(
     if paths:
         outcome = _tested(data, paths, reading, options, adapter)
     else:
-        outcome = Outcome([Assessment(fit_and_score(load_recordings(data, reading), options, scoring.folds), adapter)])
+        outcome = Outcome([Assessment(_fit_and_score(data, reading, options, scoring), adapter)])
     write_report(outcome, scoring)
     return outcome
 
@@ -188,7 +182,7 @@ def _check_first(scoring: ScoreOptions, page: str) -> AdapterSetup | None:
 
 
 def _page_path(folder: Path, name: str, force: bool) -> Path:
-    check_in_new_folders(path := folder / f"{name}.html", REPORT, [], force)
+    check_output(path := folder / f"{name}.html", REPORT, [], force)
     return path
 
 
@@ -203,7 +197,6 @@ def write_report(outcome: Outcome, scoring: ScoreOptions) -> None:
         name = "comparison" if outcome.comparisons else "checkup"
         html = page.render_sections(outcome.sections(brief=False), outcome.assessments)
     path = _page_path(scoring.report, name, scoring.force)
-    path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as stream:
         stream.write(html.encode(errors="backslashreplace"))  # A file's name need not be UTF-8.
     say(f"wrote {path}")

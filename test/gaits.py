@@ -1,8 +1,9 @@
 """Profiles for tests of the adapter's logic, and a drive that feeds it estimates."""
 
-from terrain_classifier.gait.governor import Governor, Thresholds
+from terrain_classifier.gait.governor import Governor
 from terrain_classifier.gait.model_card import ModelCard
 from terrain_classifier.gait.profiles import Profile, Profiles
+from terrain_classifier.gait.settings import Thresholds
 
 CREEP = Profile("creep", 0.1, 0.05, 0.2, 0.1, 0.2)
 CAUTIOUS = Profile("cautious", 0.3, 0.1, 0.5, 0.5, 1.0)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from terrain_classifier.stream import Stream
+from terrain_classifier.stream.windows import Stream
 
 
 def windows(stamps, samples, rate=100, window=128, hop=32):

@@ -1,13 +1,14 @@
 """Does the IMU measure as it did in training, or has a filter, its noise, its scale or an axis changed?"""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from ..arrays import Arrays
 from ..features import CORE, Features
 from ..features.spectral import SPECTRAL
-from ..imu import CHANNELS, Array
+from ..imu import CHANNELS
 from ..numerics import largest
 from ..reasons import Fault, Reason
 
@@ -31,7 +32,7 @@ EXPLAINED_SHARE = 0.3
 _EXPLANATIONS = {Reason.UNFAMILIAR: SYMPTOM_REASONS, Reason.OTHER_ROBOT: (Reason.FILTERED, Reason.WEAK_AXIS)}
 
 
-def sensor_traits(features: Features, gravities: Array) -> Array:
+def sensor_traits(features: Features, gravities: np.ndarray) -> np.ndarray:
     """What a driver's settings change: float32 (n, traits), given each window's (n, 3) mean acceleration."""
     size = np.sqrt((gravities * gravities).sum(axis=1, keepdims=True))
     psd = features[CORE][:, SPECTRAL.columns["psd"]]
@@ -46,12 +47,12 @@ class Baseline:
         self._projection = arrays.numbers("projection", SENSOR_TRAITS, None)
         self.width = self._projection.shape[1]
 
-    def departures(self, traits: Array) -> Array:
+    def departures(self, traits: np.ndarray) -> np.ndarray:
         """(n, traits) -> (n, width), in standard deviations."""
         return (traits - self._mean).dot(self._projection)
 
 
-def split_departures(departures: Array, symptoms: int) -> tuple[Array, float]:
+def split_departures(departures: np.ndarray, symptoms: int) -> tuple[np.ndarray, float]:
     """(width,) -> the (symptoms,) departures along each symptom, and the size of the whole."""
     whole = departures[symptoms:]
     return departures[:symptoms], math.sqrt(whole.dot(whole))
@@ -62,20 +63,17 @@ class Drift:
 
     def __init__(self, hop_seconds: float) -> None:
         self._memory = math.exp(-hop_seconds / SENSOR_SECONDS)
-        self.reset()
-
-    def reset(self) -> None:
-        self._mean: Array | float = 0.0
+        self._mean: Any = 0.0
 
     def wait(self) -> None:
         self._mean = self._memory * self._mean
 
-    def update(self, departures: Array) -> Array:
-        mean = self._mean = self._memory * self._mean + (1 - self._memory) * departures
-        return mean
+    def update(self, departures: np.ndarray) -> np.ndarray:
+        self._mean = self._memory * self._mean + (1 - self._memory) * departures
+        return self._mean
 
 
-class SensorThresholds:
+class SensorCheck:
     def __init__(self, arrays: Arrays, width: int) -> None:
         reasons = arrays.indices("reasons", None, below=len(SYMPTOM_REASONS))
         subjects = arrays.indices("subjects", len(reasons), below=len(SYMPTOM_SUBJECTS))
@@ -87,38 +85,26 @@ class SensorThresholds:
         self._symptom_limits = arrays.positive("symptom_limits", len(reasons), dtype=float)
         self._overall_limit = float(arrays.positive("overall_limit"))
 
-    def deviation(self, departures: Array) -> float:
+    def deviation(self, departures: np.ndarray) -> float:
         """The worst departure from training, as a share of its limit."""
         symptoms, overall = split_departures(departures, len(self._symptoms))
         return max(largest(symptoms / self._symptom_limits), overall / self._overall_limit)
 
-    def symptom(self, departures: Array) -> Fault | None:
+    def symptom(self, departures: np.ndarray) -> Fault | None:
         symptoms, overall = split_departures(departures, len(self._symptoms))
         likeliest = int(symptoms.argmax())
         return self._symptoms[likeliest] if symptoms[likeliest] > math.sqrt(EXPLAINED_SHARE) * overall else None
 
-
-class SensorCheck:
-    def __init__(self, limits: SensorThresholds, hop_seconds: float) -> None:
-        self._limits, self._drift = limits, Drift(hop_seconds)
-
-    def reset(self) -> None:
-        self._drift.reset()
-
-    def wait(self) -> None:
-        self._drift.wait()
-
-    def update(self, departures: Array) -> float | Fault:
+    def soundness(self, drift: np.ndarray) -> float | Fault:
         """The chance that the sensor is sound, or its refusal."""
-        drift = self._drift.update(departures)
-        if (deviation := self._limits.deviation(drift)) >= 1:
-            return self._limits.symptom(drift) or Reason.CHANGED_SPECTRUM.fault()
+        if (deviation := self.deviation(drift)) >= 1:
+            return self.symptom(drift) or Reason.CHANGED_SPECTRUM.fault()
         return min(1.0, (1 - deviation) / (1 - DOUBTFUL_DEVIATION))
 
-    def explain(self, refusal: Fault, departures: Array) -> Fault:
+    def explain(self, refusal: Fault, departures: np.ndarray, drift: Drift) -> Fault:
         """Takes in a window that the gate refused. Gives the symptom behind that, where the gate names no cause."""
-        deviation = self._limits.deviation(departures)
+        deviation = self.deviation(departures)
         # Enough that a fault is not forgotten between the windows that pass, and too little to outlast a bump.
-        drift = self._drift.update(departures * (DOUBTFUL_DEVIATION / max(deviation, DOUBTFUL_DEVIATION)))
-        symptom = self._limits.symptom(drift) if deviation > PLAIN_DEVIATION else None
+        mean = drift.update(departures * (DOUBTFUL_DEVIATION / max(deviation, DOUBTFUL_DEVIATION)))
+        symptom = self.symptom(mean) if deviation > PLAIN_DEVIATION else None
         return symptom if symptom and symptom.reason in _EXPLANATIONS.get(refusal.reason, ()) else refusal

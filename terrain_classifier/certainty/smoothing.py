@@ -1,11 +1,11 @@
 """Smooths the votes over time with a hidden Markov model, and calibrates the result. It looks at the past only."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from ..arrays import Arrays
-from ..imu import Array
 from ..numerics import chance, log_odds
 
 DEFAULT_SMOOTHING = 4.0
@@ -16,6 +16,22 @@ RECENT_SECONDS = 1.0
 MOST_CONFIDENT = 0.995
 
 
+class RunningMean:
+    """A weighted mean, in which a value's weight falls by a factor of e in so many seconds."""
+
+    def __init__(self, hop_seconds: float, seconds: float) -> None:
+        self._memory, self._weight, self._mean = math.exp(-hop_seconds / seconds), 0.0, 0.0
+
+    def wait(self) -> None:
+        self._weight *= self._memory
+
+    def update(self, value: Any) -> Any:
+        """Takes a number or an array, and gives the mean."""
+        self._weight = self._memory * self._weight + 1
+        self._mean = self._mean + (value - self._mean) / self._weight
+        return self._mean
+
+
 class ForwardFilter:
     """The forward filter of a hidden Markov model whose surface is drawn afresh every `smoothing` seconds."""
 
@@ -24,19 +40,15 @@ class ForwardFilter:
         self._stay = math.exp(-hop_seconds / smoothing) if smoothing > 0 else 0.0
         self._recent_memory = min(self._stay, math.exp(-hop_seconds / RECENT_SECONDS))
         self._power = min(1.0, hop_seconds / seconds_per_vote) if smoothing > 0 else 1.0
-        self._classes = classes
-        self.reset()
-
-    def reset(self) -> None:
-        self._shares = self._recent = [1 / self._classes] * self._classes
+        self._shares = self._recent = [1 / classes] * classes
         self.leader = 0
 
     def wait(self) -> None:
         """A hop passes without evidence."""
-        drawn_afresh = (1 - self._stay) / self._classes
+        drawn_afresh = (1 - self._stay) / len(self._shares)
         self._shares = [self._stay * share + drawn_afresh for share in self._shares]
 
-    def update(self, vote: Array) -> None:
+    def update(self, vote: np.ndarray) -> None:
         # Plain floats, because there are too few classes for NumPy to pay.
         self.wait()
         votes, kept = vote.tolist(), self._recent_memory

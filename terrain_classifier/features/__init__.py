@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from ..imu import Array
+import numpy as np
+
 from .block import Block, Signals
 from .paper import PAPER
 from .spectral import SPECTRAL
@@ -22,10 +23,10 @@ BLOCKS: dict[str, Block] = {
 CORE = "spectral"
 SHORTEST_WINDOW, LONGEST_WINDOW = 64, 1024
 
-Features = dict[str, Array]
+Features = dict[str, np.ndarray]
 
 
-def describe(windows: Array, blocks: Iterable[str]) -> Features:
+def describe(windows: np.ndarray, blocks: Iterable[str]) -> Features:
     """(n, window, 6) -> float32 (n, width) for each of the blocks, and for the core block."""
     signals = Signals(windows)
     return {name: BLOCKS[name](signals) for name in dict.fromkeys([CORE, *blocks])}

@@ -6,7 +6,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from ..imu import CHANNELS, Array
+from ..imu import CHANNELS
 
 # Keeps logarithms and ratios finite on a constant channel.
 FLOOR = 1e-10
@@ -15,7 +15,7 @@ FLOOR = 1e-10
 class Signals:
     """(n, window, 6) windows, and the forms of them that several blocks need."""
 
-    def __init__(self, windows: Array) -> None:
+    def __init__(self, windows: np.ndarray) -> None:
         self.windows = windows
         mean = averager(windows.shape[1])
         self.means = mean @ windows
@@ -23,10 +23,10 @@ class Signals:
         """(n, 6, window), as is `standard`."""
         rms = np.sqrt(np.square(self.centred).dot(mean) + FLOOR)
         self.standard, self.log_rms = self.centred / rms[..., None], np.log(rms)
-        self._differences: Array | None = None
+        self._differences: np.ndarray | None = None
 
     @property
-    def differences(self) -> Array:
+    def differences(self) -> np.ndarray:
         """float32 (n, 3, 6, window): the centred values, their slopes and their bends, padded with infinity."""
         # Before Python 3.12, `cached_property` makes threads wait for each other.
         if self._differences is None:
@@ -34,7 +34,7 @@ class Signals:
         return self._differences
 
 
-def _differences(values: Array) -> Array:
+def _differences(values: np.ndarray) -> np.ndarray:
     orders = np.zeros((3, *values.shape), dtype=np.float32)
     orders[0] = values
     # In one run over all channels. What spans two of them falls where the padding goes.
@@ -49,10 +49,10 @@ def _differences(values: Array) -> Array:
 class Block:
     """Features that describe a window in one way. Its layout is found by running it."""
 
-    parts: Callable[[Signals], dict[str, Array]]
+    parts: Callable[[Signals], dict[str, np.ndarray]]
     """Named (n, ...) arrays. Those that describe single channels are (n, 6, k)."""
 
-    def __call__(self, signals: Signals) -> Array:
+    def __call__(self, signals: Signals) -> np.ndarray:
         """float32 (n, width)."""
         count = len(signals.windows)
         flat = [part.reshape(count, -1) for part in self.parts(signals).values()]
@@ -69,19 +69,19 @@ class Block:
     def width(self) -> int:
         return max(part.stop for part in self.columns.values())
 
-    def rearranged_by(self, change: Array, count: int) -> tuple[Array, Array]:
+    def rearranged_by(self, change: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
         """`index, sign` such that `features[index] * sign` gives the first `count` features of `samples @ change`."""
         before, after = (self(Signals(windows))[:, :count] for windows in (_probes(), _probes() @ change))
         index = np.abs(np.abs(after)[:, :, None] - np.abs(before)[:, None, :]).sum(axis=0).argmin(axis=1)
         return index, np.sign((before[:, index] * after).sum(axis=0))
 
-    def response_to_load(self, features: Array) -> Array:
+    def response_to_load(self, features: np.ndarray) -> np.ndarray:
         """(width,): how the mean of (n, width) features moves with the logarithm of the acceleration's strength."""
         added, multiplied = self._load_terms
         return added + multiplied * features.mean(axis=0, dtype=float)
 
     @cached_property
-    def _load_terms(self) -> tuple[Array, Array]:
+    def _load_terms(self) -> tuple[np.ndarray, np.ndarray]:
         """A logarithm gains a constant, and an amplitude a share of itself. The probes tell which a feature is."""
         step = 0.1
         plain, loaded = (self(Signals(_probes() * np.repeat([1, np.exp(each)], 3))) for each in (0, step))
@@ -90,19 +90,19 @@ class Block:
         return np.where(is_amplitude, 0, change.mean(axis=0)), is_amplitude
 
     @cached_property
-    def handed(self) -> Array:
+    def handed(self) -> np.ndarray:
         """A mask of the features that change sign when left and right are swapped."""
         plain, mirrored = (self(Signals(windows)) for windows in (_probes(), _probes() * [-1, 1, -1, 1, -1, 1]))
         return (np.abs(plain + mirrored) < 1e-3 * np.abs(plain)).all(axis=0)
 
 
 @cache
-def averager(length: int, dtype: type = float) -> Array:
+def averager(length: int, dtype: type = float) -> np.ndarray:
     """A product with this costs a fifth of `mean` on arrays this small."""
     return np.full(length, 1 / length, dtype)
 
 
 @cache
-def _probes() -> Array:
+def _probes() -> np.ndarray:
     """Windows without any symmetry, from arithmetic alone: numpy.random takes long to load."""
     return (np.arange(3 * 128 * len(CHANNELS)) ** 2.5 % 1.7).reshape(3, 128, len(CHANNELS))

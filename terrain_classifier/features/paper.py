@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from ..imu import Array
 from .block import Block, Signals
 from .spectral import welch
 
@@ -14,14 +13,14 @@ RANGE_SHARES = (0.15, 0.2, 0.25)
 QUANTILES = (0.1, 0.2, 0.4, 0.6, 0.8, 0.9)
 
 
-def _parts(signals: Signals) -> dict[str, Array]:
+def _parts(signals: Signals) -> dict[str, np.ndarray]:
     """One part, so that all the features of a channel stand together."""
     raw = np.ascontiguousarray(signals.windows.transpose(0, 2, 1))
     parts = [np.sqrt((raw**2).mean(axis=2, keepdims=True)), welch(raw), *(family(raw) for family in FAMILIES)]
     return {"channels": np.concatenate(parts, axis=2)}
 
 
-def agg_autocorrelation(signals: Array) -> Array:
+def agg_autocorrelation(signals: np.ndarray) -> np.ndarray:
     """Mean, median and variance of the autocorrelation over the first lags."""
     length = signals.shape[-1]
     spectrum = np.fft.rfft(signals - signals.mean(axis=-1, keepdims=True), 2 * length)
@@ -32,7 +31,7 @@ def agg_autocorrelation(signals: Array) -> Array:
     return np.stack([f(correlation, axis=-1) for f in (np.mean, np.median, np.var)], axis=-1)
 
 
-def change_quantiles(signals: Array) -> Array:
+def change_quantiles(signals: np.ndarray) -> np.ndarray:
     """Mean and variance of the absolute changes that stay inside each corridor of quantiles."""
     changes = np.abs(np.diff(signals))[..., None, :]
     bounds = np.moveaxis(np.quantile(signals, np.array(CORRIDORS), axis=-1), (0, 1), (-2, -1))
@@ -45,18 +44,18 @@ def change_quantiles(signals: Array) -> Array:
     return np.concatenate([mean, variance], axis=-1)
 
 
-def c3(signals: Array) -> Array:
+def c3(signals: np.ndarray) -> np.ndarray:
     products = (signals[..., 2 * k :] * signals[..., k:-k] * signals[..., : -2 * k] for k in C3_LAGS)
     return np.stack([product.mean(axis=-1) for product in products], axis=-1)
 
 
-def cid_ce(signals: Array) -> Array:
+def cid_ce(signals: np.ndarray) -> np.ndarray:
     """Complexity, as it is and for the standardised signal."""
     complexity = np.sqrt((np.diff(signals) ** 2).sum(axis=-1))
     return np.stack([complexity, _ratio(complexity, signals.std(axis=-1))], axis=-1)
 
 
-def fft_aggregated(signals: Array) -> Array:
+def fft_aggregated(signals: np.ndarray) -> np.ndarray:
     """Centroid, variance, skew and kurtosis of the spectrum; 0 where tsfresh gives NaN."""
     spectrum = np.abs(np.fft.rfft(signals))
     powers = np.arange(spectrum.shape[-1], dtype=float)[:, None] ** np.arange(1, 5)
@@ -70,20 +69,20 @@ def fft_aggregated(signals: Array) -> Array:
     return np.stack([centroid, variance, skew, kurtosis], axis=-1)
 
 
-def fft_coefficient(signals: Array) -> Array:
+def fft_coefficient(signals: np.ndarray) -> np.ndarray:
     return np.abs(np.fft.rfft(signals)[..., list(FFT_COEFFICIENTS)])
 
 
-def large_standard_deviation(signals: Array) -> Array:
+def large_standard_deviation(signals: np.ndarray) -> np.ndarray:
     spread = np.ptp(signals, axis=-1, keepdims=True)
     return (signals.std(axis=-1, keepdims=True) > np.array(RANGE_SHARES) * spread).astype(float)
 
 
-def quantile(signals: Array) -> Array:
+def quantile(signals: np.ndarray) -> np.ndarray:
     return np.moveaxis(np.quantile(signals, QUANTILES, axis=-1), 0, -1)
 
 
-def _ratio(top: Array, bottom: Array) -> Array:
+def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
     return top / np.where(bottom == 0, np.inf, bottom)
 
 

@@ -4,31 +4,31 @@ from functools import cache
 
 import numpy as np
 
-from ..imu import CHANNELS, Array
+from ..imu import CHANNELS
 from .block import FLOOR, Block, Signals, averager
 
 SEGMENT = 32
 
 
-def short_time_spectra(signals: Array, step: int, bins: int = SEGMENT // 2 + 1) -> Array:
+def short_time_spectra(signals: np.ndarray, step: int, bins: int = SEGMENT // 2 + 1) -> np.ndarray:
     """(..., length) -> complex (..., segments, bins), scaled so that the sum of |.|² is Welch's PSD."""
     segments = signals.take(_segment_indices(signals.shape[-1], step), axis=-1)
     spectra = segments.reshape(len(signals), -1, SEGMENT) @ _basis(segments.shape[-2], bins)
     return spectra.view(complex).reshape(*segments.shape[:-1], -1)
 
 
-def welch(signals: Array, step: int = SEGMENT // 2) -> Array:
+def welch(signals: np.ndarray, step: int = SEGMENT // 2) -> np.ndarray:
     """(..., length) -> (..., 17): one-sided density per cycle per sample, from Hann segments."""
     return (np.abs(short_time_spectra(signals, step)) ** 2).sum(axis=-2)
 
 
 @cache
-def _segment_indices(length: int, step: int) -> Array:
+def _segment_indices(length: int, step: int) -> np.ndarray:
     return np.arange(0, length - SEGMENT + 1, step)[:, None] + np.arange(SEGMENT)
 
 
 @cache
-def _basis(segments: int, bins: int) -> Array:
+def _basis(segments: int, bins: int) -> np.ndarray:
     """Removing the mean, tapering and transforming, as one real matrix: cheaper than an FFT this short."""
     taper = np.hanning(SEGMENT + 1)[:-1]
     basis = np.fft.rfft((np.eye(SEGMENT) - 1 / SEGMENT) * taper) / np.sqrt(segments * taper @ taper)
@@ -44,7 +44,7 @@ LARGEST_EIGENVALUE = 6
 SHIFTS = np.array([0.011797, 0.021981, 0.05394, 0.14964, 0.44035, 1.3776, 5.0259, 33.448])
 
 
-def ridged_log(matrices: Array) -> Array:
+def ridged_log(matrices: np.ndarray) -> np.ndarray:
     """log(A + RIDGE) of each of complex (n, size, size), whose eigenvalues lie from 0 to LARGEST_EIGENVALUE."""
     count, size, _ = matrices.shape
     # The powers from 0 to 8 are stacked as rows, so that one product doubles their number.
@@ -58,12 +58,12 @@ def ridged_log(matrices: Array) -> Array:
 
 
 @cache
-def _identity(size: int) -> Array:
+def _identity(size: int) -> np.ndarray:
     return np.eye(size, dtype=complex)
 
 
 @cache
-def _polynomials() -> Array:
+def _polynomials() -> np.ndarray:
     """(2, 9): the coefficients of the numerator and of the denominator, from the constant up."""
     x = np.geomspace(RIDGE, LARGEST_EIGENVALUE + RIDGE, 200) - RIDGE
     fractions = np.column_stack([np.ones(len(x)), 1 / (x[:, None] + SHIFTS)])
@@ -78,7 +78,8 @@ def _polynomials() -> Array:
 STEP = 8
 # The top two bins are left out: anti-aliasing filters differ there, and the surface does not.
 BINS = 15
-BAND_STARTS = np.array([0, 2, 4, 6, 8, 10, 12])
+# Bands are two bins wide, and the last takes the odd one too.
+BAND_STARTS = np.arange(BINS - 1)[::2]
 LAG = 2
 
 # (bands, bins): a product with this sums each band.
@@ -102,7 +103,7 @@ _ROW_POWERS, _COLUMN_POWERS = (channel * _SUMS.shape[1] + BINS + _band for chann
 _YAW = CHANNELS.index("gyro z")
 
 
-def _parts(signals: Signals) -> dict[str, Array]:
+def _parts(signals: Signals) -> dict[str, np.ndarray]:
     count = len(signals.windows)
     cross = _cross_spectra(signals.centred).reshape(count, BINS, -1).view(float)
     powers = (cross.reshape(count, -1).take(_POWERS, axis=1) + FLOOR) @ _SUMS
@@ -120,13 +121,13 @@ def _parts(signals: Signals) -> dict[str, Array]:
     }
 
 
-def _cross_spectra(signals: Array) -> Array:
+def _cross_spectra(signals: np.ndarray) -> np.ndarray:
     """(n, 6, window) -> complex (n, bins, 6, 6)."""
     spectra = short_time_spectra(signals, STEP, BINS).transpose(0, 3, 1, 2).copy()
     return spectra @ spectra.conj().swapaxes(2, 3)
 
 
-def _log_coherence(by_band: Array, powers: Array) -> Array:
+def _log_coherence(by_band: np.ndarray, powers: np.ndarray) -> np.ndarray:
     """The matrix logarithm of each band's coherence, which makes distances between them meaningful."""
     roots = np.sqrt(powers).reshape(len(powers), -1)
     scale = roots.take(_ROW_POWERS, axis=1) * roots.take(_COLUMN_POWERS, axis=1)
@@ -134,14 +135,14 @@ def _log_coherence(by_band: Array, powers: Array) -> Array:
     return ridged_log(coherence).reshape(len(powers), -1).view(float).take(_HERMITIAN, axis=1)
 
 
-def _flatness(signals: Array) -> Array:
+def _flatness(signals: np.ndarray) -> np.ndarray:
     """Log of geometric over arithmetic mean power in four bands: tread tones against broad noise."""
     taper, bands = _flatness_weights(signals.shape[2])
     power = np.square(np.abs(np.fft.rfft(signals.reshape(-1, len(taper)) * taper))) + FLOOR
     return (np.log(power).dot(bands) - np.log(power.dot(bands))).reshape(*signals.shape[:2], -1)
 
 
-def _impacts(standard: Array) -> dict[str, Array]:
+def _impacts(standard: np.ndarray) -> dict[str, np.ndarray]:
     """Higher moments of the standardised signals and of their slopes: the shape of a jolt."""
     now = standard[..., LAG:-LAG]
     slope = now - standard[..., LAG - 1 : -LAG - 1]
@@ -160,7 +161,7 @@ def _impacts(standard: Array) -> dict[str, Array]:
 
 
 @cache
-def _flatness_weights(length: int) -> tuple[Array, Array]:
+def _flatness_weights(length: int) -> tuple[np.ndarray, np.ndarray]:
     frequency = np.fft.rfftfreq(length)[:, None]
     edges = np.array([0, 2, 4, 8, 14]) / 32
     bands = (frequency > edges[:-1]) & (frequency <= edges[1:])

@@ -4,7 +4,7 @@ from functools import cache, partial
 
 import numpy as np
 
-from ..imu import CHANNELS, Array
+from ..imu import CHANNELS
 from .block import Block, Signals, averager
 
 LAGS = (0, 1, 2, 4, 8)
@@ -12,7 +12,7 @@ LAGS = (0, 1, 2, 4, 8)
 RIDGE = 0.01
 
 
-def _coupling(signals: Signals) -> dict[str, Array]:
+def _coupling(signals: Signals) -> dict[str, np.ndarray]:
     """Partial correlations of the delayed channels: what ties two of them once all others are accounted for."""
     length, longest = signals.standard.shape[2], max(LAGS)
     delayed = np.concatenate([signals.standard[..., longest - lag : length - lag] for lag in LAGS], axis=1)
@@ -31,7 +31,7 @@ def _coupling(signals: Signals) -> dict[str, Array]:
 
 
 @cache
-def _constants(size: int) -> tuple[Array, ...]:
+def _constants(size: int) -> tuple[np.ndarray, ...]:
     below_diagonal = np.flatnonzero(np.tri(size, k=-1))
     return RIDGE * np.eye(size)[None], below_diagonal, *np.divmod(below_diagonal, size)
 
@@ -46,7 +46,7 @@ CHANNEL_CHANCE, LEVEL_FREE_CHANCE = 0.4, 0.7
 AT_ONCE = 512
 
 
-def _filters(stride: int, signals: Signals) -> dict[str, Array]:
+def _filters(stride: int, signals: Signals) -> dict[str, np.ndarray]:
     """Each filter is applied at every `stride`-th sample."""
     count, _, length = signals.standard.shape
     delayed = signals.standard.astype(np.float32).reshape(count, -1).take(_taps(length, stride), axis=1)
@@ -61,14 +61,14 @@ def _filters(stride: int, signals: Signals) -> dict[str, Array]:
 
 
 @cache
-def _taps(length: int, stride: int) -> Array:
+def _taps(length: int, stride: int) -> np.ndarray:
     """(taps * channels, responses): what each response reads of a window's (6, length) samples."""
     firsts = np.add.outer(np.arange(TAPS), length * np.arange(len(CHANNELS)))
     return firsts.reshape(-1, 1) + np.arange(0, length - TAPS + 1, stride)
 
 
 @cache
-def _bank() -> Array:
+def _bank() -> np.ndarray:
     """(filters, taps * channels). NumPy promises that RandomState's numbers never change."""
     random = np.random.RandomState(0)
     read = random.random_sample((COUNT, 1, len(CHANNELS))) < CHANNEL_CHANCE
@@ -86,23 +86,23 @@ SIZE_SHARES = (0.1, 0.25, 0.5, 0.75, 0.9, 0.97, 1)
 LEAST_SIZE = 1e-5
 
 
-def _quantiles(signals: Signals) -> dict[str, Array]:
+def _quantiles(signals: Signals) -> dict[str, np.ndarray]:
     return {"values_and_slopes": _ranked(signals.differences[:, :2], SIGNED_SHARES)}
 
 
-def _magnitudes(signals: Signals) -> dict[str, Array]:
+def _magnitudes(signals: Signals) -> dict[str, np.ndarray]:
     """On a log scale, where the quiet part of a stride counts as much as its impact."""
     return {"values_slopes_and_bends": np.log(_ranked(np.abs(signals.differences), SIZE_SHARES) + LEAST_SIZE)}
 
 
-def _ranked(differences: Array, shares: tuple[float, ...]) -> Array:
+def _ranked(differences: np.ndarray, shares: tuple[float, ...]) -> np.ndarray:
     """(n, orders, 6, window) -> (n, orders, 6, shares)."""
     count, orders, _, length = differences.shape
     return np.sort(differences).reshape(count, -1).take(_places(orders, length, shares), axis=1)
 
 
 @cache
-def _places(orders: int, length: int, shares: tuple[float, ...]) -> Array:
+def _places(orders: int, length: int, shares: tuple[float, ...]) -> np.ndarray:
     """Among one window's sorted differences. Each order has one value less, and the padding is sorted last."""
     ranks = np.rint(np.outer(length - 1 - np.arange(orders), shares)).astype(np.intp)
     return length * np.arange(orders * len(CHANNELS)).reshape(orders, -1, 1) + ranks[:, None]

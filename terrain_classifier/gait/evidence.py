@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from itertools import accumulate
 from typing import Generic
 
 from ..classifier import Estimate
@@ -70,9 +71,5 @@ def _orders(limits: tuple[tuple[float, ...], ...]) -> list[tuple[int, ...]]:
 
 
 def _quantile(order: tuple[int, ...], scores: Sequence[float], risk: float) -> int:
-    total = 0.0
-    for place in order:
-        total += scores[place]
-        if total >= risk:
-            break
-    return place
+    totals = accumulate(scores[place] for place in order)
+    return next((place for place, total in zip(order, totals, strict=True) if total >= risk), order[-1])

@@ -1,28 +1,18 @@
 """Which limits hold now: quick to tighten, slow to relax."""
 
 import math
+from bisect import bisect_right
 from collections import deque
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import Enum
 from functools import lru_cache
 from typing import NamedTuple
 
 from ..labels import NO_DATA, STATIONARY, UNKNOWN
-from ..numerics import SURE
 from .evidence import ROUNDING, Chances, Results, among_named, are_probabilities
 from .model_card import CappedProfile, ModelCard, capped_profiles
 from .profiles import Profile, Profiles, loosest, strictest
-
-
-@dataclass(frozen=True)
-class Thresholds:
-    plausible: float = 0.13
-    low_confidence: float = 0.3
-    high_confidence: float = SURE
-    relax_after: float = 1.0
-    classifier_timeout: float = 1.0
-    trust_site_map: bool = False
-    plausible_on_map: float = 0.17
+from .settings import Thresholds
 
 
 class Cause(Enum):
@@ -343,9 +333,5 @@ class Governor:
 
     def _supported_since(self, time: float) -> list[CappedProfile]:
         """The latest first, back to the one that stood at `time`."""
-        found = []
-        for since, profile in reversed(self._supported):
-            found.append(profile)
-            if since <= time:
-                break
-        return found
+        first = bisect_right(self._supported, time, key=lambda change: change[0]) - 1
+        return [profile for _, profile in self._supported][max(first, 0) :][::-1]

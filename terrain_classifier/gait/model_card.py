@@ -9,10 +9,11 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..errors import InputError
-from ..model import Model
+from ..model.file import are_ranges_by_label, are_shares
+from ..model.model import Model, as_ranges
 from .profiles import Profile, Profiles, strictest
 
 Speeds = Mapping[str, Sequence[Sequence[float]]]
@@ -55,32 +56,16 @@ class ModelCard:
         """Only `labels` and `speeds` are required."""
         try:
             content = json.loads(text)
-            return cls(
-                tuple(map(str, content["labels"])),
-                _ranges(content["speeds"]),
-                _ranges(content.get("turn_rates", {})),
-                tuple(map(str, content.get("modest", []))),
-                content.get("verdict"),
-                content.get("id"),
-                content.get("trained_on"),
-                None if content.get("mistakes") is None else _mistakes(content["mistakes"]),
-            )
-        except (AttributeError, KeyError, TypeError, ValueError) as error:
+            card = cls(**{each.name: content[each.name] for each in fields(cls) if each.name in content})
+            if not (
+                all(map(are_ranges_by_label, (content["speeds"], card.turn_rates)))
+                and are_shares(card.mistakes or {}, 2)
+            ):
+                raise ValueError("a range is not [low, high], or a mistake's share is not 0 to 1")
+            card = replace(card, speeds=as_ranges(card.speeds), turn_rates=as_ranges(card.turn_rates))
+            return replace(card, labels=tuple(map(str, content["labels"])), modest=tuple(map(str, card.modest)))
+        except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"it is not JSON with `labels` and `speeds` ({error!r})") from error
-
-
-def _ranges(entry: Any) -> Speeds:
-    ranges = {label: [(float(low), float(high)) for low, high in covered] for label, covered in entry.items()}
-    if not all(low <= high for covered in ranges.values() for low, high in covered):
-        raise ValueError("a range is not [low, high]")
-    return ranges
-
-
-def _mistakes(entry: Any) -> dict[str, dict[str, float]]:
-    mistakes = {true: {claimed: float(share) for claimed, share in own.items()} for true, own in entry.items()}
-    if not all(0 <= share <= 1 for own in mistakes.values() for share in own.values()):
-        raise ValueError("a mistake's share is not 0 to 1")
-    return mistakes
 
 
 class Cap(NamedTuple):
@@ -96,8 +81,8 @@ class Cap(NamedTuple):
 class CappedProfile(Profile):
     """A profile with its caps as two more limits. They are weighed like the others, so the speed does not hunt."""
 
-    trained_speed: float = 0.0
-    trained_turn_rate: float = 0.0
+    trained_speed: float = math.inf
+    trained_turn_rate: float = math.inf
 
     @classmethod
     def of(cls, profile: Profile, speed: Cap | None = None, turn: Cap | None = None) -> "CappedProfile":

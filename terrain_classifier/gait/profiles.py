@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -118,12 +119,9 @@ def _profile(name: str, entry: Any, max_deceleration: float) -> Profile:
 
 
 def _limit(name: str, key: str, text: Any) -> float:
-    try:
-        value = float(text)
-    except (TypeError, ValueError):
-        value = -1
     may_be_zero = "celeration" not in key
-    if not (0 < value < 1e6 or (value == 0 and may_be_zero)):
-        least = "0 or more" if may_be_zero else "above 0"
-        raise InputError(f"{name}: {key} must be a number {least}, such as 0.5, not {text!r}")
-    return value
+    with suppress(TypeError, ValueError):
+        if 0 < float(text) < 1e6 or (float(text) == 0 and may_be_zero):
+            return float(text)
+    least = "0 or more" if may_be_zero else "above 0"
+    raise InputError(f"{name}: {key} must be a number {least}, such as 0.5, not {text!r}")

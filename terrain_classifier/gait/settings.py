@@ -6,8 +6,8 @@ from typing import Any
 
 from ..errors import InputError
 from ..files import shipped
+from ..numerics import SURE
 from ..settings import checked, node_section, parameter
-from .governor import Thresholds
 from .model_card import ModelCard
 from .profiles import Profiles, load_profiles
 
@@ -21,17 +21,23 @@ def _seconds(default: float, description: str, least: float = 0.05) -> Any:
 
 
 @dataclass(frozen=True)
-class AdapterSettings:
+class Thresholds:
+    """Those by which estimates are weighed."""
+
+    plausible: float = _share(0.13, "Stricter surfaces that are together this probable tighten")
+    low_confidence: float = _share(0.3, "Summed probability needed to keep a profile")
+    high_confidence: float = _share(SURE, "Summed probability needed to relax to a profile")
+    relax_after: float = _seconds(1.0, "Seconds of high confidence to relax", least=0)
+    classifier_timeout: float = _seconds(1.0, "Seconds without an estimate before caution")
+    trust_site_map: bool = parameter(False, "Let site_limit raise the limit too, unless the IMU disagrees", live=True)
+    plausible_on_map: float = _share(0.17, "As plausible, on a trusted map and among named surfaces")
+
+
+@dataclass(frozen=True)
+class AdapterSettings(Thresholds):
     profiles: str = parameter("", "Path of the YAML file of gait profiles; empty for the shipped example", live=True)
     cap_to_trained_speeds: bool = parameter(True, "Go no faster than the model's training covered", live=True)
     allow_unsafe_model: bool = parameter(False, "Let the model's known mistakes hold no surface back", live=True)
-    trust_site_map: bool = parameter(False, "Let site_limit raise the limit too, unless the IMU disagrees", live=True)
-    plausible: float = _share(Thresholds.plausible, "Stricter surfaces that are together this probable tighten")
-    plausible_on_map: float = _share(Thresholds.plausible_on_map, "The same on a trusted map, among named surfaces")
-    low_confidence: float = _share(Thresholds.low_confidence, "Summed probability needed to keep a profile")
-    high_confidence: float = _share(Thresholds.high_confidence, "Summed probability needed to relax to a profile")
-    relax_after: float = _seconds(Thresholds.relax_after, "Seconds of high confidence to relax", least=0)
-    classifier_timeout: float = _seconds(Thresholds.classifier_timeout, "Seconds without an estimate before caution")
     command_timeout: float = _seconds(0.5, "Seconds without a command before one zero is sent; older ones are dropped")
     stamped: bool | str = parameter(
         "auto", "Whether commands are TwistStamped; auto follows cmd_vel_in", choices=("auto", True, False)

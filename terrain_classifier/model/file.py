@@ -5,7 +5,7 @@ import json
 import math
 import re
 import zipfile
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,6 @@ from ..certainty.sensor import SENSOR_TRAITS
 from ..errors import InputError
 from ..features import BLOCKS, LONGEST_WINDOW, SHORTEST_WINDOW
 from ..files import replacing
-from ..imu import Array
 from ..labels import RESERVED, STATIONARY, normalise
 from .members import MEMBERS
 from .voter import Views
@@ -32,7 +31,7 @@ def check_header(header: Mapping[str, Any]) -> None:
     recordings, blocks, untaught = header.get("recordings", []), header.get("features"), header.get("untaught", {})
     sound = {
         "labels": _distinct_names(labels)
-        and all(map(_is_surface, labels or ()))
+        and all(label == normalise(label) and label not in ("", *RESERVED) for label in labels or ())
         and 2 <= len(labels or ()) <= MAX_SURFACES,
         "weights": isinstance(weights, dict)
         and all(name in MEMBERS and _is_number(weight, 0, 1e6) for name, weight in weights.items())
@@ -44,10 +43,10 @@ def check_header(header: Mapping[str, Any]) -> None:
         "recordings": isinstance(recordings, list) and all(isinstance(entry, dict) for entry in recordings),
         "search": isinstance(header.get("search", {}), dict),
         "features": _distinct_names(blocks) and set(blocks or ()) <= set(BLOCKS),
-        "speeds": _are_ranges_by_label(header.get("speeds", {})),
-        "turn_rates": _are_ranges_by_label(header.get("turn_rates", {})),
-        "untaught": _are_shares(untaught, depth=1),
-        "mistakes": _are_shares(header.get("mistakes", {}), depth=3),
+        "speeds": are_ranges_by_label(header.get("speeds", {})),
+        "turn_rates": are_ranges_by_label(header.get("turn_rates", {})),
+        "untaught": are_shares(untaught, depth=1),
+        "mistakes": are_shares(header.get("mistakes", {}), depth=3),
         "former_ids": isinstance(former_ids := header.get("former_ids", {}), dict)
         and all(re.fullmatch("[0-9a-f]{8}", str(each)) for each in former_ids.values()),
         "verdict": header.get("verdict") in (None, *VERDICTS),
@@ -63,10 +62,10 @@ def _is_number(value: Any, low: float, high: float = math.inf) -> bool:
     return isinstance(value, int | float) and low <= value < high
 
 
-def _are_shares(entry: Any, depth: int) -> bool:
+def are_shares(entry: Any, depth: int) -> bool:
     if not depth:
         return _is_number(entry, 0) and entry <= 1
-    return isinstance(entry, dict) and all(_are_shares(each, depth - 1) for each in entry.values())
+    return isinstance(entry, dict) and all(are_shares(each, depth - 1) for each in entry.values())
 
 
 def _distinct_names(names: Any) -> bool:
@@ -75,45 +74,32 @@ def _distinct_names(names: Any) -> bool:
     )
 
 
-def _is_surface(label: str) -> bool:
-    return label == normalise(label) and label not in ("", *RESERVED)
+def are_ranges_by_label(entry: Any) -> bool:
+    try:
+        return all(_is_number(low, 0) and _is_number(high, low) for ranges in entry.values() for low, high in ranges)
+    except (AttributeError, TypeError, ValueError):
+        return False
 
 
-def _are_ranges_by_label(entry: Any) -> bool:
-    return isinstance(entry, dict) and all(map(_are_ranges, entry.values()))
-
-
-def _are_ranges(ranges: Any) -> bool:
-    def is_range(pair: Any) -> bool:
-        return (
-            isinstance(pair, list | tuple)
-            and len(pair) == 2
-            and _is_number(pair[0], 0)
-            and _is_number(pair[1], pair[0])
-        )
-
-    return isinstance(ranges, list) and all(map(is_range, ranges))
-
-
-Contents = tuple[dict[str, Any], dict[str, Array]]
+Contents = tuple[dict[str, Any], dict[str, np.ndarray]]
 
 # The header's entries on which an estimate depends.
 _PREDICTIVE = ("labels", "idling", "rate", "window", "stillness", "weights", "features", "all_ground_taught")
 
 
-def contents_digest(header: Mapping[str, Any], arrays: Mapping[str, Array]) -> str:
+def contents_digest(header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> str:
     shapes = {name: (array.dtype.str, array.shape) for name, array in arrays.items()}
     return _digest(json.dumps([[header.get(key) for key in _PREDICTIVE], shapes], sort_keys=True), arrays)
 
 
-def _digest(text: str, arrays: Mapping[str, Array]) -> str:
+def _digest(text: str, arrays: Mapping[str, np.ndarray]) -> str:
     digest = hashlib.sha256(text.encode())
     for name in sorted(arrays):
         digest.update(np.ascontiguousarray(arrays[name]).data)
     return digest.hexdigest()[:8]
 
 
-def from_format_1(header: dict[str, Any], old: dict[str, Array]) -> Contents:
+def from_format_1(header: dict[str, Any], old: dict[str, np.ndarray]) -> Contents:
     """Format 1 has one view, uncalibrated members, and no doubt of the ground or the sensor: these become neutral."""
     if (block := header.get("features")) not in ("spectral", "paper"):
         raise InputError("the header's features entry is missing or wrong")
@@ -135,7 +121,7 @@ def from_format_1(header: dict[str, Any], old: dict[str, Array]) -> Contents:
     return header, arrays | prefixed("calibration", {"ceilings": np.ones(classes), "seconds_per_vote": half_a_window})
 
 
-def from_format_2(header: dict[str, Any], old: dict[str, Array]) -> Contents:
+def from_format_2(header: dict[str, Any], old: dict[str, np.ndarray]) -> Contents:
     """Format 2 doubts all surfaces alike."""
     check_header(header)
     return header, old | prefixed(
@@ -143,7 +129,7 @@ def from_format_2(header: dict[str, Any], old: dict[str, Array]) -> Contents:
     )
 
 
-def from_format_3(header: dict[str, Any], arrays: dict[str, Array]) -> Contents:
+def from_format_3(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Contents:
     """Up to format 3, a model's id was made from less of its header. It keeps that id."""
     check_header(header)
     classes = (*header["labels"], *[STATIONARY] * header["idling"])
@@ -151,7 +137,7 @@ def from_format_3(header: dict[str, Any], arrays: dict[str, Array]) -> Contents:
     return header | {"former_ids": {contents_digest(header, arrays): _digest(repr(known_by), arrays)}}, arrays
 
 
-def _view(old: dict[str, Array], block: str) -> dict[str, Array]:
+def _view(old: dict[str, np.ndarray], block: str) -> dict[str, np.ndarray]:
     view, width = Arrays(old, "view"), BLOCKS[block].width
     kept = {name: old[f"view.{name}"] for name in ("mean", "scale", "projection") if name in view}
     if "cuts" not in view:
@@ -161,53 +147,47 @@ def _view(old: dict[str, Array], block: str) -> dict[str, Array]:
     return prefixed(f"view.{block}", unchanged) | prefixed("intervals", cuts)
 
 
-# By the format that each one reads.
-MIGRATIONS: dict[int, Callable[[dict[str, Any], dict[str, Array]], Contents]] = {
-    1: from_format_1,
-    2: from_format_2,
-    3: from_format_3,
-}
-
+# From format 1 on.
+MIGRATIONS = (from_format_1, from_format_2, from_format_3)
 
 FORMAT = "terrain_classifier"
-VERSION = 4
-MAX_BYTES = 128 * 2**20
-MAX_ARRAYS = 256
+VERSION = len(MIGRATIONS) + 1
+MAX_MIB, MAX_ARRAYS = 128, 256
 
 
-def write(path: Path, header: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
+def write(path: Path, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
     text = json.dumps({"format": FORMAT, "version": VERSION, **header}, allow_nan=False)
     contents: dict[str, Any] = {"header": np.frombuffer(text.encode(), dtype=np.uint8), **arrays}
     with replacing(path) as stream:
         np.savez_compressed(stream, **contents)
 
 
-def read(path: Path) -> tuple[dict[str, Any], dict[str, Array]]:
+def read(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     """The header and arrays in today's format, whichever release wrote them."""
     header, arrays = _unpacked(path)
-    for version in range(header.pop("version"), VERSION):
-        header, arrays = MIGRATIONS[version](header, arrays)
+    for migrate in MIGRATIONS[header.pop("version") - 1 :]:
+        header, arrays = migrate(header, arrays)
     return header, arrays
 
 
-def model_id(header: Mapping[str, Any], arrays: Mapping[str, Array]) -> str:
+def model_id(header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> str:
     """Eight characters that tell models apart. A migrated model keeps the id that it had, until it is altered."""
     digest = contents_digest(header, arrays)
     return header.get("former_ids", {}).get(digest, digest)
 
 
-def _unpacked(path: Path) -> tuple[dict[str, Any], dict[str, Array]]:
+def _unpacked(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     if not path.is_file():
         raise InputError("no such file")
-    too_large = InputError(f"it is over the limit of {MAX_BYTES >> 20} MiB, packed or unpacked")
-    if path.stat().st_size > MAX_BYTES:
+    too_large = InputError(f"it is over the limit of {MAX_MIB} MiB, packed or unpacked")
+    if path.stat().st_size > MAX_MIB * 2**20:
         raise too_large
     if not zipfile.is_zipfile(path):
         raise InputError("it is truncated, or not an .npz file")
     try:
         with path.open("rb") as stream, np.load(stream, allow_pickle=False) as archive:
             entries = archive.zip.infolist()
-            if len(entries) > MAX_ARRAYS or sum(entry.file_size for entry in entries) > MAX_BYTES:
+            if len(entries) > MAX_ARRAYS or sum(entry.file_size for entry in entries) > MAX_MIB * 2**20:
                 raise too_large
             if "header" not in archive.files:
                 raise InputError("it has no header, so `terrain train` did not write it")

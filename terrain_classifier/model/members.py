@@ -6,7 +6,6 @@ from functools import cache
 import numpy as np
 
 from ..arrays import Arrays, rowwise
-from ..imu import Array
 from ..numerics import normalised, softmax
 
 
@@ -19,7 +18,9 @@ class Points:
         self._squares = (points.astype(float) ** 2).sum(axis=1).astype(np.float32)[None]
         self.count = len(points)
 
-    def squared_distances(self, view: Array, product: Callable[[Array, Array], Array] = np.dot) -> Array:
+    def squared_distances(
+        self, view: np.ndarray, product: Callable[[np.ndarray, np.ndarray], np.ndarray] = np.dot
+    ) -> np.ndarray:
         """(n, width) -> float32 (n, points)."""
         queries = view.take(self._columns, axis=1) * self._gains
         distances = product(queries, self._doubled)
@@ -39,7 +40,7 @@ class NaiveBayes:
         self._precision = np.eye(classes).repeat(len(columns), axis=0) * 0.5 / variances.reshape(-1, 1)
         self._offset = (np.log(priors) - 0.5 * np.log(variances).sum(axis=1))[None]
 
-    def __call__(self, view: Array) -> Array:
+    def __call__(self, view: np.ndarray) -> np.ndarray:
         away = view.take(self._columns, axis=1).astype(float) - self._means
         return softmax(self._offset - np.square(away).dot(self._precision))
 
@@ -57,7 +58,7 @@ class SupportVectorMachine:
         self._coefficients = np.asfortranarray(arrays.numbers("coefficients", self._vectors.count, pairs, dtype=float))
         self._intercepts = arrays.numbers("intercepts", pairs, dtype=float)[None]
 
-    def __call__(self, view: Array) -> Array:
+    def __call__(self, view: np.ndarray) -> np.ndarray:
         # `abs` undoes rounding below zero.
         kernel = np.abs(self._vectors.squared_distances(view))
         kernel *= -self._gamma
@@ -66,14 +67,14 @@ class SupportVectorMachine:
         return couple(kernel.astype(float).dot(self._coefficients) + self._intercepts, self._classes)
 
 
-def couple(margins: Array, classes: int) -> Array:
+def couple(margins: np.ndarray, classes: int) -> np.ndarray:
     """(n, pairs) margins, positive for a pair's first class -> each class's chance of winning all its pairs."""
     slopes, contestants = _contests(classes)
     return softmax(np.logaddexp(0, margins.dot(slopes)).dot(contestants))
 
 
 @cache
-def _contests(classes: int) -> tuple[Array, Array]:
+def _contests(classes: int) -> tuple[np.ndarray, np.ndarray]:
     """Matrices from margins to the log odds against either side of each pair, and from its losses to its class."""
     sides = np.concatenate(np.triu_indices(classes, 1))
     return np.kron([-MARGIN_SLOPE, MARGIN_SLOPE], np.eye(len(sides) // 2)), -np.eye(classes)[sides]
@@ -86,7 +87,7 @@ class NearestNeighbours:
         arrays.require(self._k > 0, "k must be positive")
         self._votes = np.eye(classes, dtype=np.float32)[arrays.indices("labels", self._points.count, below=classes)]
 
-    def __call__(self, view: Array) -> Array:
+    def __call__(self, view: np.ndarray) -> np.ndarray:
         distances = self._points.squared_distances(view, rowwise)
         ordered = distances.copy()
         ordered.partition(self._k - 1)
@@ -98,7 +99,7 @@ class NearestNeighbours:
         nearer, tied = self._count(distances < last), self._count(distances == last)
         return (nearer + normalised(tied) * (self._k - nearer.sum(axis=1, keepdims=True))) / self._k
 
-    def _count(self, chosen: Array) -> Array:
+    def _count(self, chosen: np.ndarray) -> np.ndarray:
         """A mask of (n, points) -> (n, classes)."""
         return chosen.astype(np.float32).dot(self._votes).astype(float)
 
@@ -134,11 +135,11 @@ class Trees:
             self._depth += 1
             arrays.require(self._depth <= MAX_DEPTH, f"a tree is deeper than {MAX_DEPTH}")
 
-    def leaves(self, view: Array) -> Array:
+    def leaves(self, view: np.ndarray) -> np.ndarray:
         """(n, width) -> (n, trees): the node at which each row ends in each tree."""
         return self._by_table(view) if len(view) == 1 and len(self._left) <= FEW_NODES else self._by_descent(view)
 
-    def _by_table(self, view: Array) -> Array:
+    def _by_table(self, view: np.ndarray) -> np.ndarray:
         """For one row, asking every node at once takes fewer calls than asking only those that it passes."""
         goes_right = view.take(self._columns, mode="wrap") > self._thresholds
         onward, nodes = self._left + goes_right, self.roots
@@ -146,7 +147,7 @@ class Trees:
             nodes = onward[nodes]
         return nodes[None]
 
-    def _by_descent(self, view: Array) -> Array:
+    def _by_descent(self, view: np.ndarray) -> np.ndarray:
         nodes = np.tile(self.roots, (len(view), 1))
         row_starts = np.arange(0, view.size, view.shape[1])[:, None]
         for _ in range(self._depth):
@@ -166,7 +167,7 @@ class Forest:
         self._shares = shares[self._trees.leaf_numbers]
         self._mean = np.full(len(self._trees.roots), 1 / len(self._trees.roots))
 
-    def __call__(self, view: Array) -> Array:
+    def __call__(self, view: np.ndarray) -> np.ndarray:
         return self._mean @ self._shares.take(self._trees.leaves(view), axis=0)
 
 
@@ -178,11 +179,11 @@ class BoostedTrees:
         self._values = arrays.numbers("values", self._trees.leaf_count, dtype=float)[self._trees.leaf_numbers]
         self._serves = np.eye(classes)[arrays.indices("classes", len(self._trees.roots), below=classes)]
 
-    def __call__(self, view: Array) -> Array:
+    def __call__(self, view: np.ndarray) -> np.ndarray:
         return softmax(self._values[self._trees.leaves(view)].dot(self._serves))
 
 
-Member = Callable[[Array], Array]
+Member = Callable[[np.ndarray], np.ndarray]
 
 # Each is built from its arrays, the view's width and the number of classes.
 MEMBERS: dict[str, Callable[[Arrays, int, int], Member]] = {

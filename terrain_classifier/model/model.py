@@ -10,15 +10,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..certainty import CertaintyThresholds, Measures, Observation
+from ..certainty.judge import Certainty, Observation
 from ..errors import InputError
 from ..features import Features, describe
 from ..files import shipped
-from ..imu import CHANNELS, Array
+from ..imu import CHANNELS
 from ..labels import STATIONARY
 from ..numerics import SURE, normalised
 from . import file as model_file
-from .file import check_header
 from .voter import Views, Voter
 
 SHIPPED = "models/borealtc.npz"
@@ -27,8 +26,8 @@ BATCH = 96
 
 
 class Model:
-    def __init__(self, header: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
-        check_header(header)
+    def __init__(self, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
+        model_file.check_header(header)
         self.header, self.arrays = dict(header), dict(arrays)
         self.path: Path | None = None
         self.labels: tuple[str, ...] = tuple(header["labels"])
@@ -38,9 +37,9 @@ class Model:
         self.stillness = float(header["stillness"])
         self.weights: dict[str, float] = dict(header["weights"])
         self.blocks: tuple[str, ...] = tuple(header["features"])
-        self.speeds = _ranges(header.get("speeds", {}))
+        self.speeds = as_ranges(header.get("speeds", {}))
         """The ranges of speed, in m/s, that training covered on each surface. Empty if it had no speeds."""
-        self.turn_rates = _ranges(header.get("turn_rates", {}))
+        self.turn_rates = as_ranges(header.get("turn_rates", {}))
         """The same for the rate of turn, in rad/s and in either direction. Empty before format 3."""
         self.verdict: str | None = header.get("verdict")
         """One of VERDICTS; None if the model was never judged."""
@@ -51,8 +50,7 @@ class Model:
 
         self.views = Views(arrays, self.blocks)
         self.voter = Voter(arrays, self.weights, self.views.width, len(self.classes))
-        self.measures = Measures(arrays, self.views.width, len(self.classes))
-        self.limits = CertaintyThresholds(arrays, self.measures, len(self.classes), self.all_ground_taught)
+        self.certainty = Certainty(arrays, self.views.width, len(self.classes), self.all_ground_taught)
 
     @cached_property
     def id(self) -> str:
@@ -74,7 +72,7 @@ class Model:
     @property
     def modest(self) -> list[str]:
         """The surfaces of which it is never sure."""
-        ceilings = [self.limits.ground.ceiling * each for each in self.limits.calibration.ceilings]
+        ceilings = [self.certainty.novelty.ceiling * each for each in self.certainty.calibration.ceilings]
         return [label for label, ceiling in zip(self.labels, ceilings, strict=False) if ceiling < SURE]
 
     def assuming(self, all_ground_taught: bool) -> "Model":
@@ -95,12 +93,12 @@ class Model:
     def save(self, path: str | os.PathLike[str]) -> None:
         model_file.write(Path(path), self.header, self.arrays)
 
-    def predict_proba(self, windows: ArrayLike) -> Array:
+    def predict_proba(self, windows: ArrayLike) -> np.ndarray:
         """(n, window, 6) -> (n, surfaces): the plain weighted vote, without gate or smoothing."""
         votes = self.votes(windows)
         return votes if self.classes == self.labels else normalised(votes[:, :-1] + 1e-12)
 
-    def votes(self, windows: ArrayLike) -> Array:
+    def votes(self, windows: ArrayLike) -> np.ndarray:
         """The same for every class, so with a last column for idling if the model was taught that."""
         windows = np.asarray(windows, dtype=float)
         if windows.shape[1:] != (self.window, len(CHANNELS)):
@@ -112,12 +110,11 @@ class Model:
             votes[start : start + BATCH] = self.voter(self.views(describe(windows[start : start + BATCH], self.blocks)))
         return votes
 
-    def observe(self, features: Features, gravities: Array) -> list[Observation]:
+    def observe(self, features: Features, gravities: np.ndarray) -> list[Observation]:
         """Takes n windows' features and their (n, 3) mean accelerations."""
         table = self.views(features)
-        distances, offsets, departures = self.measures(features, table, gravities)
-        return list(map(Observation, self.voter(table), distances.tolist(), offsets, departures))
+        return self.certainty.observe(self.voter(table), features, table, gravities)
 
 
-def _ranges(by_label: Mapping[str, Any]) -> dict[str, list[tuple[float, float]]]:
+def as_ranges(by_label: Mapping[str, Any]) -> dict[str, list[tuple[float, float]]]:
     return {label: sorted((float(low), float(high)) for low, high in ranges) for label, ranges in by_label.items()}

@@ -7,7 +7,6 @@ from numpy.typing import ArrayLike
 
 from ..arrays import Arrays, rowwise
 from ..features import BLOCKS, Features
-from ..imu import Array
 from ..numerics import normalised
 from .members import MEMBERS
 
@@ -24,7 +23,7 @@ class View:
         self.width = sum(part.shape[-1] for part in (self._projection, self._plain) if part is not None)
         arrays.require(self.width > 0, "it has neither a projection nor plain features")
 
-    def __call__(self, features: Array) -> list[Array]:
+    def __call__(self, features: np.ndarray) -> list[np.ndarray]:
         standard = (features - self._mean) / self._scale
         projected = [] if self._projection is None else [rowwise(standard, self._projection)]
         return projected if self._plain is None else [*projected, standard.take(self._plain, axis=1)]
@@ -33,11 +32,11 @@ class View:
 class Views:
     """Each block's view, side by side."""
 
-    def __init__(self, arrays: Mapping[str, Array], blocks: Sequence[str]) -> None:
+    def __init__(self, arrays: Mapping[str, np.ndarray], blocks: Sequence[str]) -> None:
         self._views = {name: View(Arrays(arrays, f"view.{name}"), BLOCKS[name].width) for name in blocks}
         self.width = sum(view.width for view in self._views.values())
 
-    def __call__(self, features: Features) -> Array:
+    def __call__(self, features: Features) -> np.ndarray:
         """float32 (n, width)."""
         return np.concatenate([part for name, view in self._views.items() for part in view(features[name])], axis=1)
 
@@ -52,12 +51,12 @@ class Intervals:
         self._first_cuts = np.unique(self._columns, return_index=True)[1]
         self.width = len(self._first_cuts)
 
-    def __call__(self, table: Array) -> Array:
+    def __call__(self, table: np.ndarray) -> np.ndarray:
         above = table.take(self._columns, axis=1) > self._cuts
         return np.add.reduceat(above, self._first_cuts, axis=1, dtype=np.float32)
 
 
-def discretiser(arrays: Mapping[str, Array], width: int) -> tuple[Callable[[Array], Array], int]:
+def discretiser(arrays: Mapping[str, np.ndarray], width: int) -> tuple[Callable[[np.ndarray], np.ndarray], int]:
     """What turns the table into the members' input, and that input's width. Without cuts it is the table itself."""
     if "cuts" not in Arrays(arrays, "intervals"):
         return np.asarray, width
@@ -72,16 +71,18 @@ class SoftVote:
         self._weights = normalised(np.asarray(weights, dtype=float))
         self._floors, self._powers = np.asarray(floors)[:, None], np.asarray(powers)[:, None]
 
-    def opinions(self, raw: Array) -> Array:
+    def opinions(self, raw: np.ndarray) -> np.ndarray:
         return calibrated(raw, self._floors, self._powers)
 
-    def __call__(self, raw: Array) -> Array:
+    def __call__(self, raw: np.ndarray) -> np.ndarray:
         """(n, classes)."""
         return self._weights @ self.opinions(raw)
 
 
 class Voter:
-    def __init__(self, arrays: Mapping[str, Array], weights: Mapping[str, float], width: int, classes: int) -> None:
+    def __init__(
+        self, arrays: Mapping[str, np.ndarray], weights: Mapping[str, float], width: int, classes: int
+    ) -> None:
         """`width` is that of the views' table."""
         self._discretised, width = discretiser(arrays, width)
         voting = {name: Arrays(arrays, name) for name, weight in weights.items() if weight > 0}
@@ -92,16 +93,16 @@ class Voter:
             [own.between("power", low=0, high=10) for own in voting.values()],
         )
 
-    def raw(self, table: Array) -> Array:
+    def raw(self, table: np.ndarray) -> np.ndarray:
         """(n, width) -> (n, members, classes), for the soft_vote."""
         table = self._discretised(table)
         return np.array([member(table) for member in self.members.values()]).swapaxes(0, 1)
 
-    def __call__(self, table: Array) -> Array:
+    def __call__(self, table: np.ndarray) -> np.ndarray:
         """(n, width) -> (n, classes)."""
         return self.soft_vote(self.raw(table))
 
 
-def calibrated(opinions: Array, floor: Array | float, power: Array | float) -> Array:
+def calibrated(opinions: np.ndarray, floor: np.ndarray | float, power: np.ndarray | float) -> np.ndarray:
     """A member's probabilities, made sharper or softer by `power`."""
     return normalised((opinions + floor) ** power)

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from rclpy.node import Node
 from std_msgs.msg import Header
 
-from ..certainty import DEFAULT_SMOOTHING
-from ..classifier import DEFAULT_HOP, Classifier, Estimate
+from ..certainty.smoothing import DEFAULT_SMOOTHING
+from ..classifier import AS_TRAINED, DEFAULT_HOP, Classifier, Estimate
 from ..errors import InputError
+from ..features import LONGEST_WINDOW
 from ..gait.adapter import StallWatch
 from ..labels import NO_DATA
 from ..model import Model
@@ -18,11 +19,10 @@ from ..reasons import Fault, Reason
 from ..settings import parameter
 from ..stream.second_imu import TopicWatch
 from . import imu_input
-from .common import spinning
+from .common import declare, follow, spinning, uses_sim_time
 from .imu_input import Row
 from .main import Running
 from .outputs import Outputs, Status
-from .parameters import declare, follow, uses_sim_time
 
 # Seconds. The last sample is heard of at most one nap late, so silence is noticed within half a second.
 SILENCE = 0.25
@@ -40,12 +40,14 @@ WITHOUT_CLOCK = ["--ros-args", "--remap", "/clock:=~/_no_clock"]
 @dataclass(frozen=True)
 class ClassifierSettings:
     model: str = parameter("", "A model from `terrain train`; empty for the shipped Husky A200 model", live=True)
-    hop: int = parameter(DEFAULT_HOP, "Samples between estimates, at the model's rate", within=(1, 1024), live=True)
+    hop: int = parameter(
+        DEFAULT_HOP, "Samples between estimates, at the model's rate", within=(1, LONGEST_WINDOW), live=True
+    )
     smoothing: float = parameter(
         DEFAULT_SMOOTHING, "Seconds; more gives a steadier but later label, 0 none", within=(0, 3600), live=True
     )
     mounting_rpy: tuple[float, ...] = parameter(
-        (0.0, 0.0, 0.0), "The IMU's roll, pitch and yaw in the frame that the model was trained in, degrees", live=True
+        AS_TRAINED, "The IMU's roll, pitch and yaw in the frame that the model was trained in, degrees", live=True
     )
     receive: str = parameter(
         "auto", "drain is cheap; subscription uses public rclpy API only", choices=("auto", "drain", "subscription")
@@ -71,11 +73,8 @@ class Pipeline:
         estimates = self.classifier.push(*imu_input.to_arrays(rows))
         rows, self._pushed = self._recent + rows, self._pushed + len(rows)
         self._recent = rows[-HEADERS_KEPT:]
-        return [(estimate, self._header(estimate, rows)) for estimate in estimates]
-
-    def _header(self, estimate: Estimate, rows: list[Row]) -> Header:
-        assert estimate.stamp_index is not None
-        return imu_input.header_of(rows[max(estimate.stamp_index - self._pushed, -len(rows))])
+        places = (max((each.stamp_index or 0) - self._pushed, -len(rows)) for each in estimates)
+        return [(each, imu_input.header_of(rows[place])) for each, place in zip(estimates, places, strict=True)]
 
 
 class ClassifierNode(Node):

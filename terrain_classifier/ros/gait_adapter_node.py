@@ -19,10 +19,9 @@ from ..gait.settings import AdapterSettings
 from .adapter_status import AdapterStatus, Finding, Problem
 from .announced_model import AnnouncedModel
 from .commands import APPLIED, INPUT, Commands
-from .common import to_seconds
+from .common import declare, follow, to_seconds, uses_sim_time
 from .main import Running
 from .outputs import CLASSIFICATION, LATCHED
-from .parameters import declare, follow, uses_sim_time
 from .speed_limit import SpeedLimits
 
 # Seconds of wall time: between checks of the timeouts, and between looks at the ROS graph.

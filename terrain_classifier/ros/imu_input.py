@@ -20,7 +20,6 @@ from sensor_msgs.msg import Imu
 from std_msgs.msg import Header
 
 from ..errors import InputError
-from ..imu import Array
 
 Row = tuple[Any, ...]
 """sec, nanosec, frame_id in UTF-8, gyro x y z and its first covariance, acceleration x y z and its first covariance."""
@@ -148,7 +147,7 @@ def subscribe(node: Node, receive: str) -> PlainSubscription | DrainedSubscripti
     return PlainSubscription(node, "imu/data", QOS)
 
 
-def to_arrays(rows: list[Row]) -> tuple[Array, Array]:
+def to_arrays(rows: list[Row]) -> tuple[np.ndarray, np.ndarray]:
     """(n,) seconds and (n, 6) samples. A sensor marked absent reads NaN."""
     seconds, nanoseconds, _, *columns = zip(*rows, strict=True)
     sensors = np.array(columns).T.reshape(-1, 2, 4)

@@ -9,7 +9,6 @@ from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from ..errors import InputError
 
@@ -84,16 +83,12 @@ def _endings() -> list[int]:
     return [signal.SIGINT, signal.SIGTERM, *(each for each in others if signal.getsignal(each) == signal.SIG_DFL)]
 
 
-def executable(module: str) -> Callable[[], int]:
-    def start(running: Running) -> None:
-        node_module: Any = import_module(f".{module}", __package__)
-        node_module.serve(running)
-
+def executable(module: str, function: str = "serve") -> Callable[[], int]:
     def main() -> int:
         for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
             os.environ[variable] = "1"
         try:
-            run(start)
+            run(lambda running: getattr(import_module(f".{module}", __package__), function)(running))
         except InputError as error:
             print(f"{module}: {error}", file=sys.stderr)
             return 1

@@ -3,17 +3,17 @@
 import time
 from collections.abc import Callable, Iterable
 
+import numpy as np
 from rclpy.node import Node
 from sensor_msgs.msg import Imu
 
 from ..errors import InputError
-from ..imu import Array
 from .common import spinning, to_imu
 from .main import Running
 
 # Seconds: for discovery to show a rival publisher, and between looks for one.
 DISCOVERY = 2.0
-RIVAL_CHECK = 0.25
+CHECK_PERIOD = 0.25
 
 
 def refuse_rivals(node: Node, topic: str, own_publishers: int) -> None:
@@ -33,48 +33,38 @@ def wait_until_clear(node: Node, topic: str, own_publishers: int, ready: Callabl
             return
         was_ready = ready()
         # Also lets a listener's side finish matching, or it would miss the first samples.
-        time.sleep(RIVAL_CHECK)
+        time.sleep(CHECK_PERIOD)
 
 
 # Seconds.
 LISTENER_PATIENCE = 5.0
 
+Schedule = Iterable[tuple[float, float, np.ndarray | None]]
+"""Seconds from the start, the stamp, and the sample or None for silence."""
 
-class Player:
-    def __init__(self, node: Node, frame_id: str, running: Running) -> None:
-        self._node, self._frame_id, self._running = node, frame_id, running
-        self._publisher = node.create_publisher(Imu, "imu/data", 1000)
-        self.topic = self._publisher.topic_name
 
-    def wait_until_clear(self) -> None:
-        """Gives discovery time to show a rival publisher, and a listener time to appear."""
-        deadline = time.monotonic() + LISTENER_PATIENCE
-
-        def ready() -> bool:
-            return self._publisher.get_subscription_count() > 0 or time.monotonic() > deadline
-
-        wait_until_clear(self._node, self.topic, 1, ready, self._running)
-
-    def play(self, schedule: Iterable[tuple[float, float, Array | None]]) -> None:
-        """Takes (seconds from now, stamp, sample or None for silence)."""
+def publish_samples(node: Node, frame_id: str, schedule: Schedule, running: Running) -> None:
+    """First gives discovery time to show a rival publisher, and a listener time to appear."""
+    publisher, deadline = node.create_publisher(Imu, "imu/data", 1000), time.monotonic() + LISTENER_PATIENCE
+    topic = publisher.topic_name
+    with spinning(node):
+        wait_until_clear(
+            node, topic, 1, lambda: publisher.get_subscription_count() or time.monotonic() > deadline, running
+        )
+        node.get_logger().info(f"playing {frame_id} on {topic}")
         started = checked = time.monotonic()
         for offset, stamp, sample in schedule:
-            while self._running() and (early := started + offset - time.monotonic()) > 0:
+            while running() and (early := started + offset - time.monotonic()) > 0:
                 time.sleep(min(early, 0.1))
-            if not self._running():
+            if not running():
                 return
-            if time.monotonic() - checked > RIVAL_CHECK:
-                refuse_rivals(self._node, self.topic, own_publishers=1)
+            if time.monotonic() - checked > CHECK_PERIOD:
+                refuse_rivals(node, topic, own_publishers=1)
                 checked = time.monotonic()
             if sample is not None:
-                self._publisher.publish(to_imu(stamp, sample, self._frame_id))
+                publisher.publish(to_imu(stamp, sample, frame_id))
         time.sleep(0.2)  # The last messages leave before the publisher goes.
 
 
-def replay(schedule: Iterable[tuple[float, float, Array]], running: Running) -> None:
-    node = Node("terrain_replay")
-    with spinning(node):
-        player = Player(node, "replayed_imu", running)
-        player.wait_until_clear()
-        node.get_logger().info(f"replaying on {player.topic}")
-        player.play(schedule)
+def replay(schedule: Schedule, running: Running) -> None:
+    publish_samples(Node("terrain_replay"), "replayed_imu", schedule, running)

@@ -1,21 +1,19 @@
 """`simulator_node`: plays a scripted drive of synthetic vibration, with the truth beside it."""
 
 import itertools
-from collections.abc import Iterator
+import math
 from dataclasses import dataclass
 
 from rclpy.node import Node
 from std_msgs.msg import String
 
-from ..imu import Array
 from ..labels import NO_DATA
 from ..model import Model
 from ..settings import parameter
 from ..synthetic import Vibration, parse_script
-from .common import spinning
+from .common import declare
 from .main import Running
-from .parameters import declare
-from .player import Player
+from .player import Schedule, publish_samples
 
 TRUTH_PERIOD = 0.5
 
@@ -27,7 +25,7 @@ class SimulatorSettings:
         "", "Legs such as 'flooring:8, ice:8, stationary:4, no_data:2', in seconds; empty for 8 s of each surface"
     )
     loop: bool = parameter(True, "Start again at the end of the script, instead of exiting")
-    seed: int = parameter(0, "Seed of the synthetic vibration", within=(0, 2**31))
+    seed: int = parameter(0, "Seed of the synthetic vibration", within=(0, math.inf))
 
 
 class SimulatorNode(Node):
@@ -41,7 +39,7 @@ class SimulatorNode(Node):
         self._vibration = Vibration(model.labels, model.arrays, settings.seed)
         self._truth = self.create_publisher(String, "terrain/truth", 10)
 
-    def drive(self) -> Iterator[tuple[float, float, Array | None]]:
+    def drive(self) -> Schedule:
         start, ticks = self.get_clock().now().nanoseconds / 1e9, itertools.count()
         for label, seconds in self._legs:
             samples = itertools.repeat(None) if label == NO_DATA else self._vibration.samples(label)
@@ -54,8 +52,4 @@ class SimulatorNode(Node):
 
 def serve(running: Running) -> None:
     node = SimulatorNode()
-    with spinning(node):
-        player = Player(node, "synthetic_imu", running)
-        player.wait_until_clear()
-        node.get_logger().info(f"playing synthetic vibration on {player.topic}")
-        player.play(node.drive())
+    publish_samples(node, "synthetic_imu", node.drive(), running)

@@ -1,15 +1,67 @@
-"""Measures a stream's rate and lost samples from its stamps, and decides whether it can feed a model."""
+"""A stream's rate: resamples it to the model's, measures it from the stamps, and decides whether it will do.
 
+A `ratio` is raw samples per sample at the model's rate.
+"""
+
+import math
 from collections import deque
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from ..imu import Array
 from ..numerics import largest, least
 from ..reasons import Fault, Reason
-from .resample import PHASES
+
+# Half the anti-aliasing filter, in output samples; also the delay that it adds.
+FILTER_REACH = 12
+KAISER_BETA = 5.0
+# Ratios are whole multiples of 1 / PHASES, so the filter's weights repeat after this many outputs.
+PHASES = 32
+# Outputs per matrix product at a whole ratio. More would multiply mostly zeros.
+WHOLE_BLOCK = 8
+
+
+def raw_length(window: int, ratio: float) -> int:
+    """Raw samples that one window needs."""
+    return window if ratio == 1 else math.ceil((window + 2 * FILTER_REACH) * ratio)
+
+
+def fill_lost(samples: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """Interpolates (n, 6) samples across the (n - 1,) intervals that are longer than one step."""
+    known = np.concatenate([[0], np.cumsum(steps)])
+    grid = np.arange(known[-1] + 1)
+    return np.stack([np.interp(grid, known, channel) for channel in samples.T], axis=1)
+
+
+def decimate(samples: np.ndarray, ratio: float) -> np.ndarray:
+    """(raw_length, 6) -> (window, 6), low-passed at the new Nyquist frequency."""
+    if ratio == 1:
+        return samples
+    weights = _block_weights(ratio)
+    (block, span), channels = weights.shape, samples.shape[1]
+    count = int(len(samples) / ratio) - 2 * FILTER_REACH
+    blocks, advance = -(-count // block), round(block * ratio)
+    # Blocks are counted back from the newest sample. Padding reaches only outputs that are thrown away.
+    spare = len(samples) - (blocks - 1) * advance - span
+    samples = np.ascontiguousarray(samples[spare:] if spare >= 0 else np.pad(samples, ((-spare, 0), (0, 0))), float)
+    row, column = samples.strides
+    spans = np.ndarray((blocks, span, channels), float, samples, 0, (advance * row, row, column))
+    return (weights @ spans).reshape(-1, channels)[-count:]
+
+
+@lru_cache(maxsize=16)
+def _block_weights(ratio: float) -> np.ndarray:
+    """(outputs, raw samples): a Kaiser-windowed sinc around each output, the last ending on the last raw sample."""
+    block = WHOLE_BLOCK if ratio % 1 == 0 else PHASES
+    span = int((block - 1 + 2 * FILTER_REACH) * ratio) + 1
+    centres = span - 1 - (FILTER_REACH + np.arange(block)[::-1, None]) * ratio
+    offsets = (np.arange(span) - centres) / ratio
+    nearness = 1 - (offsets / FILTER_REACH) ** 2
+    weights = np.sinc(offsets) * np.i0(KAISER_BETA * np.sqrt(nearness.clip(0))) * (nearness >= 0)
+    return weights / weights.sum(axis=1, keepdims=True)
+
 
 RATE_TOLERANCE = 0.05
 # USB stalls of 0.1 s are normal, and host stamps can cross by a few milliseconds.
@@ -30,7 +82,7 @@ CHECKPOINTS, PACE_JITTER = 8, 0.008
 
 class Timing(NamedTuple):
     rate: float
-    steps: Array | None = None
+    steps: np.ndarray | None = None
     """Sample periods in each interval; None when no sample is known to be lost."""
     exact: bool = True
     """Whether each stamp is its sample's time. Late stamps hide single losses, and place the others roughly."""
@@ -38,7 +90,7 @@ class Timing(NamedTuple):
     """How far the pace strays, scaled to be about half the root of the share of samples that are lost unseen."""
 
 
-def measure(stamps: Array) -> Timing:
+def measure(stamps: np.ndarray) -> Timing:
     """The timing of (n,) stamps that span some time and hold no jump."""
     intervals = stamps[1:] - stamps[:-1]
     mean = (stamps.item(-1) - stamps.item(0)) / len(intervals)
@@ -59,7 +111,7 @@ def measure(stamps: Array) -> Timing:
     return Timing(float(steps[: len(settled)].sum() / settled.sum()), steps if steps.max() > 1 else None)
 
 
-def _ticks(steps: Array) -> bool:
+def _ticks(steps: np.ndarray) -> bool:
     """A driver that polls a little faster than its IMU finds nothing at regular intervals. Losses come at random."""
     spacings = np.diff(np.flatnonzero(steps > 1))
     if len(spacings) < LEAST_TICKING * len(steps):
@@ -67,7 +119,7 @@ def _ticks(steps: Array) -> bool:
     return bool((np.abs(spacings - np.median(spacings)) <= 1).mean() >= EVENLY_SPACED)
 
 
-def _by_pace(times: Array) -> Timing:
+def _by_pace(times: np.ndarray) -> Timing:
     """For stamps that come late, by any amount. The promptest sample of each stretch is a checkpoint."""
     period, length = times[-1] / (len(times) - 1), len(times) // CHECKPOINTS
     if length < 2:
@@ -86,7 +138,7 @@ def _by_pace(times: Array) -> Timing:
     return Timing(float(1 / period), _lasting_delays(times, checkpoints, period, tolerance), False, float(wander))
 
 
-def _lasting_delays(times: Array, checkpoints: Array, period: float, tolerance: float) -> Array | None:
+def _lasting_delays(times: np.ndarray, checkpoints: np.ndarray, period: float, tolerance: float) -> np.ndarray | None:
     """Steps, with each delay that is never made up put down to samples lost in the longest wait."""
     lateness = times[checkpoints] - period * checkpoints
     # The last checkpoint may lie in a burst that has not ended, so it can only clear the others.
@@ -100,19 +152,19 @@ def _lasting_delays(times: Array, checkpoints: Array, period: float, tolerance: 
     return steps
 
 
-def _middle(values: Array, weights: Array) -> float:
+def _middle(values: np.ndarray, weights: np.ndarray) -> float:
     order = values.argsort()
     reached = weights[order].cumsum()
     return float(values[order[reached.searchsorted(reached[-1] / 2)]])
 
 
-def steps_back(stamps: Array) -> Array:
+def steps_back(stamps: np.ndarray) -> np.ndarray:
     """The samples after which the stamps fall by more than an overtaken message explains."""
     falls = np.flatnonzero(stamps[1:] < stamps[:-1])
     return falls[stamps[falls + 1] < stamps[falls] - LONGEST_DELAY]
 
 
-def jumps(stamps: Array) -> Array:
+def jumps(stamps: np.ndarray) -> np.ndarray:
     """Indices of the samples that follow a jump in time, either way."""
     intervals = stamps[1:] - stamps[:-1]
     forward = FORWARD_JUMP
@@ -154,7 +206,7 @@ def resampling_ratio(rate: float, model_rate: float) -> float:
     return round(exact * PHASES) / PHASES
 
 
-def usual_rate(stamps: Array) -> float:
+def usual_rate(stamps: np.ndarray) -> float:
     """Hz, of a whole recording's (n,) stamps, whatever its gaps and bursts. 0 if they give none."""
     timings = _piece_by_piece(stamps, PIECE)
     if not timings:
@@ -168,7 +220,7 @@ def usual_rate(stamps: Array) -> float:
     return unspoilt if unspoilt > (1 + RATIO_SLACK) * rate else rate
 
 
-def _piece_by_piece(stamps: Array, length: int) -> list[tuple[Timing, int]]:
+def _piece_by_piece(stamps: np.ndarray, length: int) -> list[tuple[Timing, int]]:
     """Each piece's timing and number of samples."""
     runs = np.split(stamps, jumps(stamps))
     pieces = [piece for run in runs for piece in np.array_split(run, max(1, len(run) // length))]
@@ -218,7 +270,7 @@ class Rate:
             return Reason.RATE_FELL.fault(before=self._last_usable, rate=self.measured)
         return Reason.WRONG_RATE.fault(rate=self.measured, model_rate=self._model_rate)
 
-    def uneven(self, stamps: Array) -> Fault | None:
+    def uneven(self, stamps: np.ndarray) -> Fault | None:
         """Why one window's (n,) stamps are too far from n samples at the measured rate, if they are."""
         due = (stamps.item(-1) - stamps.item(0)) * self.measured + 1
         if len(stamps) < (1 - MOST_MISSING) * due:

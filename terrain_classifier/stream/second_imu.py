@@ -10,7 +10,7 @@ from itertools import groupby
 
 import numpy as np
 
-from ..imu import ACCELERATION, GRAVITY, Array
+from ..imu import ACCELERATION, GRAVITY
 from .rate import RATE_TOLERANCE, steps_back
 
 # Seconds. Senders that take turns for less are a driver that hands over to its successor.
@@ -38,7 +38,9 @@ def clocks_take_turns(ages: Sequence[int], window: int) -> bool:
     return sum(age < CLOCK_TURNS_WITHIN * window for age in ages) >= CLOCK_TURNS
 
 
-def mixed_samples(stamps: Array, samples: Array, senders: tuple[Array, Array] | None = None) -> Array:
+def mixed_samples(
+    stamps: np.ndarray, samples: np.ndarray, senders: tuple[np.ndarray, np.ndarray] | None = None
+) -> np.ndarray:
     """A (n,) mask of where, in a whole recording, two IMUs take turns.
 
     `senders` are each sample's time of receipt, and a number for its connection and frame_id. They may not tell:

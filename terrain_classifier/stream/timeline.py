@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from ..imu import CHANNELS, Array
+from ..imu import CHANNELS
 from ..numerics import largest, least
 from ..reasons import Fault, Reason
 from .rate import BACKWARD_JUMP, FORWARD_JUMP, LONGEST_DELAY, jumps
 from .second_imu import CLOCK_TURNS, clocks_take_turns
 
 
-def first_copies(stamps: Array, samples: Array) -> Array:
+def first_copies(stamps: np.ndarray, samples: np.ndarray) -> np.ndarray:
     """A (n,) mask, false where a row repeats both the stamp and all the values of an earlier row.
 
     Rows that share only their stamp are a burst, and rows that share only their values are a slow sensor.
@@ -29,7 +29,7 @@ def first_copies(stamps: Array, samples: Array) -> Array:
     return kept
 
 
-def clock_went_back(stamps: Array) -> bool:
+def clock_went_back(stamps: np.ndarray) -> bool:
     """Whether (n,) stamps, in order of arrival, fall back further than overtaken messages explain."""
     lateness = np.maximum.accumulate(stamps) - stamps
     latest = lateness.max()
@@ -43,7 +43,7 @@ def clock_went_back(stamps: Array) -> bool:
     return len(punctual) > 0 and bool((room < 1.5 * np.quantile(punctual, 0.25)).any())
 
 
-def _was_overtaken(stamps: Array) -> bool:
+def _was_overtaken(stamps: np.ndarray) -> bool:
     """An overtaken message is a sample period late. Stamps that cross by under half of that only jitter."""
     period = (largest(stamps) - least(stamps)) / (len(stamps) - 1)
     return least(stamps[1:] - stamps[:-1]) < -period / 2
@@ -61,7 +61,7 @@ class Buffer:
     def __len__(self) -> int:
         return len(self.stamps)
 
-    def append(self, stamps: Array, samples: Array) -> None:
+    def append(self, stamps: np.ndarray, samples: np.ndarray) -> None:
         self.stamps = np.concatenate([self.stamps, stamps])
         self.samples = np.concatenate([self.samples, np.ascontiguousarray(samples)])
         self.indices = np.concatenate([self.indices, np.arange(self.pushed, self.pushed + len(stamps))])
@@ -89,7 +89,7 @@ class Buffer:
         """Forgets all but the last `count` samples."""
         self._select(slice(max(0, len(self) - count), None))
 
-    def _select(self, rows: Array | slice) -> None:
+    def _select(self, rows: np.ndarray | slice) -> None:
         self.stamps, self.samples, self.indices = self.stamps[rows], self.samples[rows], self.indices[rows]
 
 
@@ -179,7 +179,7 @@ class Timeline:
         return cause
 
 
-def _rise_smoothly(stamps: Array) -> bool:
+def _rise_smoothly(stamps: np.ndarray) -> bool:
     """The cheap test that clean streams pass: nothing to drop, sort or restart."""
     if not (len(stamps) > 1 and least(stamps) > -LARGEST_STAMP and largest(stamps) < LARGEST_STAMP):
         return False

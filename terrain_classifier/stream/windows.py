@@ -9,18 +9,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..imu import CHANNELS, Array, sensors_take_turns
+from ..imu import CHANNELS, sensors_take_turns
 from ..numerics import largest, least
 from ..reasons import Fault, Reason
-from .rate import LONGEST_BRIDGED_GAP, MAX_RATIO, MEASURED_OVER, NO_TIME, RATE_TOLERANCE, Rate, measure
-from .resample import decimate, fill_lost, raw_length
+from .rate import (
+    LONGEST_BRIDGED_GAP,
+    MAX_RATIO,
+    MEASURED_OVER,
+    NO_TIME,
+    RATE_TOLERANCE,
+    Rate,
+    decimate,
+    fill_lost,
+    measure,
+    raw_length,
+)
 from .timeline import Timeline
 
 # Far beyond any IMU's range, and small enough that no feature overflows.
 LARGEST_VALUE = 1e5
 
 
-def broken_channel(samples: Array) -> Fault | None:
+def broken_channel(samples: np.ndarray) -> Fault | None:
     """Why (n, 6) samples cannot be trusted, if they cannot."""
     if not -LARGEST_VALUE < least(samples) <= largest(samples) < LARGEST_VALUE:
         sound = (np.abs(samples) < LARGEST_VALUE).all(axis=0)
@@ -48,7 +58,7 @@ MOST_HOPS_UNSEEN = 3
 
 class Window(NamedTuple):
     stamp: float
-    samples: Array | None
+    samples: np.ndarray | None
     """(window, 6) at the model's rate; None when `fault` says why not."""
     fault: Fault | None
     start: int
@@ -85,7 +95,7 @@ class Stream:
         """Raw samples still needed before there can be another window."""
         return self._awaited - self._buffer.fresh
 
-    def push(self, stamps: Array, samples: Array) -> Iterator[Window]:
+    def push(self, stamps: np.ndarray, samples: np.ndarray) -> Iterator[Window]:
         """Takes (n,) seconds and (n, 6) samples."""
         start = 0
         while (stop := start + self.samples_due) <= len(stamps):
@@ -137,7 +147,7 @@ class Stream:
             buffer.keep(held + self._worth_keeping(self._next_cut - this_cut))
         return window
 
-    def _samples_or_fault(self, stamps: Array, samples: Array) -> Array | Fault:
+    def _samples_or_fault(self, stamps: np.ndarray, samples: np.ndarray) -> np.ndarray | Fault:
         seconds = stamps.item(-1) - stamps.item(0)
         if seconds < NO_TIME:
             return Reason.STAMPS_STUCK.fault()
@@ -158,7 +168,7 @@ class Stream:
             raw = fill_lost(raw, np.where(bridged, steps, 1))[-needed:]
         return decimate(raw, self._rate.ratio)
 
-    def _count_lost(self, stamps: Array, steps: Array | None) -> None:
+    def _count_lost(self, stamps: np.ndarray, steps: np.ndarray | None) -> None:
         if steps is not None:
             new = (steps > 1) & (stamps[1:] > self._counted_until)
             self.lost_samples += int((steps[new] - 1).sum())

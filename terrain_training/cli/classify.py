@@ -8,17 +8,15 @@ from pathlib import Path
 
 import numpy as np
 
-from terrain_classifier.classifier import Classifier, Estimate
-from terrain_classifier.errors import InputError
+from terrain_classifier import Classifier, Estimate, InputError, Model
 from terrain_classifier.files import replacing
 from terrain_classifier.gait.model_card import ModelCard
-from terrain_classifier.model import Model
 
 from ..classify import estimates_of, summary, truth_at
-from ..keywords import chosen
 from ..messages import printable, progress, say, say_all
-from ..outputs import ESTIMATE_COLUMNS, ESTIMATES, PLOT, PLOT_TITLE, as_csv, name_cell, output_for_each
-from ..recordings import NotImu, ReadOptions, read_recording
+from ..options import ReadOptions, chosen
+from ..outputs import ESTIMATE_COLUMNS, ESTIMATES, PLOT, as_csv, name_cell, output_for_each
+from ..recordings import NotImu, read_recording
 from ..recordings.collect import label_table
 from ..recordings.health import unit_warnings
 from ..recordings.sources import Source, find_sources
@@ -100,7 +98,6 @@ class _Job:
                 for row, each in zip(rows, gaits, strict=True)
             )
         if table:
-            table.parent.mkdir(parents=True, exist_ok=True)
             with replacing(table) as stream:
                 stream.write(as_csv([self._header, *rows]).encode())
         else:
@@ -114,10 +111,9 @@ class _Job:
             )
             say(f"{recording.path}: gain {found.gain:.2f}{too_fast}")
         if plot:
-            from ..report.drive import DrivePlot, plot_drive  # Matplotlib is slow to load.
+            from ..report.drive import plot_drive  # Matplotlib is slow to load.
 
-            plot.parent.mkdir(parents=True, exist_ok=True)
-            plot_drive(DrivePlot(recording, estimates, self._model.labels, truth, gaits), plot, PLOT_TITLE)
+            plot_drive(plot, recording, estimates, self._model.labels, truth, gaits)
 
     def _print(self, name: str, rows: Iterable[list[str]]) -> None:
         """Several recordings share one table, with their names in a last column."""

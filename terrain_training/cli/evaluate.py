@@ -3,9 +3,7 @@
 import json
 from argparse import Namespace
 
-from ..keywords import chosen
-from ..options import ScoreOptions, TrainOptions
-from ..recordings import ReadOptions
+from ..options import ReadOptions, ScoreOptions, TrainOptions, chosen
 from ..train import evaluated
 
 

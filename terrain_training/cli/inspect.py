@@ -5,17 +5,15 @@ from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from terrain_classifier.errors import InputError
-from terrain_classifier.model import Model
+from terrain_classifier import InputError, Model
 
 from ..dataset.inspection import Inspection, inspect_recording, inspect_recordings
-from ..keywords import chosen
 from ..messages import condensed, printable
-from ..recordings import ReadOptions
+from ..options import ReadOptions, chosen
 from ..recordings.health import Health
 from ..recordings.sources import holds_one_drive
+from ..report.markup import stopwatch, text_table
 from ..report.model import describe_model, model_facts
-from ..report.table import stopwatch, table
 
 
 def run(arguments: Namespace) -> None:
@@ -54,13 +52,13 @@ def _health_table(healths: Sequence[Health]) -> list[str]:
     if any(each.pose for each in healths):
         columns["pose in"] = [each.pose.frame if each.pose else "" for each in healths]
     warnings = [f"{each.name}: {warning}" for each in healths for warning in each.warnings]
-    return [table(list(columns), list(zip(*columns.values(), strict=True))), *condensed(warnings)]
+    return [text_table(list(columns), list(zip(*columns.values(), strict=True))), *condensed(warnings)]
 
 
 def _recording_text(health: Health) -> str:
     lines = _health_table([health])
     if rows := [[each.label, stopwatch(each.start), stopwatch(each.end)] for each in health.stretches]:
-        lines += ["", table(["label", "from", "to"], rows), ""]
+        lines += ["", text_table(["label", "from", "to"], rows), ""]
     return "\n".join([*lines, *(f"labelled {label} for {seconds:.0f} s" for label, seconds in health.labels.items())])
 
 
@@ -72,7 +70,7 @@ def _several_text(found: Inspection) -> str:
         for label, totals in found.surfaces.items()
     ]
     if rows:
-        lines.append(table(["surface", "recordings", "minutes", "still s"], rows))
+        lines.append(text_table(["surface", "recordings", "minutes", "still s"], rows))
     if found.problem:
         return "\n".join([*lines, f"Training would stop: {found.problem}"])
     return "\n".join([*lines, f"These recordings agree, for a model at {found.model_rate:g} Hz."])

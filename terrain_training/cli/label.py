@@ -3,22 +3,25 @@
 from argparse import Namespace
 from collections.abc import Sequence
 
-from terrain_classifier.model import Model
+from terrain_classifier import Model
 
-from ..keywords import chosen
 from ..labelling.draft import Draft, priorities, seconds_in_doubt
-from ..labelling.label import label
+from ..labelling.label import PAGE_FILE, label
 from ..labelling.segmentation import NoGroup, Stretch
 from ..messages import printable
-from ..recordings import ReadOptions
+from ..options import ReadOptions, chosen
 
 
 def run(arguments: Namespace) -> None:
     options, model = chosen(vars(arguments), ReadOptions), Model.load(arguments.model) if arguments.model else None
-    drafts, page, table = label(
+    drafts, table = label(
         arguments.data, arguments.output, options, model, arguments.mounting_rpy, arguments.by_place, arguments.force
     )
-    print(printable(f"{_summary(drafts)}\nOpen {page} in a browser to name them, or fill in {table}."))
+    print(
+        printable(
+            f"{_summary(drafts)}\nOpen {arguments.output / PAGE_FILE} in a browser to name them, or fill in {table}."
+        )
+    )
 
 
 def _summary(drafts: Sequence[Draft]) -> str:

@@ -2,20 +2,18 @@
 
 from argparse import Namespace
 
+from terrain_classifier import Model
 from terrain_classifier.gait.profiles import load_profiles
-from terrain_classifier.model import Model
 
-from ..keywords import chosen
 from ..messages import printable
+from ..options import ReadOptions, chosen
 from ..outputs import check_folder, check_own_page, write_folder
-from ..recordings import ReadOptions
 from ..recordings.collect import Files
 from ..report import site_page
-from ..report.table import table
+from ..report.markup import text_table
 from ..site import nav2
-from ..site.grid import MapFile, Zones
 from ..site.mapping import map_site
-from ..site.mask import Robot
+from ..site.mask import MapFile, Robot, Zones
 
 PAGE = "index.html"
 
@@ -39,5 +37,5 @@ def run(arguments: Namespace) -> None:
         folder, files | {PAGE: site_page.render(site, [each.why for each in data.unreadable]).encode(errors="replace")}
     )
     limits = site_page.limits(site)
-    print(table(limits.header, limits.rows))
+    print(text_table(limits.header, limits.rows))
     print(printable(f"\nLook at {folder / PAGE}. Nav2 needs {folder / nav2.PARAMETERS}."))

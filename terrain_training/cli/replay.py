@@ -7,13 +7,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from terrain_classifier.errors import InputError
-from terrain_classifier.imu import Array
+from terrain_classifier import InputError
 from terrain_classifier.ros import main as ros
 
-from ..keywords import chosen
 from ..messages import say_all
-from ..recordings import ReadOptions, Recording, read_recording
+from ..options import ReadOptions, chosen
+from ..recordings import Recording, read_recording
 
 LONGEST_PAUSE = 2.0
 
@@ -32,7 +31,7 @@ def run(arguments: Namespace) -> None:
     ros.run(start, ["terrain", "--ros-args", *arguments.ros_args])
 
 
-def schedule(recording: Recording, speed: float, loop: bool) -> Iterator[tuple[float, float, Array]]:
+def schedule(recording: Recording, speed: float, loop: bool) -> Iterator[tuple[float, float, np.ndarray]]:
     """(seconds from the start, the recorded stamp, the sample)."""
     waits = np.diff(recording.stamps, prepend=recording.stamps[0] - 1 / recording.rate)
     offsets = np.cumsum(waits.clip(0, LONGEST_PAUSE)) / speed

@@ -2,10 +2,8 @@
 
 from argparse import Namespace
 
-from ..keywords import chosen
 from ..messages import printable
-from ..options import ScoreOptions, TrainOptions
-from ..recordings import ReadOptions
+from ..options import ReadOptions, ScoreOptions, TrainOptions, chosen
 from ..report.summary import describe
 from ..train import Outcome, train, write_report
 

@@ -8,21 +8,20 @@ from typing import ClassVar
 
 import numpy as np
 
-from terrain_classifier.errors import InputError
-from terrain_classifier.imu import Array
+from terrain_classifier import InputError
 from terrain_classifier.reasons import Fault, Reason
-from terrain_classifier.stream import Stream, Window, broken_channel
 from terrain_classifier.stream.rate import RATE_TOLERANCE, can_resample
+from terrain_classifier.stream.windows import Stream, Window, broken_channel
 
+from ..options import LEAST_MODEL_RATE
 from ..recordings import Recording
 
 USUAL_RATE = 100.0
-LEAST_RATE = 10.0
 
 
 def model_rate(recordings: Sequence[Recording], wanted: float | None) -> float:
     """The wanted rate; or 100 Hz if every recording allows it; or else the slowest recording's rate."""
-    fast_enough = [recording for recording in recordings if nominal(recording.rate) >= LEAST_RATE]
+    fast_enough = [recording for recording in recordings if nominal(recording.rate) >= LEAST_MODEL_RATE]
     slowest = min(fast_enough if _are_most(fast_enough, recordings) else recordings, key=lambda each: each.rate)
     rate = wanted or (USUAL_RATE if slowest.rate >= USUAL_RATE * (1 - RATE_TOLERANCE) else nominal(slowest.rate))
     if problem := why_too_slow(rate):
@@ -40,7 +39,7 @@ def model_rate(recordings: Sequence[Recording], wanted: float | None) -> float:
 
 
 def why_too_slow(rate: float) -> str | None:
-    return f"{rate:.3g} Hz is too slow to sense terrain: record at 100 Hz or more" if rate < LEAST_RATE else None
+    return f"{rate:.3g} Hz is too slow to sense terrain: record at 100 Hz or more" if rate < LEAST_MODEL_RATE else None
 
 
 def slow_rate_notes(recordings: Sequence[Recording], rate: float) -> list[str]:
@@ -99,7 +98,7 @@ class Cutter:
             elif window.fault.reason is not Reason.FILLING:
                 faults[window.fault] += 1
 
-    def samples(self, recording: Recording, numbers: Array) -> Array:
+    def samples(self, recording: Recording, numbers: np.ndarray) -> np.ndarray:
         """(n, window, 6): the usable windows with these rising numbers."""
         wanted = set(numbers.tolist())
         found = (window.samples for number, window in self.usable(recording, Counter()) if number in wanted)

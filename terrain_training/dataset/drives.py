@@ -12,8 +12,7 @@ import numpy as np
 from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
 
-from terrain_classifier.errors import InputError
-from terrain_classifier.imu import Array
+from terrain_classifier import InputError
 
 from ..recordings import Recording
 from ..recordings.copies import Fingerprint, fingerprint, matches, repeats
@@ -50,12 +49,12 @@ class TimeSpan(NamedTuple):
     last: int
 
 
-def drives_of(recordings: Sequence[Recording]) -> Array:
+def drives_of(recordings: Sequence[Recording]) -> np.ndarray:
     """(n,) numbers from 0, equal for the recordings of one drive: for certain, or as their stamps suggest."""
     return _joined_by_time(certain_drives(recordings), _spans(recordings), [str(each.path) for each in recordings])
 
 
-def certain_drives(recordings: Sequence[Recording]) -> Array:
+def certain_drives(recordings: Sequence[Recording]) -> np.ndarray:
     """As `drives_of`, without its guesses: only recordings that share a file or samples."""
     links = [(repeat.original, repeat.copy) for repeat in repeats(recordings)]
     first_from: dict[Path, int] = {}
@@ -64,7 +63,7 @@ def certain_drives(recordings: Sequence[Recording]) -> Array:
     return _joined(np.arange(len(recordings)), links)
 
 
-def _joined(drives: Array, links: Iterable[Link]) -> Array:
+def _joined(drives: np.ndarray, links: Iterable[Link]) -> np.ndarray:
     """(n,) numbers of drives, after those that are linked have become one."""
     one, other = drives[np.array(list(links), dtype=int).reshape(-1, 2).T]
     count = drives.max(initial=-1) + 1
@@ -88,7 +87,7 @@ def _spans(recordings: Sequence[Recording]) -> list[TimeSpan]:
     return spans
 
 
-def _joined_by_time(drives: Array, spans: Sequence[TimeSpan], paths: Sequence[str]) -> Array:
+def _joined_by_time(drives: np.ndarray, spans: Sequence[TimeSpan], paths: Sequence[str]) -> np.ndarray:
     """`drives` numbers the recordings by what is known so far, and `paths` names them."""
     links: list[Link] = []
     others = [span for span in spans if span.start < CALENDAR]
@@ -113,7 +112,7 @@ def _chains(spans: Sequence[TimeSpan], pause: float) -> list[list[TimeSpan]]:
     return chains
 
 
-def _continuations(spans: Sequence[TimeSpan], drives: Array, paths: Sequence[str]) -> Iterator[Link]:
+def _continuations(spans: Sequence[TimeSpan], drives: np.ndarray, paths: Sequence[str]) -> Iterator[Link]:
     """Files that start one sample after another ends.
 
     Drives may have been cut at the same times. A file then continues one of its own drive, or else of its surface, with
@@ -144,7 +143,7 @@ def _short_pauses(spans: Sequence[TimeSpan]) -> Iterator[Link]:
                 yield before.last, after.first
 
 
-def marks(recordings: Sequence[Recording]) -> dict[str, Array]:
+def marks(recordings: Sequence[Recording]) -> dict[str, np.ndarray]:
     """Arrays for the model file, by which `seen_before` knows these drives. The samples cannot be rebuilt from them."""
     prints = [fingerprint(recording).thinned(MARK_EVERY) for recording in recordings]
     times, codes, heights = map(np.concatenate, zip(*prints, strict=True))
@@ -158,7 +157,9 @@ def marks(recordings: Sequence[Recording]) -> dict[str, Array]:
     }
 
 
-def seen_before(marks: Mapping[str, Array], recordings: Sequence[Recording], hashes: Collection[str] = ()) -> Array:
+def seen_before(
+    marks: Mapping[str, np.ndarray], recordings: Sequence[Recording], hashes: Collection[str] = ()
+) -> np.ndarray:
     """(n,): whether each recording is of a drive that was trained on.
 
     `marks` may be all of a model's arrays. `hashes` are the digests in its header: a format-1 model has nothing else.
@@ -176,7 +177,7 @@ def seen_before(marks: Mapping[str, Array], recordings: Sequence[Recording], has
     return np.isin(drives[:count], [*drives[same_samples], *drives[count:]])
 
 
-def _stored(marks: Mapping[str, Array]) -> tuple[list[Fingerprint], list[TimeSpan], Array]:
+def _stored(marks: Mapping[str, np.ndarray]) -> tuple[list[Fingerprint], list[TimeSpan], np.ndarray]:
     if COUNTS not in marks:
         return [], [], np.empty(0, dtype=int)
     try:

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from terrain_classifier.errors import InputError
+from terrain_classifier import InputError
 from terrain_classifier.features import BLOCKS, CORE, Features, describe
-from terrain_classifier.imu import Array, mean_acceleration, turn_rates
+from terrain_classifier.imu import mean_acceleration, turn_rates
 from terrain_classifier.labels import STATIONARY
 from terrain_classifier.model import BATCH, MAX_SURFACES
 from terrain_classifier.motion import Motion, motion_states
@@ -20,8 +20,7 @@ from terrain_classifier.reasons import Fault
 from ..messages import say, say_all
 from ..options import TrainOptions
 from ..parallel import run_tasks
-from ..recordings import Recording
-from ..recordings.recording import LeftOut
+from ..recordings import LeftOut, Recording
 from .cutter import Cutter, cutter_for, slow_rate_notes
 from .drives import drives_of
 
@@ -43,34 +42,34 @@ class Examples:
     classes: list[str]
     cutter: Cutter
     features: Features
-    facts: Array
+    facts: np.ndarray
     """Of the type FACTS."""
-    recording: Array
+    recording: np.ndarray
     """Each row's index in `recordings`."""
-    drive: Array
-    y: Array
-    disjoint: Array
+    drive: np.ndarray
+    y: np.ndarray
+    disjoint: np.ndarray
     """A mask of windows that do not overlap. Scores count these."""
 
     @property
-    def moving(self) -> Array:
+    def moving(self) -> np.ndarray:
         return self.facts["moving"]
 
     @property
-    def everything(self) -> Array:
+    def everything(self) -> np.ndarray:
         return np.ones(len(self.y), dtype=bool)
 
-    def features_of(self, rows: Array) -> Features:
+    def features_of(self, rows: np.ndarray) -> Features:
         return {block: features[rows] for block, features in self.features.items()}
 
-    def samples_of(self, rows: Array) -> Array:
+    def samples_of(self, rows: np.ndarray) -> np.ndarray:
         """(n, window, 6) for rising rows. They are cut again, because keeping them would double the memory."""
         numbers, owners = self.facts["number"][rows], self.recording[rows]
         return np.concatenate(
             [self.cutter.samples(self.recordings[i], numbers[owners == i]) for i in np.unique(owners)]
         )
 
-    def unbroken(self, rows: Array) -> list[Array]:
+    def unbroken(self, rows: np.ndarray) -> list[np.ndarray]:
         """The rising rows, split wherever the next window does not follow on by one hop."""
         follows = (np.diff(self.recording[rows]) == 0) & (np.diff(self.facts["number"][rows]) == 1)
         return np.split(rows, np.flatnonzero(~follows) + 1) if len(rows) else []
@@ -91,7 +90,7 @@ class Cut(NamedTuple):
 
 
 def training_examples(
-    recordings: Sequence[Recording], options: TrainOptions, drives: Array | None = None, with_features: bool = True
+    recordings: Sequence[Recording], options: TrainOptions, drives: np.ndarray | None = None, with_features: bool = True
 ) -> Examples:
     """Stops if there is too little to train on. `drives` numbers each recording's drive, where the caller knows it."""
     examples = _announced(cut_for_training(recordings, options, drives))
@@ -111,12 +110,12 @@ def make_examples(
     blocks: Sequence[str],
     stillness: float,
     jobs: int,
-    drives: Array | None = None,
+    drives: np.ndarray | None = None,
 ) -> Examples:
     return _with_features(_announced(_cut(recordings, cutter, stillness, jobs, drives)), blocks, jobs)
 
 
-def cut_for_training(recordings: Sequence[Recording], options: TrainOptions, drives: Array | None = None) -> Cut:
+def cut_for_training(recordings: Sequence[Recording], options: TrainOptions, drives: np.ndarray | None = None) -> Cut:
     cutter = cutter_for(recordings, options.rate, options.window)
     examples, left_out, notes = _cut(recordings, cutter, options.stillness, options.jobs, drives)
     if STATIONARY in _shortfalls(examples) and len(examples.classes) > 1:
@@ -133,7 +132,9 @@ def _announced(cut: Cut) -> Examples:
     return cut.examples
 
 
-def _cut(recordings: Sequence[Recording], cutter: Cutter, stillness: float, jobs: int, drives: Array | None) -> Cut:
+def _cut(
+    recordings: Sequence[Recording], cutter: Cutter, stillness: float, jobs: int, drives: np.ndarray | None
+) -> Cut:
     """Stops if most recordings give no window, or all those of a surface."""
     if (count := int(sum(recording.seconds for recording in recordings) / cutter.hop_seconds)) > MAX_WINDOWS:
         raise InputError(f"the recordings give {count:,} windows and the limit is {MAX_WINDOWS:,}: use fewer")
@@ -163,7 +164,7 @@ def _cut(recordings: Sequence[Recording], cutter: Cutter, stillness: float, jobs
     return Cut(examples, left_out, notes)
 
 
-def _facts(recording: Recording, cutter: Cutter, stillness: float) -> tuple[Array, Counter[Fault]]:
+def _facts(recording: Recording, cutter: Cutter, stillness: float) -> tuple[np.ndarray, Counter[Fault]]:
     """The FACTS of its usable windows, and why the others are not usable."""
     facts, faults = [np.empty(0, dtype=FACTS)], Counter[Fault]()
     for batch in batched(cutter.usable(recording, faults), BATCH):
@@ -193,7 +194,7 @@ def _with_features(examples: Examples, blocks: Sequence[str], jobs: int) -> Exam
     return replace(examples, features=features)
 
 
-def _not_overlapping(numbers: Array, step: int) -> Array:
+def _not_overlapping(numbers: np.ndarray, step: int) -> np.ndarray:
     chosen, free_from = np.zeros(len(numbers), dtype=bool), 0
     for index, number in enumerate(numbers.tolist()):
         if number >= free_from:

@@ -1,18 +1,22 @@
 """Nested cross-validation by whole drives: what each model trains on, is tuned on and is scored on."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold
 
-from terrain_classifier.errors import InputError
-from terrain_classifier.imu import Array
+from terrain_classifier import InputError
+from terrain_classifier.labels import normalise
 
 from ..messages import say, say_all
 from ..options import TrainOptions
-from ..recordings.fold_table import read_folds
+from ..recordings import Recording
+from ..recordings.label_table import as_key, keys_of
+from ..recordings.sheet import named_columns
+from ..recordings.sources import named_in_errors
 from .drives import certain_drives
 from .examples import Examples
 
@@ -25,13 +29,13 @@ UNUSED = -1
 class Split:
     """Two masks over the examples."""
 
-    train: Array
-    test: Array
+    train: np.ndarray
+    test: np.ndarray
 
 
 @dataclass(frozen=True)
 class Folds:
-    of_row: Array
+    of_row: np.ndarray
     unsplittable: list[int]
     """Classes of which one drive lies in several folds, because they have too few drives to hold one out."""
 
@@ -40,7 +44,7 @@ class Folds:
         return [Split(used & (self.of_row != fold), self.of_row == fold) for fold in np.unique(self.of_row[used])]
 
 
-def by_drive(examples: Examples, rows: Array, count: int, given: Array | None = None) -> Folds:
+def by_drive(examples: Examples, rows: np.ndarray, count: int, given: np.ndarray | None = None) -> Folds:
     """Folds of the masked rows: as `given` for each row, or else of whole drives, balanced within each surface."""
     of_row = np.where(rows, _balanced(examples, rows, count) if given is None else given, UNUSED)
     used = len(np.unique(of_row[rows]))
@@ -52,7 +56,7 @@ def by_drive(examples: Examples, rows: Array, count: int, given: Array | None = 
     return Folds(of_row, unsplittable)
 
 
-def within(examples: Examples, folds: Folds, rows: Array) -> Folds:
+def within(examples: Examples, folds: Folds, rows: np.ndarray) -> Folds:
     """The folds that remain inside a training side. Reusing them lets two outer folds share one fit."""
     of_row = np.where(rows, folds.of_row, UNUSED)
     used = of_row != UNUSED
@@ -62,7 +66,7 @@ def within(examples: Examples, folds: Folds, rows: Array) -> Folds:
     )
 
 
-def by_window(examples: Examples, rows: Array, count: int, seed: int) -> Folds:
+def by_window(examples: Examples, rows: np.ndarray, count: int, seed: int) -> Folds:
     """Shuffled, stratified folds of windows. Neighbours land on both sides, so scores are optimistic."""
     of_row, random = np.full(len(rows), UNUSED), np.random.default_rng(seed)
     for label in range(len(examples.classes)):
@@ -71,7 +75,7 @@ def by_window(examples: Examples, rows: Array, count: int, seed: int) -> Folds:
     return Folds(of_row, list(range(len(examples.classes))))
 
 
-def _balanced(examples: Examples, rows: Array, count: int) -> Array:
+def _balanced(examples: Examples, rows: np.ndarray, count: int) -> np.ndarray:
     of_row, own = np.zeros(len(rows), dtype=int), np.flatnonzero(rows)
     y, drive = examples.y[own], examples.drive[own]
     # No more folds than the best-covered surface has drives, so that each fold holds more than one surface.
@@ -84,7 +88,7 @@ def _balanced(examples: Examples, rows: Array, count: int) -> Array:
     return of_row
 
 
-def _uncovered(examples: Examples, of_row: Array, least: int) -> list[int]:
+def _uncovered(examples: Examples, of_row: np.ndarray, least: int) -> list[int]:
     """Classes of which some fold would leave fewer than `least` rows to train on."""
     usable = (of_row != UNUSED) & examples.moving
     counts = [np.bincount(of_row[usable & (examples.y == c)], minlength=1) for c in range(len(examples.classes))]
@@ -96,7 +100,7 @@ def _gap(examples: Examples) -> int:
     return 2 * (examples.cutter.per_window - 1)
 
 
-def _blocks(moving: Array, count: int, gap: int) -> Array:
+def _blocks(moving: np.ndarray, count: int, gap: int) -> np.ndarray:
     """Blocks of time with equal amounts of motion."""
     total = int(moving.sum())
     count = max(2, min(count, total // max(2 * gap, 1)))
@@ -129,11 +133,11 @@ class Holdout:
     untestable: list[int]
     """Classes that are trained on and not scored, because none of their drives can be held out whole."""
     shuffled: bool
-    drive: Array
+    drive: np.ndarray
     """Each row's drive. Where given folds divide what the stamps joined, there are more than in the examples."""
 
 
-def hold_out(examples: Examples, options: TrainOptions, given: Path | Array | None = None) -> Holdout:
+def hold_out(examples: Examples, options: TrainOptions, given: Path | np.ndarray | None = None) -> Holdout:
     """`given` is a table of folds, or a fold number for each recording."""
     if options.split == "windows":
         if given is not None:
@@ -167,7 +171,7 @@ def _on_unseen_drives(examples: Examples, outer: Folds) -> list[Split]:
     return [split for split in splits if split.test.any()]
 
 
-def _whole(examples: Examples, of_recording: Array) -> Array:
+def _whole(examples: Examples, of_recording: np.ndarray) -> np.ndarray:
     """Each row's fold. Recordings that share a file or samples all go to the fold that was given most of them."""
     of_row, moved = of_recording[examples.recording], []
     drives = certain_drives(examples.recordings)[examples.recording]
@@ -183,7 +187,7 @@ def _whole(examples: Examples, of_recording: Array) -> Array:
     return of_row
 
 
-def _divided(examples: Examples, fold_of_row: Array) -> Examples:
+def _divided(examples: Examples, fold_of_row: np.ndarray) -> Examples:
     """What the user put in two folds is two drives, whatever the stamps suggest."""
     drives, drive = np.unique(examples.drive * (fold_of_row.max() + 1) + fold_of_row, return_inverse=True)
     if len(drives) > len(np.unique(examples.drive)):
@@ -206,3 +210,34 @@ def _shuffled(examples: Examples, options: TrainOptions) -> Holdout:
 
 def _unsplit(examples: Examples) -> Split:
     return Split(examples.everything, ~examples.everything)
+
+
+MAX_FOLDS = 30
+_COLUMNS = ("recording file name", "fold group day site")
+
+
+def read_folds(path: Path, recordings: Sequence[Recording]) -> np.ndarray:
+    """A fold number for each recording, from a table whose names are stretches, files or folders."""
+    listed = listed_folds(path)
+
+    def fold_of(recording: Recording) -> str:
+        file = recording.path.absolute()
+        for name in (as_key(recording.name), *(key for each in (file, *file.parents) for key in keys_of(each))):
+            if name in listed:
+                return listed[name]
+        raise InputError(f"{path} does not list {recording.name}: add a line for it, or for its folder")
+
+    names, numbers = np.unique([fold_of(recording) for recording in recordings], return_inverse=True)
+    if not 2 <= len(names) <= MAX_FOLDS:
+        raise InputError(f"{path} puts the recordings in {len(names)} folds: use 2 to {MAX_FOLDS}")
+    return numbers
+
+
+def listed_folds(path: Path) -> dict[str, str]:
+    listed: dict[str, str] = {}
+    with named_in_errors(path):
+        for line, name, fold in named_columns(path, _COLUMNS).itertuples():
+            name, fold = as_key(name), normalise(fold)
+            if not fold or listed.setdefault(name, fold) != fold:
+                raise InputError(f"line {line} gives {name} no fold, or a second one: give it exactly one")
+    return listed

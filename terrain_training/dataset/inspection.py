@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from terrain_classifier.errors import InputError
+from terrain_classifier import InputError
 
 from ..messages import condensed, progress, quiet
-from ..options import TrainOptions
-from ..recordings.collect import NO_LABEL, Survey
+from ..options import ReadOptions, TrainOptions
+from ..recordings import LeftOut, Recording
+from ..recordings.collect import NO_LABEL, Survey, screened
 from ..recordings.health import Health, health
-from ..recordings.recording import LeftOut, ReadOptions, Recording
 from .cutter import nominal, why_too_slow
 
 
@@ -92,8 +92,7 @@ def _dry_run(survey: Survey) -> _DryRun:
     run = _DryRun(survey.recordings, survey.files.skipped)
     if not (survey.recordings or survey.files.unreadable or survey.misnamed):
         return replace(run, problem=f"each recording has {NO_LABEL}")
-    # SciPy and joblib are slow to load, and one recording needs neither.
-    from ..recordings.consistency import screened
+    # SciPy is slow to load, and one recording does without it.
     from .examples import cut_for_training, require_enough
 
     try:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from terrain_classifier.imu import Array
 from terrain_classifier.labels import STATIONARY
 
 Range = tuple[float, float]
@@ -26,7 +25,9 @@ class Hole(NamedTuple):
     missing: list[Range]
 
 
-def covered_speeds(y: Array, speeds: Array, seconds: Array | float, classes: Sequence[str]) -> dict[str, list[Range]]:
+def covered_speeds(
+    y: np.ndarray, speeds: np.ndarray, seconds: np.ndarray | float, classes: Sequence[str]
+) -> dict[str, list[Range]]:
     """Rising ranges for each surface, from each window's class index, mean speed (or NaN) and added seconds.
 
     A surface is left out if its speed is known for less than LEAST_SECONDS.
@@ -62,7 +63,7 @@ def table_rows(covered: Mapping[str, Sequence[Range]], surfaces: Iterable[str] =
     ]
 
 
-def _ranges(speeds: Array, seconds: Array) -> list[Range]:
+def _ranges(speeds: np.ndarray, seconds: np.ndarray) -> list[Range]:
     order = np.argsort(speeds)
     speeds, elapsed = speeds[order], np.concatenate([[0], np.cumsum(seconds[order])])
     band_ends = np.searchsorted(speeds, speeds + _band(speeds), side="right")
@@ -85,7 +86,7 @@ def _ranges(speeds: Array, seconds: Array) -> list[Range]:
     return ranges
 
 
-def _band(speed: Array | float) -> Array:
+def _band(speed: np.ndarray | float) -> np.ndarray:
     return np.maximum(BAND_WIDTH, BAND_SHARE * speed)
 
 

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from terrain_classifier.imu import Array
 from terrain_classifier.labels import STATIONARY
 from terrain_classifier.stream.rate import RATE_TOLERANCE
 
@@ -28,14 +27,14 @@ class Leg(NamedTuple):
 class Route(NamedTuple):
     """Raw samples with their own stamps, so that a classifier's stream meets what the node's would."""
 
-    stamps: Array
-    samples: Array
+    stamps: np.ndarray
+    samples: np.ndarray
     legs: list[Leg]
     """The true surface from stamp to stamp, without holes."""
     pieces: Sequence[tuple[float, Recording]] = ()
     """Each piece, with the stamp at which it starts here."""
 
-    def truth_at(self, stamps: Array) -> Array:
+    def truth_at(self, stamps: np.ndarray) -> np.ndarray:
         changes = [leg.start for leg in self.legs[1:]]
         return np.array([leg.label for leg in self.legs])[np.searchsorted(changes, stamps, side="right")]
 
@@ -64,7 +63,7 @@ def alternating(labels: Sequence[object], seed: int) -> list[int]:
     return order
 
 
-def spliced_drives(examples: Examples, mask: Array, seed: int) -> list[Route]:
+def spliced_drives(examples: Examples, mask: np.ndarray, seed: int) -> list[Route]:
     """Drives that change surface, from pieces of the masked windows: one for each rate."""
     if not examples.cutter.can_drive:
         return []
@@ -84,7 +83,7 @@ def spliced_drives(examples: Examples, mask: Array, seed: int) -> list[Route]:
     ]
 
 
-def _under(examples: Examples, run: Array) -> Recording:
+def _under(examples: Examples, run: np.ndarray) -> Recording:
     recording, facts = examples.recordings[examples.recording[run[0]]], examples.facts[run]
     return recording.part(facts["start"][0], facts["end"][-1], recording.name, recording.label)
 

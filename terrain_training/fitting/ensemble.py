@@ -7,13 +7,12 @@ from itertools import chain
 
 import numpy as np
 
+from terrain_classifier import InputError
 from terrain_classifier.arrays import Arrays, prefixed
 from terrain_classifier.certainty.gate import Signature
 from terrain_classifier.certainty.novelty import Centres
 from terrain_classifier.certainty.sensor import Baseline, sensor_traits
-from terrain_classifier.errors import InputError
 from terrain_classifier.features import BLOCKS, CORE, Features
-from terrain_classifier.imu import Array
 from terrain_classifier.model import BATCH
 from terrain_classifier.model.members import MEMBERS
 from terrain_classifier.model.voter import Views, discretiser
@@ -21,13 +20,12 @@ from terrain_classifier.model.voter import Views, discretiser
 from ..dataset.cutter import Cutter
 from ..dataset.examples import Examples
 from ..dataset.folds import NestedSplit, Split
-from ..options import Preset, TrainOptions
+from ..options import TrainOptions
 from ..parallel import run_tasks
-from .gate import fit_signature
+from ..presets import Preset
+from .certainty import fit_baseline, fit_centres, fit_signature
 from .members import LibraryMember, TrainingSet, check_export, exported, fit_member
-from .novelty import fit_centres
 from .sampling import HeldOut, capped, evenly, some_runs
-from .sensor import fit_baseline
 from .views import fit_intervals, fit_views
 
 CHECKED_WINDOWS = 100
@@ -38,15 +36,15 @@ FEW_WINDOWS = 8
 
 @dataclass(frozen=True)
 class Ensemble:
-    shared: dict[str, Array]
+    shared: dict[str, np.ndarray]
     """The arrays of the views, the gate and the sensor check."""
-    centres: list[dict[str, Array]]
+    centres: list[dict[str, np.ndarray]]
     """For each kind of model, from the views that it has."""
-    candidates: list[dict[str, Array]]
+    candidates: list[dict[str, np.ndarray]]
     """Each candidate's arrays, in the preset's order, as is `library`."""
     library: list[LibraryMember]
 
-    def shared_by(self, kind: int, blocks: Sequence[str]) -> dict[str, Array]:
+    def shared_by(self, kind: int, blocks: Sequence[str]) -> dict[str, np.ndarray]:
         """All but the members, for a model of this kind and its blocks. The robot then computes no other."""
         width, views = Views(self.shared, blocks).width, tuple(f"view.{block}." for block in blocks)
         kept = {name: each for name, each in self.shared.items() if name.startswith(views) or "view." not in name}
@@ -60,18 +58,20 @@ class Ensemble:
 class Predictions:
     """What an ensemble says of rows that it was not fitted on."""
 
-    rows: Array
-    opinions: Array
+    rows: np.ndarray
+    opinions: np.ndarray
     """(rows, candidates, classes), not calibrated."""
-    distances: Array
-    offsets: Array
+    distances: np.ndarray
+    offsets: np.ndarray
     """(rows, kinds, classes, directions)"""
-    departures: Array
+    departures: np.ndarray
 
-    def at(self, positions: Array) -> "Predictions":
+    def at(self, positions: np.ndarray) -> "Predictions":
         return Predictions(*(getattr(self, field.name)[positions] for field in fields(self)))
 
-    def held_out(self, examples: Examples, votes: Array, kind: int = 0, unsplittable: Sequence[int] = ()) -> HeldOut:
+    def held_out(
+        self, examples: Examples, votes: np.ndarray, kind: int = 0, unsplittable: Sequence[int] = ()
+    ) -> HeldOut:
         """With the (rows, classes) votes that were made of the opinions."""
         cutter = examples.cutter
         # Windows further apart than the node's are repeated, so that the belief grows as fast as it will live.
@@ -91,7 +91,7 @@ class Predictions:
         return whole.at(whole.rows.argsort())
 
 
-def fit_ensemble(examples: Examples, mask: Array, options: TrainOptions, checked: bool = True) -> Ensemble:
+def fit_ensemble(examples: Examples, mask: np.ndarray, options: TrainOptions, checked: bool = True) -> Ensemble:
     """`checked` compares each exported member with its library, which any that will be saved must be."""
     preset, rows = options.recipe, training_rows(examples, mask, options)
     features, y, recording = examples.features_of(rows), examples.y[rows], examples.recording[rows]
@@ -122,7 +122,7 @@ def fit_ensemble(examples: Examples, mask: Array, options: TrainOptions, checked
     return ensemble
 
 
-def judge(ensemble: Ensemble, examples: Examples, rows: Array, options: TrainOptions) -> Predictions:
+def judge(ensemble: Ensemble, examples: Examples, rows: np.ndarray, options: TrainOptions) -> Predictions:
     """With the exported arrays and the robot's own code."""
     preset, classes = options.recipe, len(examples.classes)
     views = Views(ensemble.shared, preset.blocks)
@@ -135,7 +135,7 @@ def judge(ensemble: Ensemble, examples: Examples, rows: Array, options: TrainOpt
         Centres(Arrays(own, "ground"), size, classes) for own, size in zip(ensemble.centres, widths, strict=True)
     ]
 
-    def judged(batch: Array) -> Predictions:
+    def judged(batch: np.ndarray) -> Predictions:
         features = examples.features_of(batch)
         table = views(features)
         opinions = np.stack([member(discretised(table)) for member in members], axis=1).astype(np.float32)
@@ -146,17 +146,17 @@ def judge(ensemble: Ensemble, examples: Examples, rows: Array, options: TrainOpt
     return Predictions.joined([judged(rows[start : start + BATCH]) for start in range(0, len(rows), BATCH)])
 
 
-def _widths_by_kind(arrays: dict[str, Array], preset: Preset) -> list[int]:
+def _widths_by_kind(arrays: dict[str, np.ndarray], preset: Preset) -> list[int]:
     return [Views(arrays, blocks).width for blocks in preset.blocks_by_kind]
 
 
-def _response_to_load(views: Views, features: Features) -> Array:
+def _response_to_load(views: Views, features: Features) -> np.ndarray:
     """Views are linear, so the table's response is the view of the features' own, less that of none."""
     responses = {name: np.outer([0, 1], BLOCKS[name].response_to_load(own)) for name, own in features.items()}
     return np.diff(views(responses), axis=0)[0]
 
 
-def training_rows(examples: Examples, mask: Array, options: TrainOptions) -> Array:
+def training_rows(examples: Examples, mask: np.ndarray, options: TrainOptions) -> np.ndarray:
     """The masked windows that move, thinned to the preset's overlap."""
     usable, spaced = mask & examples.moving, examples.disjoint
     if options.recipe.overlapping:

@@ -15,13 +15,12 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier
 
+from terrain_classifier import InputError
 from terrain_classifier.arrays import Arrays, prefixed
-from terrain_classifier.errors import InputError
-from terrain_classifier.imu import Array
 from terrain_classifier.model.members import MAX_DEPTH, MEMBERS, couple
 from terrain_classifier.numerics import normalised
 
-from ..options import Candidate, Member
+from ..presets import Candidate, Member
 from ..search.pso import ParticleSwarm
 from .sampling import capped, interleaved_folds
 
@@ -36,26 +35,26 @@ BY_DISTANCE = (SVC, KNeighborsClassifier)
 class TrainingSet:
     """What one candidate is fitted on."""
 
-    table: Array
-    columns: Array
-    gains: Array
-    y: Array
-    drive: Array
+    table: np.ndarray
+    columns: np.ndarray
+    gains: np.ndarray
+    y: np.ndarray
+    drive: np.ndarray
 
 
 @dataclass(frozen=True)
 class LibraryMember:
     estimator: Any
-    columns: Array
+    columns: np.ndarray
     """The columns of the table that it was fitted on, and their gains."""
-    gains: Array
-    points: Array
-    y: Array
+    gains: np.ndarray
+    points: np.ndarray
+    y: np.ndarray
 
-    def inputs(self, table: Array) -> Array:
+    def inputs(self, table: np.ndarray) -> np.ndarray:
         return table[:, self.columns] * self.gains
 
-    def predict_proba(self, table: Array) -> Array:
+    def predict_proba(self, table: np.ndarray) -> np.ndarray:
         if not isinstance(self.estimator, SVC):
             return self.estimator.predict_proba(self.inputs(table))
         margins = self.estimator.decision_function(self.inputs(table))
@@ -102,25 +101,25 @@ _ESTIMATORS: dict[str, Callable[[int, int], Any]] = {
 }
 
 
-def _sized(settings: dict[str, Any], inputs: Array) -> dict[str, float]:
+def _sized(settings: dict[str, Any], inputs: np.ndarray) -> dict[str, float]:
     """The settings that depend on the data: gamma is given against its spread, and no count may outgrow it."""
     most = {"n_neighbors": len(inputs) // 4, "max_samples": len(inputs), "min_samples_leaf": len(inputs) // 16}
     sized = {key: min(settings[key], max(most[key], 1)) for key in most if key in settings}
     return sized | ({"gamma": settings["gamma"] / _spread(inputs)} if "gamma" in settings else {})
 
 
-def _spread(inputs: Array) -> float:
+def _spread(inputs: np.ndarray) -> float:
     return max(float(inputs.var(axis=0).sum()), 1e-6)
 
 
-def _swarm(inputs: Array, y: Array, drive: Array, seed: int) -> dict[str, float]:
+def _swarm(inputs: np.ndarray, y: np.ndarray, drive: np.ndarray, seed: int) -> dict[str, float]:
     """C and gamma by particle swarm, scored by cross-validation over drives, on a subsample."""
     spread, rows = _spread(inputs), capped(y, SWARM_WINDOWS)
     distances, y = euclidean_distances(inputs[rows], squared=True) / spread, y[rows]
     folds = interleaved_folds(y, drive[rows], SWARM_FOLDS)
     tests = [folds == fold for fold in np.unique(folds) if len(set(y[folds != fold])) > 1]
 
-    def correct(exponents: Array) -> float:
+    def correct(exponents: np.ndarray) -> float:
         kernel = np.exp(-(10 ** exponents[1]) * distances)
         svm = SVC(C=10 ** exponents[0], kernel="precomputed")
         predictions = (svm.fit(kernel[~test][:, ~test], y[~test]).predict(kernel[test][:, ~test]) for test in tests)
@@ -137,11 +136,11 @@ class ExportMismatch(InputError):
     """An exported member disagrees with its library, most likely after a change in that library."""
 
 
-def exported(name: str, member: LibraryMember) -> dict[str, Array]:
+def exported(name: str, member: LibraryMember) -> dict[str, np.ndarray]:
     return prefixed(name, _EXPORTERS[name](member))
 
 
-def check_export(name: str, member: LibraryMember, arrays: dict[str, Array], view: Array) -> None:
+def check_export(name: str, member: LibraryMember, arrays: dict[str, np.ndarray], view: np.ndarray) -> None:
     """On (n, width) rows of the views' table."""
     expected = member.predict_proba(view)
     actual = MEMBERS[name](Arrays(arrays, name), view.shape[1], expected.shape[1])(view)
@@ -154,7 +153,7 @@ def check_export(name: str, member: LibraryMember, arrays: dict[str, Array], vie
         )
 
 
-def _tied_share(member: LibraryMember, view: Array) -> Array:
+def _tied_share(member: LibraryMember, view: np.ndarray) -> np.ndarray:
     """Neighbours as far away as the first one left out may be picked either way."""
     k = member.estimator.n_neighbors
     if k == len(member.points):
@@ -165,13 +164,13 @@ def _tied_share(member: LibraryMember, view: Array) -> Array:
     return (squares[:, k:] - squares[:, :k] <= rounding).mean(axis=1)
 
 
-def _naive_bayes(member: LibraryMember) -> dict[str, Array]:
+def _naive_bayes(member: LibraryMember) -> dict[str, np.ndarray]:
     fitted = member.estimator
     variances = np.maximum(fitted.var_, 2e-12)
     return {"columns": member.columns, "means": fitted.theta_, "variances": variances, "priors": fitted.class_prior_}
 
 
-def _svm(member: LibraryMember) -> dict[str, Array]:
+def _svm(member: LibraryMember) -> dict[str, np.ndarray]:
     fitted = member.estimator
     owner = member.y[fitted.support_]
     pairs = list(combinations(range(len(fitted.classes_)), 2))
@@ -190,13 +189,13 @@ def _svm(member: LibraryMember) -> dict[str, Array]:
     }
 
 
-def _knn(member: LibraryMember) -> dict[str, Array]:
+def _knn(member: LibraryMember) -> dict[str, np.ndarray]:
     k, labels = np.array(member.estimator.n_neighbors), member.y.astype(np.uint8)
     points = {"columns": member.columns, "gains": member.gains, "points": _compact(member.points)}
     return points | {"labels": labels, "k": k}
 
 
-def _compact(points: Array) -> Array:
+def _compact(points: np.ndarray) -> np.ndarray:
     is_byte = ((points >= 0) & (points < 256) & (points % 1 == 0)).all()
     # Column by column, bytes compress better, since each column has few values.
     return points.astype(np.uint8, order="F") if is_byte else points.astype(np.float16)
@@ -205,14 +204,14 @@ def _compact(points: Array) -> Array:
 class _Tree(NamedTuple):
     """Per node; `left` is -1 at a leaf. A row goes left if its value is at most the threshold."""
 
-    left: Array
-    right: Array
-    feature: Array
-    threshold: Array
-    value: Array
+    left: np.ndarray
+    right: np.ndarray
+    feature: np.ndarray
+    threshold: np.ndarray
+    value: np.ndarray
 
 
-def _forest(member: LibraryMember) -> dict[str, Array]:
+def _forest(member: LibraryMember) -> dict[str, np.ndarray]:
     def converted(tree: Any) -> _Tree:
         rounded = tree.threshold.astype(np.float32)
         threshold = np.where(rounded > tree.threshold, _just_below(rounded), rounded)
@@ -223,7 +222,7 @@ def _forest(member: LibraryMember) -> dict[str, Array]:
     return {**arrays, "shares": shares}
 
 
-def _boosted(member: LibraryMember) -> dict[str, Array]:
+def _boosted(member: LibraryMember) -> dict[str, np.ndarray]:
     def converted(tree: dict[str, Any]) -> _Tree:
         # At a leaf XGBoost keeps the value in place of the condition, which is a strict "less than".
         conditions = np.array(tree["split_conditions"], dtype=np.float32)
@@ -235,11 +234,11 @@ def _boosted(member: LibraryMember) -> dict[str, Array]:
     return {**arrays, "values": values, "classes": np.array(model["tree_info"], dtype=np.uint8)}
 
 
-def _just_below(values: Array) -> Array:
+def _just_below(values: np.ndarray) -> np.ndarray:
     return np.nextafter(values, np.float32(-np.inf))
 
 
-def _node_table(trees: Iterable[_Tree], columns: Array) -> tuple[dict[str, Array], Array]:
+def _node_table(trees: Iterable[_Tree], columns: np.ndarray) -> tuple[dict[str, np.ndarray], np.ndarray]:
     """All trees breadth first in one table, and the values of its leaves."""
     parts, roots, start = [], [], 0
     for tree in trees:
@@ -254,7 +253,7 @@ def _node_table(trees: Iterable[_Tree], columns: Array) -> tuple[dict[str, Array
         roots.append(start)
         start += len(order)
     left, read, thresholds, values = map(np.concatenate, zip(*parts, strict=True))
-    arrays: dict[str, Array] = {
+    arrays: dict[str, np.ndarray] = {
         "roots": np.array(roots, dtype=np.uint32),
         "left": left.astype(np.uint32),
         "columns": read.astype(np.uint16),

@@ -1,37 +1,129 @@
-"""Makes models: fits the members, chooses and weighs them, then sets the thresholds of certainty."""
+"""Makes models: chooses, calibrates and weighs the members on the inner folds, then sets the thresholds."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.optimize import minimize_scalar
+from sklearn.metrics import accuracy_score, f1_score
 
+from terrain_classifier import Model
 from terrain_classifier.arrays import Arrays, prefixed
 from terrain_classifier.certainty.smoothing import Calibration
-from terrain_classifier.imu import Array
 from terrain_classifier.labels import STATIONARY
-from terrain_classifier.model import Model
-from terrain_classifier.model.voter import calibrated
+from terrain_classifier.model.voter import SoftVote, calibrated
 
 from ..dataset.examples import Examples
 from ..dataset.folds import NestedSplit
 from ..dataset.speeds import covered_speeds
 from ..options import TrainOptions
 from ..parallel import run_tasks
+from ..presets import Preset
+from ..search.weights import GACG, Whave
+from .certainty import calibration, gate_limits, novelty_arrays, novelty_threshold, sensor_limits, trace
 from .ensemble import Ensemble, Fit, Predictions, cross_fit, fit_ensemble, judge
-from .gate import gate_limits
-from .novelty import novelty_arrays, novelty_threshold, trace
 from .sampling import HeldOut, evenly, some_runs
-from .sensor import sensor_limits
-from .smoothing import calibration
-from .voting import Vote, choose_members, search_weights
+
+# Added to a member's probabilities, so that one confident mistake does not decide its calibration.
+FLOOR = 0.005
+LEAST_POWER, MOST_POWER = 0.2, 2.0
+# A richer candidate must beat a simpler one by this, in accuracy and in macro-F1. Among a few drives, less is luck.
+CLEAR_GAIN = 0.025
+# Or, where there is little left to gain, it must mend this share of the mistakes.
+CLEAR_SHARE = 0.25
+
+
+class Tempering(NamedTuple):
+    floor: float
+    power: float
+
+
+@dataclass(frozen=True)
+class Vote:
+    kind: int
+    """The place of each member's candidate among its own."""
+    chosen: dict[str, int]
+    """By member: its position among the preset's candidates."""
+    calibrations: dict[str, Tempering]
+
+    def opinions(self, candidates: np.ndarray) -> np.ndarray:
+        """(n, candidates, classes) -> calibrated (n, members, classes)."""
+        return self._soft_vote(np.ones(len(self.chosen))).opinions(candidates[:, list(self.chosen.values())])
+
+    def weighted(self, candidates: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """(n, candidates, classes) -> (n, classes)."""
+        return self._soft_vote(weights)(candidates[:, list(self.chosen.values())])
+
+    def _soft_vote(self, weights: np.ndarray) -> SoftVote:
+        return SoftVote(weights, *zip(*self.calibrations.values(), strict=True))
+
+
+def choose_members(opinions: np.ndarray, y: np.ndarray, preset: Preset, unsplittable: bool = False) -> Vote:
+    """The member with the highest prior tells best which kind of view suits this robot, so it chooses for all.
+
+    If the drives were `unsplittable`, the opinions are of those that were fitted on, so the richest kind stays.
+    """
+    positions = {
+        name: [i for i, (owner, _) in enumerate(preset.candidates) if owner == name] for name in preset.members
+    }
+    predictions = opinions[:, positions[preset.strongest]].argmax(axis=2)
+    kind = predictions.shape[1] - 1 if unsplittable else _simplest_unbeaten(predictions, y)
+    chosen = {name: own[min(kind, len(own) - 1)] for name, own in positions.items()}
+    unchanged = Tempering(floor=0.0, power=1.0)
+    fitted = {name: _calibrate(opinions[:, i].astype(float), y) for name, i in chosen.items() if preset.calibrated}
+    return Vote(kind, chosen, {name: fitted.get(name, unchanged) for name in chosen})
+
+
+def search_weights(
+    opinions: np.ndarray, y: np.ndarray, drive: np.ndarray, options: TrainOptions
+) -> tuple[np.ndarray, dict[str, Any]]:
+    """The weights for (n, members, classes) opinions, and how they were found."""
+    names = list(options.recipe.members)
+    if options.search == "equal":
+        return np.full(len(names), 1 / len(names)), {"method": "equal"}
+    if options.search == "whave":
+        whave = Whave().fit(opinions, y)
+        path = [step._asdict() | {"members": [names[i] for i in step.members]} for step in whave.path_]
+        return whave.weights_, {"method": "whave", "fitness": whave.fitness_, "exponent": whave.exponent_, "path": path}
+    search = genetic_search(options).fit(opinions, y, drive)
+    found = {"method": "ga-cg", "fitness": search.fitness_, "guarded": options.recipe.guarded}
+    return search.weights_, found | {"history": [list(row) for row in search.history_]}
+
+
+def genetic_search(options: TrainOptions) -> GACG:
+    preset = options.recipe
+    prior = np.array([member.prior for member in preset.members.values()]) if preset.guarded else None
+    return GACG(bounds=preset.weight_bounds, prior=prior, metric=preset.metric, seed=options.seed)
+
+
+def _simplest_unbeaten(predictions: np.ndarray, y: np.ndarray) -> int:
+    """Of (n, candidates) predictions, the simplest first."""
+    scores = np.array([[accuracy_score(y, each), f1_score(y, each, average="macro")] for each in predictions.T])
+    best = 0
+    for richer in range(1, len(scores)):
+        if (scores[richer] > scores[best] + np.minimum(CLEAR_GAIN, CLEAR_SHARE * (1 - scores[best]))).all():
+            best = richer
+    return best
+
+
+def _calibrate(opinions: np.ndarray, y: np.ndarray) -> Tempering:
+    """Only sharpens or softens. A tilt towards some classes would give rare surfaces away to common ones."""
+
+    def surprise(power: float) -> float:
+        return float(-np.log(calibrated(opinions, FLOOR, power)[np.arange(len(y)), y] + 1e-12).mean())
+
+    return Tempering(
+        FLOOR, float(minimize_scalar(surprise, bounds=(LEAST_POWER, MOST_POWER), options={"xatol": 1e-3}).x)
+    )
+
 
 # These bound the time: the surfaces that are tried, the windows of each fit, and the runs that it is shown.
 MOST_SURFACES, MOST_WINDOWS, MOST_RUNS = 10, 2000, 20
 
 
-def leave_surfaces_out(examples: Examples, mask: Array, vote: Vote, options: TrainOptions) -> dict[str, HeldOut]:
+def leave_surfaces_out(examples: Examples, mask: np.ndarray, vote: Vote, options: TrainOptions) -> dict[str, HeldOut]:
     """The strongest member stands for the vote. Empty with two surfaces, since one is no model."""
     surfaces = _surfaces(examples)
     if len(surfaces) < 3:
@@ -77,14 +169,14 @@ def _assemble(examples: Examples, nested: NestedSplit, fit: Fit, options: TrainO
     return Model(header, fit.ensemble.shared_by(vote.kind, blocks) | members | certainty)
 
 
-def search_inputs(examples: Examples, inner: Predictions) -> tuple[Array, Array, Array]:
+def search_inputs(examples: Examples, inner: Predictions) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The candidates' opinions, the labels and the drives. Every other window is enough, since they overlap."""
     some = inner.at(evenly(len(inner.rows), max(1000, len(inner.rows) // 2)))
     return some.opinions, examples.y[some.rows], examples.drive[some.rows]
 
 
-def _voting_members(ensemble: Ensemble, vote: Vote, weights: Mapping[str, float]) -> dict[str, Array]:
-    arrays: dict[str, Array] = {}
+def _voting_members(ensemble: Ensemble, vote: Vote, weights: Mapping[str, float]) -> dict[str, np.ndarray]:
+    arrays: dict[str, np.ndarray] = {}
     for name in (name for name, weight in weights.items() if weight > 0):
         arrays |= ensemble.candidates[vote.chosen[name]] | prefixed(name, vote.calibrations[name]._asdict())
     return arrays
@@ -92,7 +184,7 @@ def _voting_members(ensemble: Ensemble, vote: Vote, weights: Mapping[str, float]
 
 def _certainty(
     taught: HeldOut, left_out: Mapping[str, HeldOut], examples: Examples, seed: int
-) -> tuple[dict[str, Array], dict[str, Any]]:
+) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
     """The arrays, and for the header what they give: on the surfaces that were left out, and in sure mistakes."""
     arrays = prefixed("gate", gate_limits(taught)) | prefixed("sensor", sensor_limits(taught))
     arrays |= prefixed("calibration", calibration(taught, seed))
@@ -109,7 +201,7 @@ def _surfaces(examples: Examples) -> list[str]:
     return [label for label in examples.classes if label != STATIONARY]
 
 
-def _header(examples: Examples, train: Array, vote: Vote, options: TrainOptions) -> dict[str, Any]:
+def _header(examples: Examples, train: np.ndarray, vote: Vote, options: TrainOptions) -> dict[str, Any]:
     rows, cutter, candidates = train & examples.moving, examples.cutter, options.recipe.candidates
 
     def covered(column: str) -> dict[str, list[list[float]]]:

@@ -4,18 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from terrain_classifier.imu import Array
-
 from ..dataset.cutter import Cutter
 from ..dataset.examples import Examples
 
 
-def evenly(count: int, cap: int) -> Array:
+def evenly(count: int, cap: int) -> np.ndarray:
     """At most `cap` indices, spread over `count`."""
     return np.arange(count) if count <= cap else np.arange(cap) * count // cap
 
 
-def capped(y: Array, cap: int) -> Array:
+def capped(y: np.ndarray, cap: int) -> np.ndarray:
     """At most `cap` indices. Large classes are thinned evenly over time; small ones keep everything."""
     groups = sorted((np.flatnonzero(y == label) for label in np.unique(y)), key=len)
     chosen = []
@@ -25,7 +23,7 @@ def capped(y: Array, cap: int) -> Array:
     return np.sort(np.concatenate(chosen))
 
 
-def interleaved_folds(y: Array, drive: Array, count: int) -> Array:
+def interleaved_folds(y: np.ndarray, drive: np.ndarray, count: int) -> np.ndarray:
     """Folds for choices inside one fit: whole drives in turn. Only a class with one drive is cut, in blocks of time."""
     drive = np.unique(drive, return_inverse=True)[1]
     commonest = np.array([np.bincount(y[drive == each]).argmax() for each in range(drive.max() + 1)])
@@ -37,7 +35,7 @@ def interleaved_folds(y: Array, drive: Array, count: int) -> Array:
     return folds
 
 
-def group_means(rows: Array, groups: Array) -> tuple[Array, Array]:
+def group_means(rows: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each group's mean row, and its share of the rows, in the order of the groups' numbers."""
     order = np.argsort(groups, kind="stable")
     _, starts, counts = np.unique(groups[order], return_index=True, return_counts=True)
@@ -47,7 +45,7 @@ def group_means(rows: Array, groups: Array) -> tuple[Array, Array]:
     return sums.astype(float) / counts[:, None], counts / len(rows)
 
 
-def pieces(groups: Array, length: int) -> Array:
+def pieces(groups: np.ndarray, length: int) -> np.ndarray:
     """A number for each row, shared by up to `length` consecutive rows of one group."""
     starts = np.flatnonzero(np.diff(groups, prepend=groups[0] - 1))
     places = np.arange(len(groups)) - np.repeat(starts, np.diff(starts, append=len(groups)))
@@ -65,16 +63,16 @@ RUN_WINDOWS, LEAST_RUNS = 64, 10
 class HeldOut:
     """The first six have a row for each window, and the first four are those of an `Observation`."""
 
-    votes: Array
-    distances: Array
-    offsets: Array
-    departures: Array
-    gravities: Array
-    y: Array
-    runs: list[Array]
+    votes: np.ndarray
+    distances: np.ndarray
+    offsets: np.ndarray
+    departures: np.ndarray
+    gravities: np.ndarray
+    y: np.ndarray
+    runs: list[np.ndarray]
     """Positions of windows that follow on from each other."""
     cutter: Cutter
-    unsplittable: Array
+    unsplittable: np.ndarray
     """A mask of the classes whose inner folds were not whole drives."""
 
     @property
@@ -82,7 +80,7 @@ class HeldOut:
         return UNSPLITTABLE_SLACK ** float(self.unsplittable.mean())
 
 
-def some_runs(examples: Examples, mask: Array, most_runs: int) -> Array:
+def some_runs(examples: Examples, mask: np.ndarray, most_runs: int) -> np.ndarray:
     """A mask of moving windows in runs: all of them, or an even share where there are many."""
     rows = np.flatnonzero(mask & examples.moving)
     run, y = pieces(examples.recording[rows], RUN_WINDOWS), examples.y[rows]

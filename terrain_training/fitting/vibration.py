@@ -7,10 +7,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from threadpoolctl import threadpool_limits
 
+from terrain_classifier import Classifier, Model
 from terrain_classifier.arrays import prefixed
-from terrain_classifier.classifier import Classifier
-from terrain_classifier.imu import CHANNELS, Array
-from terrain_classifier.model import Model
+from terrain_classifier.imu import CHANNELS
 from terrain_classifier.synthetic import Vibration
 
 from ..dataset.examples import Examples
@@ -22,7 +21,7 @@ STRETCH_WINDOWS = 8
 CANDIDATES, CHECKED_WINDOWS = 12, 12
 
 
-def fit_vibration(model: Model, examples: Examples) -> dict[str, Array]:
+def fit_vibration(model: Model, examples: Examples) -> dict[str, np.ndarray]:
     """Of several short stretches of each surface, keeps the fit that the model recognises best."""
     best = []
     with threadpool_limits(1):
@@ -32,7 +31,7 @@ def fit_vibration(model: Model, examples: Examples) -> dict[str, Array]:
     return _stacked(best)
 
 
-def _stretches(examples: Examples, mask: Array) -> list[Array]:
+def _stretches(examples: Examples, mask: np.ndarray) -> list[np.ndarray]:
     """Samples under a few windows that lie side by side, from several places."""
     runs = [run[:: examples.cutter.per_window] for run in examples.unbroken(np.flatnonzero(mask & examples.moving))]
     whole = [
@@ -43,11 +42,11 @@ def _stretches(examples: Examples, mask: Array) -> list[Array]:
     return [np.concatenate(list(each)) for each in windows]
 
 
-def _stacked(fits: list[dict[str, Array]]) -> dict[str, Array]:
+def _stacked(fits: list[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
     return prefixed("synthetic", {name: np.array([fit[name] for fit in fits]) for name in fits[0]})
 
 
-def _autoregression(samples: Array) -> dict[str, Array]:
+def _autoregression(samples: np.ndarray) -> dict[str, np.ndarray]:
     mean, scale = samples.mean(axis=0), samples.std(axis=0) + 1e-9
     standard = (samples - mean) / scale
     past = sliding_window_view(standard[:-1], ORDER, axis=0)[..., ::-1].swapaxes(1, 2).reshape(-1, STATE)
@@ -60,7 +59,7 @@ def _autoregression(samples: Array) -> dict[str, Array]:
     return {"dynamics": dynamics, "noise": noise * scale, "means": mean}
 
 
-def _recognition(model: Model, label: str, fit: dict[str, Array]) -> float:
+def _recognition(model: Model, label: str, fit: dict[str, np.ndarray]) -> float:
     count = CHECKED_WINDOWS * model.window
     vibration = Vibration(model.labels, _stacked([fit] * len(model.labels)))
     samples = np.array(list(itertools.islice(vibration.samples(label), count)))

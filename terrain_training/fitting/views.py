@@ -8,9 +8,8 @@ from scipy.linalg import eigh, solve
 
 from terrain_classifier.arrays import prefixed
 from terrain_classifier.features import BLOCKS, Features
-from terrain_classifier.imu import Array
 
-from ..options import Candidate, Preset
+from ..presets import Candidate, Preset
 from ..search.rlga import RLGA
 from .sampling import capped, group_means, interleaved_folds
 
@@ -26,16 +25,16 @@ HANDED_GAIN = 0.01
 class Columns(NamedTuple):
     """Of one view, in the table."""
 
-    discriminants: Array
-    components: Array
-    plain: Array
+    discriminants: np.ndarray
+    components: np.ndarray
+    plain: np.ndarray
 
 
 class FittedViews(NamedTuple):
-    arrays: dict[str, Array]
+    arrays: dict[str, np.ndarray]
     columns: dict[str, Columns]
 
-    def read_by(self, candidate: Candidate) -> tuple[Array, Array]:
+    def read_by(self, candidate: Candidate) -> tuple[np.ndarray, np.ndarray]:
         """Its columns, and the weight of each in a distance."""
         parts = []
         for view in (self.columns[block] for block in candidate.blocks):
@@ -45,12 +44,14 @@ class FittedViews(NamedTuple):
         gains = [np.full(len(columns), gain, dtype=np.float32) for columns, gain in parts]
         return np.concatenate([columns for columns, _ in parts]), np.concatenate(gains)
 
-    def most_telling(self, blocks: Sequence[str]) -> Array:
+    def most_telling(self, blocks: Sequence[str]) -> np.ndarray:
         """The discriminants of these blocks, or the plain features of those that have none."""
         return self.read_by(Candidate(tuple(blocks)))[0]
 
 
-def fit_views(features: Features, y: Array, recording: Array, drive: Array, preset: Preset) -> FittedViews:
+def fit_views(
+    features: Features, y: np.ndarray, recording: np.ndarray, drive: np.ndarray, preset: Preset
+) -> FittedViews:
     fitted, start = FittedViews({}, {}), 0
     for block in preset.blocks:
         mean, spread = features[block].mean(axis=0, dtype=float), features[block].std(axis=0, dtype=float)
@@ -70,18 +71,18 @@ def fit_views(features: Features, y: Array, recording: Array, drive: Array, pres
     return fitted
 
 
-def leading_directions(matrix: Array, count: int, metric: Array | None = None) -> Array:
+def leading_directions(matrix: np.ndarray, count: int, metric: np.ndarray | None = None) -> np.ndarray:
     """Eigenvectors as columns, the largest eigenvalue first."""
     return eigh(matrix, metric, subset_by_index=[max(len(matrix) - count, 0), len(matrix) - 1])[1][:, ::-1]
 
 
 def _projections(
-    standard: Array, total: Array, y: Array, recording: Array, used: Array, shrinkage: float
-) -> tuple[Array, Array]:
+    standard: np.ndarray, total: np.ndarray, y: np.ndarray, recording: np.ndarray, used: np.ndarray, shrinkage: float
+) -> tuple[np.ndarray, np.ndarray]:
     """Linear discriminants, and principal components of the features that persist through a recording."""
     standard, total = standard[:, used], total[used][:, used] / len(standard)
 
-    def with_unit_variance(directions: Array) -> Array:
+    def with_unit_variance(directions: np.ndarray) -> np.ndarray:
         full = np.zeros((len(used), directions.shape[1]), dtype=np.float32)
         full[used] = directions / np.sqrt(max(float((directions * (total @ directions)).sum()), 1e-12))
         return full
@@ -96,14 +97,16 @@ def _projections(
     return with_unit_variance(_discriminants(centres - centres.mean(axis=0), within)), with_unit_variance(components)
 
 
-def _discriminants(centres: Array, within: Array) -> Array:
+def _discriminants(centres: np.ndarray, within: np.ndarray) -> np.ndarray:
     """Solved among the classes, which are far fewer than the features."""
     towards = solve(within, centres.T, assume_a="pos")
     separations, mixes = np.linalg.eigh(centres @ towards)
     return towards @ (mixes / np.sqrt(np.abs(separations) + 1e-12))[:, :0:-1]
 
 
-def _handedness_tells(standard: Array, products: Array, y: Array, drive: Array, handed: Array) -> bool:
+def _handedness_tells(
+    standard: np.ndarray, products: np.ndarray, y: np.ndarray, drive: np.ndarray, handed: np.ndarray
+) -> bool:
     """Whether the features that a mirror would flip help on other drives.
 
     On a symmetric robot they only record which way a drive turned or leant. On a lopsided one they carry signal.
@@ -139,8 +142,8 @@ LARGEST_BYTE = 255
 
 
 def fit_intervals(
-    table: Array, y: Array, views: FittedViews, preset: Preset, seed: int
-) -> tuple[dict[str, Array], list[tuple[Array, Array]]]:
+    table: np.ndarray, y: np.ndarray, views: FittedViews, preset: Preset, seed: int
+) -> tuple[dict[str, np.ndarray], list[tuple[np.ndarray, np.ndarray]]]:
     """The arrays of `Intervals`, and the columns and gains that each candidate reads of their output."""
     rows, found = capped(y, MAX_WINDOWS), set()
     table, y = table[rows], y[rows]
@@ -163,7 +166,7 @@ def fit_intervals(
     return {"columns": cut_columns.astype(np.uint16), "cuts": cuts.astype(np.float32)}, read
 
 
-def _searches(views: FittedViews, wanted: Array) -> Iterator[Array]:
+def _searches(views: FittedViews, wanted: np.ndarray) -> Iterator[np.ndarray]:
     """The columns of each search."""
     for block, view in views.columns.items():
         yield views.most_telling([block])
@@ -172,6 +175,6 @@ def _searches(views: FittedViews, wanted: Array) -> Iterator[Array]:
             yield components[start : start + COMPONENTS_AT_ONCE]
 
 
-def _whole_gains(gains: Array, counts: Array) -> Array:
+def _whole_gains(gains: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """In nearly the same proportions, such that each gain times its column's number of cuts is a byte."""
     return np.maximum(1, gains * LARGEST_BYTE // (gains * counts).max()).astype(np.float32)

@@ -3,16 +3,14 @@
 from collections.abc import Mapping, Sequence
 from itertools import count
 from pathlib import Path
-from typing import NamedTuple
 
-from terrain_classifier.classifier import Classifier, Estimate
-from terrain_classifier.errors import InputError
-from terrain_classifier.model import Model
+from terrain_classifier import Classifier, Estimate, InputError, Model
 
 from ..classify import estimates_of
-from ..messages import say, say_all
+from ..messages import listed, say, say_all
+from ..options import ReadOptions
 from ..outputs import check_folder, check_own_page, is_edited, write_folder
-from ..recordings import ReadOptions, Recording
+from ..recordings import Recording
 from ..recordings.collect import read_whole
 from ..recordings.health import unit_warnings
 from ..recordings.label_spans import without_doubtful_folders
@@ -23,12 +21,6 @@ from .page import render
 PAGE_FILE, PAGE_TITLE = "index.html", "Terrain labels"
 
 
-class Written(NamedTuple):
-    drafts: list[Draft]
-    page: Path
-    table: Path
-
-
 def label(
     data: Sequence[Path],
     folder: Path,
@@ -37,7 +29,9 @@ def label(
     mounting_rpy: Sequence[float] = (0, 0, 0),
     by_place: bool = False,
     force: bool = False,
-) -> Written:
+) -> tuple[list[Draft], Path]:
+    """Gives the drafts, and the table to which they were written."""
+
     def estimate(recording: Recording) -> list[Estimate]:
         return estimates_of(recording, Classifier(model, mounting_rpy=mounting_rpy)) if model else []
 
@@ -56,7 +50,7 @@ def label(
 
     page, table = render(drafts, surfaces, options), _free_table(folder, options.labels)
     write_folder(folder, {PAGE_FILE: page.encode(), table.name: as_table(drafts).encode()})
-    return Written(drafts, folder / PAGE_FILE, table)
+    return drafts, table
 
 
 def _usable(recordings: Sequence[Recording]) -> list[Recording]:
@@ -72,8 +66,7 @@ def _usable(recordings: Sequence[Recording]) -> list[Recording]:
 def _without_day_folders(recordings: Sequence[Recording], surfaces: Sequence[str]) -> list[Recording]:
     kept = without_doubtful_folders(recordings, surfaces)
     if folders := sorted({recording.label for recording in kept if recording.label and not recording.spans}):
-        names = ", ".join(folders[:3]) + (" and others" if len(folders) > 3 else "")
-        say(f"folders ({names}) were not taken for surfaces: if they are, give --label-folder outer or inner")
+        say(f"folders ({listed(folders)}) were not taken for surfaces: if they are, give --label-folder outer or inner")
     return kept
 
 

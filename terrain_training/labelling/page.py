@@ -11,17 +11,16 @@ from string import Template
 
 import numpy as np
 
-from terrain_classifier.imu import ACCELERATION, Array
+from terrain_classifier.imu import ACCELERATION
 from terrain_classifier.labels import NO_DATA, RESERVED, UNKNOWN, palette, surface_colours
 from terrain_classifier.motion import roughness
 
 from ..dataset.drives import drives_of
+from ..options import ReadOptions
 from ..outputs import name_cell
-from ..recordings import ReadOptions
 from ..recordings.camera import pictures
 from ..recordings.label_table import SLACK
-from .doubts import SETTLING, DoubtKind
-from .draft import COLUMNS, Draft, Row, priorities
+from .draft import COLUMNS, SETTLING, DoubtKind, Draft, Row, priorities
 from .segmentation import MOST_GROUPS, NoGroup
 from .windows import Windowed
 
@@ -154,7 +153,7 @@ def _recording(draft: Draft, options: ReadOptions) -> Json:
     }
 
 
-def _vibration(drive: Windowed) -> tuple[Array, Array]:
+def _vibration(drive: Windowed) -> tuple[np.ndarray, np.ndarray]:
     """Each window's roughness, and the logarithm of its acceleration's power in each band."""
     vibration, spectra, taper = [], [], np.hanning(drive.window)
     for windows in drive.windows():
@@ -166,7 +165,7 @@ def _vibration(drive: Windowed) -> tuple[Array, Array]:
     return np.concatenate(vibration), np.vstack(spectra, dtype=np.float32)
 
 
-def _top(curves: Sequence[Array | None]) -> float:
+def _top(curves: Sequence[np.ndarray | None]) -> float:
     values = np.concatenate([[], *(curve[curve > 0] for curve in curves if curve is not None)])
     return float(f"{np.quantile(values, 0.99):.2g}") if values.size else 1.0
 
@@ -211,5 +210,5 @@ def _picture_moments(row: Row, rate: float) -> list[int]:
     return [start + int((part + 0.5) * length / count) for part in range(count)]
 
 
-def _listed(values: Array, decimals: int) -> list[float | None]:
+def _listed(values: np.ndarray, decimals: int) -> list[float | None]:
     return np.where(np.isfinite(values), values.astype(float).round(decimals), None).tolist()  # type: ignore[call-overload]

@@ -7,11 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from terrain_classifier.imu import Array
 from terrain_classifier.labels import STATIONARY
 from terrain_classifier.numerics import runs
 
-from ..recordings.recording import Span
+from ..recordings import Span
 from .windows import Windowed
 
 # Metres. A labelled pass speaks for the ground within `REACH`, unless another label is within `CLEARANCE`, or is less
@@ -28,11 +27,11 @@ _SPACING = 0.03
 class _Path(NamedTuple):
     """The points at which a drive was moving and had a pose."""
 
-    samples: Array
-    xy: Array
-    labels: Array
+    samples: np.ndarray
+    xy: np.ndarray
+    labels: np.ndarray
     """Indices into the names, of which the first is empty."""
-    free: Array
+    free: np.ndarray
     """For every sample of the drive: whether a label may be carried to it."""
 
 
@@ -69,7 +68,7 @@ def _path(drive: Windowed, spans: Sequence[Span], names: list[str]) -> _Path:
 class _Surface:
     """The points that have one label. The inner ones are away from the ends of their stretches."""
 
-    def __init__(self, xy: Array, is_end: Array) -> None:
+    def __init__(self, xy: np.ndarray, is_end: np.ndarray) -> None:
         self.all = KDTree(xy)
         self.is_inner = np.isinf(KDTree(xy[is_end]).query(xy, distance_upper_bound=END_MARGIN)[0])
         self.inner = KDTree(xy[self.is_inner])
@@ -83,7 +82,7 @@ def _surfaces(paths: Sequence[_Path], names: list[str]) -> dict[int, _Surface]:
     return {label: _Surface(xy[labels == label], is_end[labels == label]) for label in surfaces}
 
 
-def _labels_at(xy: Array, surfaces: Mapping[int, _Surface]) -> Array:
+def _labels_at(xy: np.ndarray, surfaces: Mapping[int, _Surface]) -> np.ndarray:
     found, nearest = np.zeros(len(xy), dtype=int), np.full(len(xy), np.inf)
     for label, surface in surfaces.items():
         distances, points = surface.all.query(xy, distance_upper_bound=REACH)
@@ -96,7 +95,7 @@ def _labels_at(xy: Array, surfaces: Mapping[int, _Surface]) -> Array:
     return found
 
 
-def _spans(path: _Path, labels: Array, names: list[str], rate: float) -> list[Span]:
+def _spans(path: _Path, labels: np.ndarray, names: list[str], rate: float) -> list[Span]:
     """The label at each point holds until the next point."""
     found = np.repeat(np.append(0, labels), np.diff([0, *path.samples, len(path.free)])) * path.free
     long_enough = (run for run in runs(found) if run.stop - run.start >= SHORTEST * rate)

@@ -18,7 +18,7 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.linalg import eigh
 
 from terrain_classifier.features import BLOCKS, describe
-from terrain_classifier.imu import CHANNELS, Array
+from terrain_classifier.imu import CHANNELS
 
 from ..messages import progress
 from ..parallel import parallel_map
@@ -92,14 +92,14 @@ def find_stretches(drives: Sequence[Windowed]) -> list[list[Stretch]]:
     return [_with_stops(found[drive], len(drive.recording.stamps)) for drive in drives]
 
 
-def _principal_components(drives: Sequence[Windowed]) -> Array:
+def _principal_components(drives: Sequence[Windowed]) -> np.ndarray:
     """(moving windows of all drives, k)."""
     total = sum(int(drive.moving.sum()) for drive in drives)
     # The components of windows that overlap are slow waves, whatever the ground.
     fitted = np.vstack(list(_features(drives, step=max(HOPS_IN_WINDOW, math.ceil(total / MOST_FITTED)))))
     mean, spread = fitted.mean(axis=0), fitted.std(axis=0) + 1e-3
 
-    def standardised(features: Array) -> Array:
+    def standardised(features: np.ndarray) -> np.ndarray:
         return ((features - mean) / spread).clip(-FARTHEST, FARTHEST)
 
     fitted, width = standardised(fitted), fitted.shape[1]
@@ -113,16 +113,16 @@ def _principal_components(drives: Sequence[Windowed]) -> Array:
     return np.vstack(projected, dtype=float)
 
 
-def _features(drives: Sequence[Windowed], step: int) -> Iterator[Array]:
+def _features(drives: Sequence[Windowed], step: int) -> Iterator[np.ndarray]:
     """Of every `step`th moving window, a batch at a time. None tells left from right: a turn is no change of ground."""
 
-    def of(windows: Array) -> Array:
+    def of(windows: np.ndarray) -> np.ndarray:
         return np.hstack([values[:, ~BLOCKS[name].handed] for name, values in describe(windows, FEATURES).items()])
 
     return parallel_map(of, (batch for each in drives for batch in each.windows(np.flatnonzero(each.moving)[::step])))
 
 
-def _slow_features(points: Array, lags: Sequence[int]) -> Array:
+def _slow_features(points: np.ndarray, lags: Sequence[int]) -> np.ndarray:
     """`points` along the directions that change least over `lags`, in units of that change.
 
     Each is weighted by the share of its variance that lasts so long.
@@ -137,14 +137,14 @@ def _slow_features(points: Array, lags: Sequence[int]) -> Array:
     return points @ (directions * scales)[:, -DIRECTIONS:]
 
 
-def _likely_cuts(points: Array, ends: Sequence[int]) -> list[int]:
+def _likely_cuts(points: np.ndarray, ends: Sequence[int]) -> list[int]:
     """At `ends`, which include both of the points' own, and wherever else the ground may change."""
     noise = ((points[HOPS_IN_WINDOW:] - points[:-HOPS_IN_WINDOW]) ** 2).sum() / (2 * len(points))
     penalty = PENALTY + PENALTY_IN_NOISE * noise
     return [0, *(start + cut for start, stop in pairwise(ends) for cut in _partition(points[start:stop], penalty))]
 
 
-def _partition(points: Array, penalty: float) -> list[int]:
+def _partition(points: np.ndarray, penalty: float) -> list[int]:
     """The ends of the pieces that leave the least squared error and penalty."""
     sums = np.vstack([np.zeros(points.shape[1]), points.cumsum(axis=0)])
     squares = (sums**2).sum(axis=1)
@@ -160,7 +160,7 @@ def _partition(points: Array, penalty: float) -> list[int]:
     return cuts[-2::-1]
 
 
-def _clearest_cuts(points: Array, cuts: Sequence[int], fixed: set[int], wanted: float) -> Array:
+def _clearest_cuts(points: np.ndarray, cuts: Sequence[int], fixed: set[int], wanted: float) -> np.ndarray:
     """Drops the faintest cut that is not `fixed`, again and again, until `wanted` stretches are left."""
     sums = np.vstack([np.zeros(points.shape[1]), points.cumsum(axis=0)])
     after, before = dict(pairwise(cuts)), dict(pairwise(reversed(cuts)))
@@ -183,7 +183,7 @@ def _clearest_cuts(points: Array, cuts: Sequence[int], fixed: set[int], wanted: 
     return np.array([*sorted(after), cuts[-1]])
 
 
-def _groups(points: Array, cuts: Array, minutes: float) -> list[int]:
+def _groups(points: np.ndarray, cuts: np.ndarray, minutes: float) -> list[int]:
     """By the direction in which each stretch departs from the average ground."""
     if len(cuts) == 2:
         return [1]
@@ -196,7 +196,7 @@ def _groups(points: Array, cuts: Array, minutes: float) -> list[int]:
     return (np.argsort(longest_first)[clusters] + 1).tolist()
 
 
-def _in_samples(drive: Windowed, cuts: Array) -> list[int]:
+def _in_samples(drive: Windowed, cuts: np.ndarray) -> list[int]:
     """The rougher side dominates a window, so a cut between windows may be half a window into the smoother side."""
     edges = drive.starts[cuts].tolist()
     for number in range(1, len(cuts) - 1):
@@ -207,7 +207,7 @@ def _in_samples(drive: Windowed, cuts: Array) -> list[int]:
     return edges
 
 
-def _exact_cut(samples: Array, cut: int, reach: int) -> int:
+def _exact_cut(samples: np.ndarray, cut: int, reach: int) -> int:
     """The sample within `reach` of `cut` up to which the left side predicts the signal better than the right one."""
     rows = sliding_window_view(samples, ORDER + 1, axis=0).swapaxes(1, 2).reshape(len(samples) - ORDER, -1)
     low, high = cut - reach - ORDER, cut + reach - ORDER
@@ -215,7 +215,7 @@ def _exact_cut(samples: Array, cut: int, reach: int) -> int:
     return cut - reach + 1 + int(np.cumsum(left - right).argmin())
 
 
-def _negative_log_likelihood(rows: Array, known: Array) -> Array:
+def _negative_log_likelihood(rows: np.ndarray, known: np.ndarray) -> np.ndarray:
     """Of each row's last sample, given those before, under a Student's t model of the `known` rows."""
     covariance = np.cov(known.T)
     factor = np.linalg.cholesky(covariance + np.diag(1e-4 * covariance.diagonal() + 1e-12))

@@ -9,12 +9,11 @@ from functools import cached_property
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from terrain_classifier.imu import Array
 from terrain_classifier.model.model import BATCH
 from terrain_classifier.motion import Motion, motion_states
 from terrain_classifier.numerics import runs
-from terrain_classifier.stream import LARGEST_VALUE
-from terrain_classifier.stream.resample import FILTER_REACH, decimate
+from terrain_classifier.stream.rate import FILTER_REACH, decimate
+from terrain_classifier.stream.windows import LARGEST_VALUE
 
 from ..dataset.cutter import USUAL_RATE
 from ..recordings import Recording
@@ -49,7 +48,7 @@ class Windowed:
         return len(self.samples) // self.hop
 
     @cached_property
-    def starts(self) -> Array:
+    def starts(self) -> np.ndarray:
         """(windows + 1,) the recording's first sample in each hop, and its length."""
         starts = (np.arange(len(self)) * self.hop * self.ratio).astype(int)
         # What follows a gap begins a hop.
@@ -58,10 +57,10 @@ class Windowed:
         return np.concatenate([[0], starts[1:], [len(self.recording.stamps)]])
 
     @property
-    def middles(self) -> Array:
+    def middles(self) -> np.ndarray:
         return (self.starts[:-1] + self.starts[1:]) // 2
 
-    def windows(self, chosen: Array | None = None) -> Iterator[Array]:
+    def windows(self, chosen: np.ndarray | None = None) -> Iterator[np.ndarray]:
         """(n, window, 6): those with these numbers, or all, a batch at a time."""
         every = sliding_window_view(self.samples, self.window, axis=0).swapaxes(1, 2)
         numbers = np.arange(len(self)) if chosen is None else chosen
@@ -70,7 +69,7 @@ class Windowed:
             yield np.ascontiguousarray(every[firsts[start : start + BATCH]])
 
     @cached_property
-    def moving(self) -> Array:
+    def moving(self) -> np.ndarray:
         """(windows,) False within a stop."""
         states = np.concatenate([motion_states(windows) for windows in self.windows()])
         calm = states != Motion.MOVING
@@ -90,13 +89,13 @@ class Windowed:
         gaps = self.time_of(self.starts[:-1]) - self.time_of(self.starts[:-1] - 1) > SHORTEST_STOP
         return [run for run in runs(2 * np.cumsum(gaps) + self.moving) if self.moving[run.start]]
 
-    def time_of(self, samples: Array | list[int]) -> Array:
+    def time_of(self, samples: np.ndarray | list[int]) -> np.ndarray:
         """Seconds from the start, as a table of labels counts them. The end is one period after the last sample."""
         elapsed, numbers = self.recording.elapsed, np.asarray(samples, dtype=int)
         return elapsed.take(numbers, mode="clip") + (numbers >= len(elapsed)) / self.recording.rate
 
 
-def _without_bad_values(samples: Array) -> Array:
+def _without_bad_values(samples: np.ndarray) -> np.ndarray:
     """A sample that is no measurement repeats the one before."""
     sound = ((samples > -LARGEST_VALUE) & (samples < LARGEST_VALUE)).all(axis=1)
     if sound.all():

@@ -1,7 +1,7 @@
 """Bags, tables and the Tampere layouts, all read into one Recording type."""
 
 from .pose import Pose
-from .recording import NotImu, ReadOptions, Recording
+from .recording import LeftOut, NotImu, Recording, Span
 from .sources import read_recording
 
-__all__ = ["NotImu", "Pose", "ReadOptions", "Recording", "read_recording"]
+__all__ = ["LeftOut", "NotImu", "Pose", "Recording", "Span", "read_recording"]

@@ -7,14 +7,13 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 from PIL import Image
 
-from terrain_classifier.errors import InputError
-from terrain_classifier.imu import Array
+from terrain_classifier import InputError
 
 from ..messages import say_all
+from ..options import ReadOptions
 from .bags import decode
-from .bags.parts import opened, parts_of
-from .bags.storage import Message, Periods, Storage, Topic, absolute, counts_of, messages_of, of_type
-from .recording import ReadOptions, Recording
+from .bags.storage import Message, Periods, Storage, Topic, absolute, counts_of, messages_of, of_type, opened, parts_of
+from .recording import Recording
 
 COMPRESSED_IMAGE, IMAGE = "sensor_msgs/CompressedImage", "sensor_msgs/Image"
 # A frame shows a moment if it is within this many of the camera's periods, and within these seconds at the most.
@@ -133,7 +132,7 @@ def _raw_picture(image: decode.RawImage) -> Image.Image:
     return Image.fromarray(_in_8_bits(pixels[:, :, shown]))
 
 
-def _in_8_bits(pixels: Array) -> Array:
+def _in_8_bits(pixels: np.ndarray) -> np.ndarray:
     """The highest that are in use, since a sensor of 10 or 12 bits leaves the rest of 16 empty."""
     return (pixels >> max(0, int(pixels.max()).bit_length() - 8)).astype(np.uint8)
 

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage, signal
 
-from terrain_classifier.errors import InputError
-from terrain_classifier.imu import ACCELERATION, CHANNELS, Array
+from terrain_classifier import InputError
+from terrain_classifier.imu import ACCELERATION, CHANNELS
 
 from .recording import LeftOut, Recording
 
@@ -42,11 +42,11 @@ NEARBY = 5.0
 
 
 class Fingerprint(NamedTuple):
-    times: Array
+    times: np.ndarray
     """Of the landmarks, rising: seconds of samples since the first."""
-    codes: Array
+    codes: np.ndarray
     """Their hashes, of BITS bits each."""
-    heights: Array
+    heights: np.ndarray
 
     def thinned(self, seconds: float) -> "Fingerprint":
         """Only the highest landmark in every so many seconds. It still matches a whole fingerprint."""
@@ -72,7 +72,7 @@ def fingerprint(recording: Recording) -> Fingerprint:
     return Fingerprint(places / rate, rises @ (1 << np.arange(BITS)), top + (after - before) * shifts / 4)
 
 
-def _slow_vibration(samples: Array, rate: float) -> tuple[Array, float]:
+def _slow_vibration(samples: np.ndarray, rate: float) -> tuple[np.ndarray, float]:
     """What resampling leaves alone of (n, 6) samples, as (6, m), and its rate: about 100 to 200 Hz."""
     channels = np.ascontiguousarray(samples.T)
     sound = np.abs(channels) < 1e6
@@ -86,7 +86,7 @@ def _slow_vibration(samples: Array, rate: float) -> tuple[Array, float]:
     return ndimage.correlate1d(channels, narrow / narrow.sum() - wide / wide.sum(), axis=1), rate
 
 
-def _interpolated(vibration: Array, places: Array) -> Array:
+def _interpolated(vibration: np.ndarray, places: np.ndarray) -> np.ndarray:
     """(6, *places.shape): the values between the samples of (6, m) vibration."""
     return np.array([np.interp(places, np.arange(len(channel)), channel) for channel in vibration])
 
@@ -96,8 +96,8 @@ class Match(NamedTuple):
 
     first: int
     second: int
-    first_times: Array
-    second_times: Array
+    first_times: np.ndarray
+    second_times: np.ndarray
 
 
 def matches(prints: Sequence[Fingerprint]) -> Iterator[Match]:
@@ -117,7 +117,9 @@ def matches(prints: Sequence[Fingerprint]) -> Iterator[Match]:
                 yield match
 
 
-def _similar_landmarks(owners: Array, codes: Array, heights: Array) -> tuple[Array, Array, Array]:
+def _similar_landmarks(
+    owners: np.ndarray, codes: np.ndarray, heights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Pairs of landmarks of different owners, by index and the lower first, and each pair's vote for a match."""
     # Locality-sensitive hashing: the candidates agree in two whole channels, and are neighbours in height.
     candidates = []
@@ -176,7 +178,7 @@ def repeats(recordings: Sequence[Recording]) -> list[Repeat]:
     return found
 
 
-def _same_samples(original: Recording, copy: Recording, match: Match, landmarks: Array) -> bool:
+def _same_samples(original: Recording, copy: Recording, match: Match, landmarks: np.ndarray) -> bool:
     """Landmarks only suggest a copy. Dropping or refusing data takes the samples around the middle one.
 
     One stride is much like the next, so they must fit twice as well as at the original's other `landmarks` nearby.
@@ -194,7 +196,7 @@ def _same_samples(original: Recording, copy: Recording, match: Match, landmarks:
     return bool(2 * misfits[0] < misfits[1:].min(initial=min(1, len(match.first_times) / LEAST_LANDMARKS)))
 
 
-def _vibration_at(recording: Recording, times: Array) -> Array:
+def _vibration_at(recording: Recording, times: np.ndarray) -> np.ndarray:
     """Filters only the samples near `times`, with a second to spare."""
     start, stop = max(0, int((times.min() - 1) * recording.rate)), int((times.max() + 1) * recording.rate)
     vibration, rate = _slow_vibration(recording.samples[start:stop], recording.rate)

@@ -2,22 +2,94 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
 from terrain_classifier import imu
-from terrain_classifier.imu import CHANNELS, Array, nearest_axis
+from terrain_classifier.imu import ACCELERATION, CHANNELS, GYRO, nearest_axis
 from terrain_classifier.labels import normalise
 from terrain_classifier.motion import Motion, motion_states
 from terrain_classifier.numerics import runs
 from terrain_classifier.reasons import Reason
-from terrain_classifier.stream import broken_channel
-from terrain_classifier.stream.rate import LONGEST_BRIDGED_GAP, jumps, measure
+from terrain_classifier.stream.rate import LONGEST_BRIDGED_GAP, jumps, measure, steps_back
+from terrain_classifier.stream.second_imu import mixed_samples
+from terrain_classifier.stream.timeline import first_copies
+from terrain_classifier.stream.windows import broken_channel
 
+from ..messages import listed
 from .label_spans import labelled_spans
-from .recording import Recording
-from .repeated_samples import repeated
+from .recording import Recording, Span
+
+# Fewer repeats move no rate, and are left to the stream. The samples then keep the hash that older models know.
+NEGLIGIBLE_SHARE = 0.001
+# A sensor is slower than its topic if this share of its values repeat, in runs so short that it has not frozen.
+_HELD_SHARE, _LONGEST_HOLD = 0.15, 64
+# Of one IMU's messages that come by two ways, half are repeats.
+_RELAYED_SHARE = 0.25
+
+
+def repeated(stamps: np.ndarray, samples: np.ndarray) -> np.ndarray:
+    """A (n,) mask of exact repeats, by the stream's own rule."""
+    # After a clock starts over, as when a bag loops, the same samples are a new lap.
+    laps = pairwise([0, *(steps_back(stamps) + 1).tolist(), len(stamps)])
+    return ~np.concatenate([first_copies(stamps[start:stop], samples[start:stop]) for start, stop in laps])
+
+
+def shared_samples(
+    stamps: np.ndarray, samples: np.ndarray, senders: tuple[np.ndarray, np.ndarray] | None = None
+) -> np.ndarray | None:
+    """As `mixed_samples`, but None if there are none, or if they are one IMU's and merely came by two ways."""
+    mixed = mixed_samples(stamps, samples, senders)
+    return mixed if mixed.any() and repeated(stamps[mixed], samples[mixed]).mean() <= _RELAYED_SHARE else None
+
+
+def without_repeated_samples(recording: Recording) -> Recording:
+    """Also drops samples that have no stamp."""
+    repeats = repeated(recording.stamps, recording.samples)
+    if repeats.sum() < NEGLIGIBLE_SHARE * len(repeats):
+        repeats[:] = False
+    kept = np.isfinite(recording.stamps) & ~repeats
+    if kept.all():
+        return recording
+    dropped = np.flatnonzero(~kept)
+    spans = [
+        Span(label, start - int(dropped.searchsorted(start)), stop - int(dropped.searchsorted(stop)))
+        for label, start, stop in recording.spans
+    ]
+    notes = [f"left out {repeats.sum()} exact repeats of a sample and its stamp"] if repeats.any() else []
+    return replace(
+        recording,
+        stamps=recording.stamps[kept],
+        samples=recording.samples[kept],
+        spans=spans,
+        notes=(*recording.notes, *notes),
+        **recording.beside_samples(kept),
+    )
+
+
+def held_values(recording: Recording) -> list[str]:
+    """A note if a slow sensor's values are published again and again, under fresh stamps."""
+    sensors = {"gyro": recording.samples[:, GYRO], "accelerometer": recording.samples[:, ACCELERATION]}
+    shares = {sensor: share for sensor, values in sensors.items() if (share := _held_share(values)) > _HELD_SHARE}
+    if not shares or not recording.rate:
+        return []
+    share = max(shares.values())
+    return [
+        f"{share:.0%} of its samples repeat the one before, so its {' and '.join(shares)} gave only "
+        f"{float(f'{recording.rate * (1 - share):.2g}'):g} Hz of new values: set the sensor to the topic's rate"
+    ]
+
+
+def _held_share(values: np.ndarray) -> float:
+    # Column by column, since NumPy is slow to reduce short rows.
+    runs = np.diff(np.flatnonzero(np.any([axis[1:] != axis[:-1] for axis in values.T], axis=0)))
+    runs = runs[runs <= _LONGEST_HOLD]
+    # A coarse sensor at rest repeats too, but for uneven times.
+    is_even = len(runs) > 8 and (np.abs(runs - runs.mean()) <= max(1, runs.mean() / 4)).mean() > 0.9
+    return 1 - 1 / runs.mean() if is_even else 0.0
+
 
 SHORTEST_SAMPLES = 64
 STRONG_GYRO = (
@@ -29,7 +101,6 @@ _PIECE = 256
 _STILL_SECONDS = 1.28
 # The rate is counted over this many seconds, which bursts do not disturb, and has dropped if it is below this share.
 _RATE_SECONDS, _DROPPED_SHARE = 2.0, 0.8
-_PLACES_NAMED = 3
 # The smallest ranges that IMUs are sold with, in rad/s and m/s². Below them, a repeated peak is chance.
 _LEAST_RANGES = np.repeat([2.0, 19.0], len(CHANNELS) // 2)
 
@@ -66,7 +137,7 @@ def unit_warnings(recording: Recording) -> list[str]:
     return [problem for problem in problems if problem]
 
 
-def _second_imu(recording: Recording, shared: Array) -> str:
+def _second_imu(recording: Recording, shared: np.ndarray) -> str:
     fault = Reason.SECOND_IMU.fault()
     if len(shared) > 0.9 * len(recording.stamps):
         return str(fault)
@@ -169,18 +240,15 @@ def _warnings(recording: Recording) -> list[str]:
 
 
 def _timing_warnings(drops: list[RateDrop], gap_times: list[float]) -> Iterator[str]:
-    def some(places: list[str]) -> str:
-        more = len(places) - _PLACES_NAMED
-        return ", ".join(places[:_PLACES_NAMED]) + (f" and {more} more times" if more > 0 else "")
 
     if drops:
         places = [f"to {each.rate:.0f} Hz from {each.start:.0f} s to {each.end:.0f} s" for each in drops]
-        yield f"the rate drops {some(places)}: check the cable and the CPU load"
+        yield f"the rate drops {listed(places)}: check the cable and the CPU load"
     if gap_times:
-        yield f"samples are missing, or the clock jumps, at {some([f'{time:.1f} s' for time in gap_times])}"
+        yield f"samples are missing, or the clock jumps, at {listed([f'{time:.1f} s' for time in gap_times])}"
 
 
-def _gaps(stamps: Array, rate: float, first_time: float) -> tuple[list[float], int]:
+def _gaps(stamps: np.ndarray, rate: float, first_time: float) -> tuple[list[float], int]:
     """When interruptions too long to bridge begin, and the samples lost in the shorter ones too."""
     after_jumps = jumps(stamps)
     times, lost = stamps[after_jumps - 1].tolist(), 0
@@ -195,7 +263,7 @@ def _gaps(stamps: Array, rate: float, first_time: float) -> tuple[list[float], i
     return sorted(first_time + (time - float(stamps[0])) for time in times), lost
 
 
-def _rate_drops(stamps: Array, rate: float, first_time: float) -> Iterator[RateDrop]:
+def _rate_drops(stamps: np.ndarray, rate: float, first_time: float) -> Iterator[RateDrop]:
     """Where the rate stays well below what the recording reaches elsewhere."""
     seconds = max(_RATE_SECONDS, 20 / rate)
     counted = []
@@ -211,14 +279,14 @@ def _rate_drops(stamps: Array, rate: float, first_time: float) -> Iterator[RateD
                 yield RateDrop(start, end, float(np.median(rates[low])))
 
 
-def _still_samples(samples: Array, length: int) -> int:
+def _still_samples(samples: np.ndarray, length: int) -> int:
     windows = samples[: len(samples) // length * length].reshape(-1, length, len(CHANNELS))
     # A window of broken values has no finite spread, and so is not still.
     with np.errstate(all="ignore"):
         return length * int((motion_states(windows) != Motion.MOVING).sum())
 
 
-def _clipped(samples: Array) -> int:
+def _clipped(samples: np.ndarray) -> int:
     """Samples at a channel's ceiling: a large peak that is reached again and again."""
     clipped = np.zeros(len(samples), dtype=bool)
     for channel, least_range in zip(samples.T, _LEAST_RANGES, strict=True):
@@ -230,7 +298,7 @@ def _clipped(samples: Array) -> int:
     return int(clipped.sum())
 
 
-def _speed_range(speeds: Array | None) -> list[float] | None:
+def _speed_range(speeds: np.ndarray | None) -> list[float] | None:
     """In m/s, without the rarest 5% at each end."""
     if speeds is None or np.isnan(speeds).all():
         return None

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from terrain_classifier.errors import InputError
+from terrain_classifier import InputError
 from terrain_classifier.labels import NO_DATA, UNKNOWN, normalise
 
 from .recording import Recording, Span

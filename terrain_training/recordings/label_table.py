@@ -14,13 +14,14 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from terrain_classifier.errors import InputError
+from terrain_classifier import InputError
 from terrain_classifier.labels import normalise
 
+from ..options import TIME_UNITS
 from . import sheet
-from .bags.parts import METADATA
+from .bags.storage import METADATA
 from .label_spans import is_garbled, spans_from_marks, why_no_label
-from .recording import TIME_UNITS, Recording, Span
+from .recording import Recording, Span, is_unix_time
 from .sources import Source, named_in_errors
 
 _COLUMNS = (
@@ -160,8 +161,9 @@ class LabelTable:
         path, length = self._listed_as(recording), len(recording.stamps)
         own = recording.spans or [Span(self._surface_folder.get(path, ""), 0, length)]
         spans = _overlaid([Span(row.label, row.start, row.stop) for row in rows], own, length)
-        notes = _if_minutes_were_meant(self._entries[path], recording, rows[-1].stop)
-        return replace(recording, spans=spans, notes=(*recording.notes, *notes))
+        return replace(recording, spans=spans).noting(
+            *_if_minutes_were_meant(self._entries[path], recording, rows[-1].stop)
+        )
 
     def _listed_as(self, recording: Recording) -> Path:
         return recording.path if recording.path in self._entries else recording.path / METADATA
@@ -218,7 +220,7 @@ def _time(text: str, unit: str, line: int) -> _Time:
     else:
         is_plain = re.fullmatch(r"\d+(\.\d*)?", text)
         number = float(text if is_plain else sheet.numbers(pd.Series([text.removesuffix("s")]))[0])
-        stamps = [number / size for size in TIME_UNITS.values() if sheet.is_unix_time(number / size)]
+        stamps = [number / size for size in TIME_UNITS.values() if is_unix_time(number / size)]
         time = _Time(stamps[0], "stamp") if stamps else _Time(number * _SECONDS_IN.get(unit, 1.0), "number")
     if not math.isfinite(time.seconds):
         raise InputError(f"line {line}: {text!r} is not a time: write seconds, m:ss or a stamp")

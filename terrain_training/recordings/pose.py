@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from terrain_classifier.imu import Array
 from terrain_classifier.stream.rate import usual_rate
+
+from ..messages import listed
 
 USUAL_FRAME = "map"
 WHAT_TO_RECORD = "record /tf and /tf_static while the robot is localised in a saved map, as by AMCL"
@@ -31,21 +32,23 @@ _RECENT = 10
 
 @dataclass(frozen=True, eq=False)
 class Pose:
-    xy: Array
+    xy: np.ndarray
     """(n, 2) metres; NaN where it is unknown."""
-    heading: Array
+    heading: np.ndarray
     """(n,) float32 radians from x towards y, within ±π; NaN where it is unknown."""
     frame: str
     lasts: bool
     """Whether the same x and y are the same place in another recording with this frame."""
     notes: tuple[str, ...] = ()
     """What `checked` found, for the reader to add to the recording's notes."""
+    remedy: str = ""
+    """What to do if its frame does not last, where the reader knows better than `remedy_for`."""
 
-    def __getitem__(self, samples: slice | Array) -> "Pose":
+    def __getitem__(self, samples: slice | np.ndarray) -> "Pose":
         return replace(self, xy=self.xy[samples], heading=self.heading[samples])
 
     @property
-    def known(self) -> Array:
+    def known(self) -> np.ndarray:
         """(n,) which samples have a position."""
         return np.isfinite(self.xy[:, 0])
 
@@ -71,10 +74,6 @@ def is_map(frame: str, map_frame: str | None) -> bool:
     return f"/{frame}".endswith("/" + (map_frame or USUAL_FRAME).strip("/"))
 
 
-def lasts(frame: str, map_frame: str | None) -> bool:
-    return is_map(frame, map_frame) and not starts_afresh(frame)
-
-
 def remedy_for(frame: str) -> str:
     """For a pose in a frame that is not known to last."""
     if starts_afresh(frame) or not frame:
@@ -82,7 +81,7 @@ def remedy_for(frame: str) -> str:
     return f"if it does not, give --map-frame {frame}; otherwise {WHAT_TO_RECORD}"
 
 
-def knots(*clocks: Array) -> Array:
+def knots(*clocks: np.ndarray) -> np.ndarray:
     """The numbers of the samples at which to work out the pose. Both sides of a gap in any clock are among them."""
     is_knot = np.zeros(len(clocks[0]), dtype=bool)
     for times in clocks:
@@ -94,7 +93,9 @@ def knots(*clocks: Array) -> Array:
     return np.flatnonzero(is_knot)
 
 
-def neighbours(at: Array, times: Array, positions: Array, gaps: MaxGaps) -> tuple[Array, Array, Array]:
+def neighbours(
+    at: np.ndarray, times: np.ndarray, positions: np.ndarray, gaps: MaxGaps
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each time: the readings before and after it, and the later one's share, NaN in too long a gap."""
     following = times.searchsorted(at, side="right")
     before, after = np.maximum(following - 1, 0), np.minimum(following, len(times) - 1)
@@ -105,20 +106,21 @@ def neighbours(at: Array, times: Array, positions: Array, gaps: MaxGaps) -> tupl
     return before, after, share
 
 
-def from_knots(numbers: Array, xy: Array, heading: Array, frame: str, map_frame: str | None) -> Pose:
+def from_knots(numbers: np.ndarray, xy: np.ndarray, heading: np.ndarray, frame: str, map_frame: str | None) -> Pose:
     if np.isnan(xy).all():
         raise NoPose("the times of its poses lie outside the IMU's: record both at once")
+    lasts = is_map(frame, map_frame) and not starts_afresh(frame)
     # A source that is dead would put all the ground on one spot.
-    if lasts(frame, map_frame) and (np.nanmin(xy, axis=0) == np.nanmax(xy, axis=0)).all():
+    if lasts and (np.nanmin(xy, axis=0) == np.nanmax(xy, axis=0)).all():
         raise NoPose("its position never changes: if the robot moved, check what gives the pose")
     samples = np.arange(numbers[-1] + 1)
     positions = np.column_stack([np.interp(samples, numbers, each) for each in xy.T])
     # As a unit vector, which has no step at ±π.
     directions = np.interp(samples, numbers, np.exp(1j * heading))
-    return Pose(positions, np.angle(directions).astype(np.float32), frame, lasts(frame, map_frame))
+    return Pose(positions, np.angle(directions).astype(np.float32), frame, lasts)
 
 
-def from_readings(stamps: Array, times: Array, places: Array, frame: str, map_frame: str | None) -> Pose:
+def from_readings(stamps: np.ndarray, times: np.ndarray, places: np.ndarray, frame: str, map_frame: str | None) -> Pose:
     """`places` are (m, 3): x, y and heading, at `times` on the clock of `stamps`."""
     usable = np.flatnonzero(np.isfinite(times) & np.isfinite(places[:, :2]).all(axis=1))
     if not len(usable):
@@ -128,21 +130,21 @@ def from_readings(stamps: Array, times: Array, places: Array, frame: str, map_fr
     before, after, share = neighbours(stamps[numbers], times[usable], xy, MaxGaps())
     turn = (heading[after] - heading[before] + np.pi) % (2 * np.pi) - np.pi
     between = xy[before] + share[:, None] * (xy[after] - xy[before])
-    return checked(from_knots(numbers, between, heading[before] + share * turn, frame, map_frame), stamps)
+    return from_knots(numbers, between, heading[before] + share * turn, frame, map_frame)
 
 
 class _Piece(NamedTuple):
     """The path between two jumps."""
 
-    samples: Array
+    samples: np.ndarray
     """The numbers of those that were compared."""
-    jump: float = 0.0
+    jump: float
     """Metres, at its start."""
-    localisation: int = 0
+    localisation: int
     """Pieces share one if the jumps between them cancel out."""
 
 
-def checked(pose: Pose, stamps: Array) -> Pose:
+def checked(pose: Pose, stamps: np.ndarray) -> Pose:
     """With NaN wherever it cannot be believed, and notes that say where."""
     seconds = np.maximum.accumulate(stamps) - stamps[0]
     compared = np.arange(0, len(stamps), max(1, round(_CHECK_SECONDS * usual_rate(stamps))))
@@ -162,18 +164,18 @@ def checked(pose: Pose, stamps: Array) -> Pose:
     jumps = [f"{piece.jump:.3g} m at {seconds[piece.samples[0]]:.1f} s" for piece in pieces[1:]]
     lost = _periods([(piece.samples[0], piece.samples[-1]) for piece in compress(pieces, ~believed)], seconds)
     outcome = f"so {lost}" if lost else "and only the jump itself"
-    notes.append(f"its localisation jumps ({_first_few(jumps)}), {outcome} is left out of its path")
+    notes.append(f"its localisation jumps ({listed(jumps)}), {outcome} is left out of its path")
     xy, heading = np.where(kept[:, None], pose.xy, np.nan), np.where(kept, pose.heading, np.nan)
     return replace(pose, xy=xy, heading=heading, notes=tuple(notes))
 
 
-def _between_jumps(samples: Array, xy: Array, seconds: Array) -> list[_Piece]:
+def _between_jumps(samples: np.ndarray, xy: np.ndarray, seconds: np.ndarray) -> list[_Piece]:
     speeds = np.hypot(*np.diff(xy[samples], axis=0).T) / np.maximum(np.diff(seconds[samples]), _CHECK_SECONDS)
     drivable = speeds[speeds <= LEAST_JUMP / _CHECK_SECONDS]
     if len(drivable) < len(speeds) / 10:
         raise NoPose(f"it would move at {np.median(speeds):,.0f} m/s: check that its positions are in metres")
     too_fast = speeds > max(_JUMP_SPEED_FACTOR * np.quantile(np.append(drivable, 0), 0.9), _LEAST_JUMP_SPEED)
-    pieces, shifts = [_Piece(samples)], [np.zeros(2)]
+    pieces, shifts = [_Piece(samples, jump=0.0, localisation=0)], [np.zeros(2)]
     # Between two sparse poses, one jump is spread over several samples.
     for first, last in _runs(too_fast):
         visited = xy[samples[first : last + 1]] - xy[samples[first]]
@@ -190,14 +192,14 @@ def _between_jumps(samples: Array, xy: Array, seconds: Array) -> list[_Piece]:
     return pieces
 
 
-def _believed(pieces: list[_Piece], xy: Array) -> Array:
+def _believed(pieces: list[_Piece], xy: np.ndarray) -> np.ndarray:
     """One side of a jump is wrong, and nothing says which. The one on which the robot drove furthest is taken."""
     localisations = np.array([piece.localisation for piece in pieces])
     driven = np.bincount(localisations, [_distance(xy[piece.samples]) for piece in pieces])[localisations]
     return (localisations == localisations[driven.argmax()]) | (driven >= _PROVEN_DISTANCE)
 
 
-def _distance(xy: Array) -> float:
+def _distance(xy: np.ndarray) -> float:
     """In strides too long for the jitter of a standing robot to add up."""
     total, last = 0.0, xy[0].tolist()
     for point in xy.tolist():
@@ -206,14 +208,10 @@ def _distance(xy: Array) -> float:
     return total + math.dist(last, xy[-1])
 
 
-def _runs(chosen: Array) -> Array:
+def _runs(chosen: np.ndarray) -> np.ndarray:
     """(n, 2) where each run of True starts and stops."""
     return np.flatnonzero(np.diff(chosen, prepend=False, append=False)).reshape(-1, 2)
 
 
-def _periods(bounds: list[tuple[int, int]], seconds: Array) -> str:
-    return _first_few([f"{seconds[first]:.1f} to {seconds[last]:.1f} s" for first, last in bounds])
-
-
-def _first_few(texts: list[str]) -> str:
-    return ", ".join(texts[:4]) + (f" and {len(texts) - 4} more" if len(texts) > 4 else "")
+def _periods(bounds: list[tuple[int, int]], seconds: np.ndarray) -> str:
+    return listed([f"{seconds[first]:.1f} to {seconds[last]:.1f} s" for first, last in bounds])

@@ -1,7 +1,7 @@
 """One IMU recording in SI units, whatever it was read from."""
 
 import hashlib
-import math
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -10,18 +10,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from terrain_classifier.errors import InputError
-from terrain_classifier.imu import ACCELERATION, GRAVITY, Array
-from terrain_classifier.stream import rate
-from terrain_classifier.stream.rate import usual_rate
+from terrain_classifier import InputError
+from terrain_classifier.imu import ACCELERATION
+from terrain_classifier.stream.rate import FORWARD_JUMP, usual_rate
 
-from .pose import Pose, remedy_for, starts_afresh
+from ..options import ACCELERATION_UNITS, GYRO_UNITS
+from .pose import NoPose, Pose, checked, remedy_for, starts_afresh
+from .speed import NoSpeed
 
 MAX_SAMPLES = 10_000_000
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
-GYRO_UNITS = {"rad/s": 1.0, "deg/s": math.pi / 180, "mrad/s": 0.001}
-ACCELERATION_UNITS = {"m/s2": 1.0, "g": GRAVITY, "mg": GRAVITY / 1000}
-TIME_UNITS = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 # Hz. No IMU is logged more slowly or faster, so times that say so are misread.
 LEAST_RATE, MOST_RATE = 1.5, 9000.0
 
@@ -40,31 +38,6 @@ class LeftOut(NamedTuple):
         return f"{self.name}: {self.reason}"
 
 
-@dataclass(frozen=True)
-class ReadOptions:
-    topic: str | None = None
-    label_topic: str | None = None
-    label_column: str | None = None
-    label_folder: str | None = None
-    label_margin: float = 1.0
-    input_rate: float | None = None
-    time_column: str | None = None
-    columns: tuple[str, ...] | None = None
-    time_unit: str | None = None
-    gyro_unit: str | None = None
-    accel_unit: str | None = None
-    odom_topic: str | None = None
-    speed_column: str | None = None
-    labels: Path | None = None
-    """A table of recording,start,end,label."""
-    imu_only: bool = False
-    """Leaves the labels and speeds inside a file unread."""
-    with_pose: bool = False
-    pose_topic: str | None = None
-    map_frame: str | None = None
-    image_topic: str | None = None
-
-
 class Span(NamedTuple):
     """Samples `start` to `stop` carry this label, as it was written."""
 
@@ -77,9 +50,9 @@ class Span(NamedTuple):
 class Recording:
     path: Path
     """The file or bag that it was read from, also for a stretch of one."""
-    stamps: Array
+    stamps: np.ndarray
     """(n,) seconds."""
-    samples: Array
+    samples: np.ndarray
     """(n, 6): gyro in rad/s, then acceleration in m/s²."""
     spans: list[Span] = field(default_factory=list)
     """Labels found inside the file."""
@@ -87,7 +60,7 @@ class Recording:
     label: str = ""
     ready_cut: int = 0
     """If not 0, the samples are separate windows of this length, end to end."""
-    speeds: Array | None = None
+    speeds: np.ndarray | None = None
     """(n,) float32 ground speed in m/s, never negative; NaN where it is unknown."""
     offset: int = 0
     """How many samples of `path` come before the first one here."""
@@ -104,10 +77,10 @@ class Recording:
     pose: Pose | None = None
     """Read only if `ReadOptions.with_pose` asks for it."""
     no_pose: str = ""
-    """Why the pose that was asked for is missing. Or, if its frame does not last, what to do about that."""
-    logged_after: Array | None = None
+    """Why the pose that was asked for is missing."""
+    logged_after: np.ndarray | None = None
     """(n,) float32 seconds after `logged_at` at which a bag received each sample."""
-    shared: Array | None = None
+    shared: np.ndarray | None = None
     """(n,) where a second IMU published among these samples."""
 
     def part(self, start: int, stop: int, name: str, label: str) -> "Recording":
@@ -124,7 +97,7 @@ class Recording:
         )
 
     @property
-    def elapsed(self) -> Array:
+    def elapsed(self) -> np.ndarray:
         """(n,) seconds from the start, as a table of labels counts them."""
         return np.maximum.accumulate(self.stamps) - self.stamps[0]
 
@@ -133,7 +106,7 @@ class Recording:
         """Why a table of labels cannot point into it."""
         if not self.rate:
             return "its stamps stand still, so no time can be found in it: fix the driver, or give --input-rate"
-        if (np.diff(self.stamps) < -rate.FORWARD_JUMP).any():
+        if (np.diff(self.stamps) < -FORWARD_JUMP).any():
             return "its stamps jump back, so a time could mean two places in it: split it where they do"
         return None
 
@@ -143,11 +116,29 @@ class Recording:
             return float(self.stamps[sample] - self.stamps[0])
         return float(self.stamps[-1] - self.stamps[0]) + 1 / self.rate if self.rate else 0.0
 
+    def noting(self, *notes: str) -> "Recording":
+        return replace(self, notes=(*self.notes, *notes))
+
+    def with_speeds(self, find: Callable[[], np.ndarray | None]) -> "Recording":
+        """A lack of them is a note and never an error, because the IMU is enough to train on."""
+        try:
+            return replace(self, speeds=find())
+        except NoSpeed as reason:
+            return self.noting(f"its speed is unused, because {reason}")
+
+    def with_pose(self, find: Callable[[], Pose]) -> "Recording":
+        """With as much of that pose as can be believed, or with the reason why there is none."""
+        try:
+            pose = checked(find(), self.stamps)
+        except NoPose as reason:
+            return replace(self, no_pose=str(reason))
+        return replace(self, pose=pose).noting(*pose.notes)
+
     def mean_speed(self, start: int, stop: int) -> float:
         """NaN if it is unknown."""
         return np.nan if self.speeds is None else float(self.speeds[start:stop].mean())
 
-    def beside_samples(self, chosen: slice | Array) -> dict[str, Any]:
+    def beside_samples(self, chosen: slice | np.ndarray) -> dict[str, Any]:
         """The optional fields that have a value for each sample, for these samples."""
         fields = {"speeds": self.speeds, "pose": self.pose, "logged_after": self.logged_after, "shared": self.shared}
         return {name: values[chosen] for name, values in fields.items() if values is not None}
@@ -161,7 +152,7 @@ class Recording:
             return None
         frame = self.pose.frame
         afresh = "starts afresh" if starts_afresh(frame) else "may start afresh"
-        remedy = self.no_pose or remedy_for(frame)
+        remedy = self.pose.remedy or remedy_for(frame)
         return f"its pose is only in {frame or 'a nameless frame'}, which {afresh} with each run: {remedy}"
 
     @cached_property
@@ -173,7 +164,7 @@ class Recording:
         return len(self.stamps) / self.rate if self.rate else 0.0
 
     @cached_property
-    def gravity(self) -> Array:
+    def gravity(self) -> np.ndarray:
         """(3,) mean acceleration."""
         return mean_of_finite(self.samples[:, ACCELERATION])
 
@@ -193,17 +184,17 @@ class Growing:
         self._bytes += rows.data
         self.count += len(rows)
 
-    def finished(self) -> Array:
+    def finished(self) -> np.ndarray:
         return np.frombuffer(self._bytes, dtype=float).reshape(-1, *self._row_shape)
 
 
-def mean_of_finite(rows: Array) -> Array:
+def mean_of_finite(rows: np.ndarray) -> np.ndarray:
     """The mean of the rows that hold numbers only; zeros if none does."""
     finite = np.all([np.isfinite(column) for column in rows.T], axis=0)
     return np.array([column.sum(where=finite) for column in rows.T]) / max(finite.sum(), 1)
 
 
-def si_factors(gyro_unit: str | None, accel_unit: str | None) -> Array:
+def si_factors(gyro_unit: str | None, accel_unit: str | None) -> np.ndarray:
     """(6,) what samples in these units are multiplied by."""
     return np.repeat([GYRO_UNITS[gyro_unit or "rad/s"], ACCELERATION_UNITS[accel_unit or "m/s2"]], 3)
 
@@ -223,7 +214,7 @@ def refuse_stand_in(file: Path) -> None:
         raise InputError(f"{file.name} is only a Git LFS pointer: fetch its content with `git lfs pull`")
 
 
-def absence_notes(marked: Array, total: int) -> list[str]:
+def absence_notes(marked: np.ndarray, total: int) -> list[str]:
     """For the gyro's and the accelerometer's counts of samples that the driver marked as not measured."""
     return [
         f"{field}_covariance[0] is -1 in {count} of {total} samples, which marks them as not measured: "
@@ -231,3 +222,8 @@ def absence_notes(marked: Array, total: int) -> list[str]:
         for field, count in zip(("angular_velocity", "linear_acceleration"), marked, strict=True)
         if count
     ]
+
+
+def is_unix_time(seconds: float) -> bool:
+    """Whether it lies in the years 2001 to 2096."""
+    return 1e9 < seconds < 4e9

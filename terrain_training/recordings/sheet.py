@@ -13,8 +13,7 @@ from typing import NamedTuple, TextIO
 import numpy as np
 import pandas as pd
 
-from terrain_classifier.errors import InputError
-from terrain_classifier.imu import Array
+from terrain_classifier import InputError
 from terrain_classifier.labels import words_only
 
 from ..messages import progress
@@ -209,11 +208,11 @@ def is_text(cells: pd.Series) -> bool:
     return cells.dtype.kind not in "fiu"
 
 
-def is_filled(cells: pd.Series) -> Array:
+def is_filled(cells: pd.Series) -> np.ndarray:
     return pd.notna(cells.to_numpy())
 
 
-def is_word(cells: pd.Series) -> Array:
+def is_word(cells: pd.Series) -> np.ndarray:
     """Which cells hold something that is neither a number nor a way to say that there is none."""
     if not is_text(cells):
         return np.zeros(len(cells), dtype=bool)
@@ -225,28 +224,23 @@ def texts(cells: pd.Series) -> pd.Series:
     return cells.astype(object).where(cells.notna(), "").astype(str).str.strip()
 
 
-def numbers(cells: pd.Series) -> Array:
+def numbers(cells: pd.Series) -> np.ndarray:
     """NaN for a cell that is empty or no number."""
     if is_text(cells):
         cells = pd.to_numeric(texts(cells).str.replace(",", ".").str.replace("\N{MINUS SIGN}", "-"), errors="coerce")
     return cells.to_numpy(dtype=float)
 
 
-def matrix(frame: pd.DataFrame, headings: Sequence[Heading]) -> Array:
+def matrix(frame: pd.DataFrame, headings: Sequence[Heading]) -> np.ndarray:
     """(rows, headings) numbers."""
     return np.column_stack([numbers(frame[each.column]) for each in headings])
-
-
-def is_unix_time(seconds: float) -> bool:
-    """Whether it lies in the years 2001 to 2096."""
-    return 1e9 < seconds < 4e9
 
 
 def is_date_or_time(cell: str) -> bool:
     return re.search(r"\d:\d|\d[-/]\w+[-/]\d|\d\.\d+\.\d", cell) is not None
 
 
-def seconds(cells: pd.Series) -> Array:
+def seconds(cells: pd.Series) -> np.ndarray:
     """Of h:mm:ss, or since 1970 for dates, which are UTC unless they name a zone. NaN where a cell is neither."""
     example = next(filter(is_date_or_time, cells), "")
     if re.search(r":\d+,\d|\d:\d+:\d+:\d", example):

@@ -4,21 +4,21 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from importlib import import_module
 from itertools import islice
 from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
 
-from terrain_classifier.errors import InputError
+from terrain_classifier import InputError
 from terrain_classifier.imu import sensors_take_turns
 from terrain_classifier.labels import normalise
 from terrain_classifier.stream.rate import RATE_TOLERANCE
 
-from .bags.parts import is_bag, is_plain_folder_of_parts
-from .recording import TABLE_SUFFIXES, NotImu, ReadOptions, Recording
-from .repeated_samples import held_values
+from ..options import ReadOptions
+from .bags.storage import is_bag, is_plain_folder_of_parts
+from .health import held_values
+from .recording import TABLE_SUFFIXES, NotImu, Recording
 
 MAX_FILES = 20_000
 # Each format is a module with `read(path, options) -> list[Recording]`, and `count(path, options) -> int` for a quick
@@ -100,7 +100,7 @@ def _checked(recording: Recording, options: ReadOptions) -> Recording:
         notes.append(f"its own times give {recording.rate:.4g} Hz, so --input-rate is unused")
     if options.speed_column and recording.logged_at is not None:
         notes.append("it is a bag, so --speed-column is unused")
-    return replace(recording, notes=(*recording.notes, *notes))
+    return recording.noting(*notes)
 
 
 class Source(NamedTuple):

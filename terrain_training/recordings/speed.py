@@ -2,8 +2,6 @@
 
 import numpy as np
 
-from terrain_classifier.imu import Array
-
 # Seconds. Odometry says nothing about a sample that is further than this from any of its readings.
 _MAX_GAP = 0.5
 # m/s. No ground robot keeps up more, so such readings are in another unit.
@@ -15,14 +13,10 @@ _MOVING, _POSE_SECONDS, _DEAD_SHARE = 0.05, 1.0, 0.1
 
 
 class NoSpeed(Exception):
-    """Why a recording's speed is unused. It is a note and never an error, because the IMU is enough to train on."""
-
-    @property
-    def note(self) -> str:
-        return f"its speed is unused, because {self}"
+    """Why a recording's speed is unused."""
 
 
-def alive(times: Array, speeds: Array, largest: float, xy: Array | None) -> Array:
+def _alive(times: np.ndarray, speeds: np.ndarray, largest: float, xy: np.ndarray | None) -> np.ndarray:
     """The speeds, with NaN where they say that the robot stands while the (n, 2) positions beside them move.
 
     `largest` is the largest value in the whole twist: a robot that turns on the spot has no speed, but it has a twist.
@@ -43,8 +37,11 @@ def alive(times: Array, speeds: Array, largest: float, xy: Array | None) -> Arra
     return np.where(dead, np.nan, speeds)
 
 
-def at_samples(sample_times: Array, times: Array, speeds: Array) -> Array:
-    """(n,) float32 magnitudes, NaN where no reading is near."""
+def at_samples(
+    sample_times: np.ndarray, times: np.ndarray, speeds: np.ndarray, largest: float, xy: np.ndarray | None
+) -> np.ndarray:
+    """(n,) float32 magnitudes, NaN where no reading is near. The last two are as for `_alive`."""
+    speeds = _alive(times, speeds, largest, xy)
     usable = np.isfinite(times) & np.isfinite(speeds)
     order = np.argsort(times[usable], kind="stable")
     times, speeds = times[usable][order], np.abs(speeds[usable][order])

@@ -4,11 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
-from terrain_classifier.errors import InputError
-from terrain_classifier.imu import CHANNELS, Array
+from terrain_classifier import InputError
+from terrain_classifier.imu import CHANNELS
 from terrain_classifier.labels import normalise
 
-from .recording import ReadOptions, Recording
+from ..options import ReadOptions
+from .recording import Recording
 from .sheet import named_columns
 
 # None is published; this is what the quaternions' steps against the gyro give.
@@ -35,7 +36,7 @@ def read(folder: Path, options: ReadOptions) -> list[Recording]:
     return recordings
 
 
-def _kaggle(folder: Path) -> tuple[Array, Array, Array]:
+def _kaggle(folder: Path) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     table = named_columns(folder / "X_train.csv", ["series_id", "measurement_number", *_CHANNELS]).to_numpy(float)
     table = table[np.lexsort((table[:, 1], table[:, 0]))]
     series, lengths = np.unique(table[:, 0].astype(int), return_counts=True)
@@ -49,7 +50,7 @@ def _kaggle(folder: Path) -> tuple[Array, Array, Array]:
     return table[:, 2:].reshape(len(series), -1, len(CHANNELS)), surfaces[rows], groups.astype(int)[rows]
 
 
-def _zenodo(folder: Path) -> tuple[Array, Array, Array]:
+def _zenodo(folder: Path) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     data, groups = (np.load(folder / name, allow_pickle=False) for name in ("X_data.npy", "groups.npy"))
     if (folder / "details.csv").is_file():
         labels = named_columns(folder / "details.csv", ["surface"]).to_numpy(str).ravel()

@@ -1,39 +1,30 @@
 """The picture behind `terrain classify --plot`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from terrain_classifier.classifier import Estimate
+from terrain_classifier import Estimate
 from terrain_classifier.files import replacing
-from terrain_classifier.imu import Array
 from terrain_classifier.labels import RESERVED, STATIONARY, palette
 from terrain_classifier.numerics import SURE, runs
 
 from ..messages import say
+from ..outputs import PLOT_TITLE
 from ..recordings import Recording
 from ..scoring.forecast import Replay
-from .fonts import lettering_for
 
 MAX_POINTS = 4000
 _INK, _DANGER = "0.15", "#c62828"
 _MISMATCHES = {"wrong": "#f0a8a8", "sure and wrong": _DANGER}
-
-
-class DrivePlot(NamedTuple):
-    recording: Recording
-    estimates: Sequence[Estimate]
-    surfaces: Sequence[str]
-    """The model's."""
-    truth: Sequence[str]
-    """At each estimate; empty where there is no label."""
-    gaits: Replay
-    """Empty without profiles."""
 
 
 def _fastest_first(gaits: Replay) -> list[str]:
@@ -41,9 +32,15 @@ def _fastest_first(gaits: Replay) -> list[str]:
     return list(dict.fromkeys(profile.gait for profile in ordered))
 
 
-def plot_drive(picture: DrivePlot, path: Path, title: str) -> None:
-    """`title` goes into the file's metadata, by which a later run knows that it may replace the file."""
-    recording, estimates, surfaces, truth, gaits = picture
+def plot_drive(
+    path: Path,
+    recording: Recording,
+    estimates: Sequence[Estimate],
+    surfaces: Sequence[str],
+    truth: Sequence[str],
+    gaits: Replay,
+) -> None:
+    """`truth` is the label at each estimate, or empty. There are no `gaits` without profiles."""
     said = [estimate.label for estimate in estimates]
     known, seen = dict.fromkeys([*surfaces, *RESERVED, *filter(None, truth)]), {*said, *truth}
     labels = {label: f"surface {number}" for number, label in enumerate(known, 1) if label in seen}
@@ -79,7 +76,8 @@ def plot_drive(picture: DrivePlot, path: Path, title: str) -> None:
         handles=patches[: None if any(truth) else len(key)], loc="outside right upper", prop={"family": families}
     )
     with replacing(path) as stream:
-        figure.savefig(stream, format=path.suffix[1:].lower(), dpi=110, metadata={"Title": title})
+        # By this title a later run knows that it may replace the file.
+        figure.savefig(stream, format=path.suffix[1:].lower(), dpi=110, metadata={"Title": PLOT_TITLE})
 
 
 def _mismatch(estimate: Estimate, truth: str) -> str:
@@ -97,7 +95,9 @@ def _vibration(axes: Axes, recording: Recording) -> None:
     axes.set(ylabel="|acceleration|, m/s²")
 
 
-def _gaits(rows: Axes, speed: Axes, times: Array, gaits: Replay, shown: dict[str, str], families: list[str]) -> None:
+def _gaits(
+    rows: Axes, speed: Axes, times: np.ndarray, gaits: Replay, shown: dict[str, str], families: list[str]
+) -> None:
     """A row for each gait, the fastest on top. It is red while it is too loose for the true surface."""
     colours = [_DANGER if each.looser and each.surface not in ("", STATIONARY) else "0.4" for each in gaits]
     bands = {
@@ -112,7 +112,7 @@ def _gaits(rows: Axes, speed: Axes, times: Array, gaits: Replay, shown: dict[str
     speed.set(ylabel="limit, m/s", ylim=(0, None))
 
 
-def _bands(axes: Axes, times: Array, rows: dict[str, list[str]], **lettering: Any) -> None:
+def _bands(axes: Axes, times: np.ndarray, rows: dict[str, list[str]], **lettering: Any) -> None:
     """Each row has a colour for each time, or an empty text."""
     for place, colours in enumerate(rows.values()):
         drawn = [run for run in runs(np.array(colours)) if colours[run.start]]
@@ -124,9 +124,33 @@ def _bands(axes: Axes, times: Array, rows: dict[str, list[str]], **lettering: An
 
 def _legible(stand_ins: dict[str, str], path: Path) -> tuple[list[str], dict[str, str]]:
     """The font families, and what to draw for each text: itself, or its stand-in if no installed font can."""
-    lettering = lettering_for(stand_ins)
-    replaced = {text: stand_in for text, stand_in in stand_ins.items() if not lettering.can_draw(text)}
+    families, missing = fonts_for(stand_ins)
+    replaced = {text: stand_in for text, stand_in in stand_ins.items() if missing & set(text)}
     if replaced:
         key = ", ".join(f"'{stand_in}' for {text}" for text, stand_in in replaced.items())
         say(f"{path}: no installed font has these letters, so it shows {key}: install one, such as fonts-noto")
-    return lettering.families, {text: replaced.get(text, text) for text in stand_ins}
+    return families, {text: replaced.get(text, text) for text in stand_ins}
+
+
+def fonts_for(texts: Iterable[str]) -> tuple[list[str], set[str]]:
+    """The families to try in turn for each character, and the characters that none has. Matplotlib's own lacks many."""
+    usual = font_manager.findfont(font_manager.FontProperties())
+    families, missing = [font_manager.get_font(usual).family_name], set("".join(texts)) - _characters(usual)
+    for path in _installed() if missing else []:
+        if missing and (found := missing & _characters(path)):
+            font_manager.fontManager.addfont(path)  # It may be newer than Matplotlib's list.
+            families.append(font_manager.get_font(path).family_name)
+            missing -= found
+    return families, missing
+
+
+@cache
+def _installed() -> list[str]:
+    return sorted(font_manager.findSystemFonts())
+
+
+def _characters(path: str) -> set[str]:
+    with suppress(OSError, RuntimeError):  # FreeType cannot open every font.
+        if (font := font_manager.get_font(path)).scalable:
+            return set(map(chr, font.get_charmap()))
+    return set()

@@ -1,15 +1,56 @@
-"""The page's building blocks. Every text that passes through them is escaped."""
+"""Tables as aligned text, which is valid Markdown too, and the building blocks of pages, which escape all text."""
 
 import base64
 import io
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from html import escape
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from terrain_classifier.imu import Array
+import numpy as np
 
-from .table import Table, cell_text
+from ..messages import printable
+
+
+class Table(NamedTuple):
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[object]]
+    note: str = ""
+    """How to read it."""
+
+
+def text_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
+    lines = [[cell_text(cell) for cell in row] for row in (header, *rows)]
+    widths = [max(3, *map(_width, column)) for column in zip(*lines, strict=True)]
+    lines.insert(1, ["-" * width for width in widths])
+    return "\n".join(f"| {' | '.join(map(_padded, line, widths))} |" for line in lines)
+
+
+def cell_text(cell: object) -> str:
+    return f"{cell:.3f}" if isinstance(cell, float) else printable(str(cell))
+
+
+def percent(share: float | None) -> str:
+    return "" if share is None else f"{share:.1%}"
+
+
+def stopwatch(seconds: float) -> str:
+    """As m:ss.s, which a table of labels accepts."""
+    minutes, tenths = divmod(round(10 * abs(seconds)), 600)
+    return f"{'-' * (seconds < 0)}{minutes}:{tenths / 10:04.1f}"
+
+
+def _padded(text: str, width: int) -> str:
+    return text + " " * (width - _width(text))
+
+
+def _width(text: str) -> int:
+    """In a terminal, a Chinese character takes two columns, and a mark above or below a letter takes none."""
+    spacing = (character for character in text if unicodedata.category(character) != "Mn")
+    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in spacing)
+
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -41,7 +82,8 @@ td, th { padding: .4em .5em; border-bottom: 1px solid #dde; text-align: right }
 """
 # A table with more columns takes the page's whole width.
 NARROW_COLUMNS = 6
-_RIGHT_TO_LEFT = re.compile(r"\w*[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc][\w\u0590-\u08ff]*")
+_LETTER = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff\U0001e800-\U0001efff]"
+_RIGHT_TO_LEFT = re.compile(rf"\w*{_LETTER}(\w| ?{_LETTER})*")
 
 
 def page(title: str, parts: Iterable[str], more_style: str = "") -> str:
@@ -81,7 +123,7 @@ def plain_table(content: Table) -> str:
     return _cells(content) + tag("p", content.note, "note")
 
 
-def matrix(title: str, note: str, labels: Sequence[str], counts: Array) -> str:
+def matrix(title: str, note: str, labels: Sequence[str], counts: np.ndarray) -> str:
     """Each row as shares of its sum, shaded."""
 
     def cell(share: float) -> str:
@@ -104,19 +146,15 @@ def chart(title: str, note: str, draw: Callable[["Axes"], None], key: Mapping[st
     figure, svg = Figure(figsize=(5.2, 3.3), layout="constrained"), io.BytesIO()
     draw(figure.subplots())
     figure.savefig(svg, format="svg")
-    body = colour_key(key or {}) + image(title, "svg+xml", svg.getvalue())
-    return section(title, note, body, wide=False)
-
-
-def image(title: str, kind: str, content: bytes) -> str:
-    return f'<img alt="{escape(title)}" src="data:image/{kind};base64,{base64.b64encode(content).decode()}">'
-
-
-def colour_key(colours: Mapping[str, str]) -> str:
     entries = (
-        f'<span><i style="background: {colour}"></i> {_isolated(name)}</span>' for name, colour in colours.items()
+        f'<span><i style="background: {colour}"></i> {_isolated(name)}</span>' for name, colour in (key or {}).items()
     )
-    return f'<div class="key">{"".join(entries)}</div>'
+    image = f'<img alt="{escape(title)}" src="{data_url("svg+xml", svg.getvalue())}">'
+    return section(title, note, f'<div class="key">{"".join(entries)}</div>{image}', wide=False)
+
+
+def data_url(kind: str, image: bytes) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(image).decode()}"
 
 
 def _cells(content: Table) -> str:

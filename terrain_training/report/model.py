@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from terrain_classifier.model import VERDICTS, Model
+from terrain_classifier import Model
+from terrain_classifier.model import VERDICTS
 
 from ..dataset import speeds
-from .table import table
+from .markup import text_table
 
 DEPLOY = "Can I deploy this?"
 _FROM_WORST_TO_BEST = (
@@ -50,7 +51,7 @@ def describe_model(model: Model) -> str:
         lines.append(f"modest: {', '.join(model.modest)} (never sure, so the gait adapter stays cautious there)")
     if not model.speeds:
         return "\n".join([*lines, "speeds: not recorded, so the gait adapter caps none"])
-    return "\n".join([*lines, "", table(speeds.TABLE_HEADER, speeds.table_rows(model.speeds, model.labels))])
+    return "\n".join([*lines, "", text_table(speeds.TABLE_HEADER, speeds.table_rows(model.speeds, model.labels))])
 
 
 def _verdict(model: Model) -> str:

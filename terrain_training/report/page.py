@@ -1,27 +1,33 @@
-"""The report: one HTML page that needs no other file. It opens with the terminal's screen."""
+"""The report: one HTML page that needs no other file. It opens with the terminal's screen.
+
+No chart holds a surface's name: the page adds those, so that the browser draws any script.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple
 from functools import partial
+from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
+from sklearn.metrics import confusion_matrix, roc_curve
 
+from terrain_classifier.features.spectral import SEGMENT, welch
 from terrain_classifier.labels import palette
 from terrain_classifier.numerics import SURE
 
 from ..dataset import speeds
-from ..scoring import metrics
+from ..dataset.examples import Examples
+from ..fitting.sampling import evenly
+from ..outputs import REPORT_TITLE
 from ..scoring.assessment import Assessment
+from ..scoring.driving import reliability
+from ..scoring.evaluation import Evaluation, WindowScores
 from ..scoring.forecast import SETTLING_SECONDS
-from ..scoring.metrics import WindowScores
-from . import charts
-from .markup import bullets, chapter, chart, matrix, page, plain_table, table, tag
+from .markup import Table, bullets, chapter, chart, matrix, page, percent, plain_table, table, tag
 from .model import views_of
 from .summary import Section, headline, marked, opening, subject
-from .table import Table, percent
 
-# By this title a later run knows that it may replace the file.
-REPORT_TITLE = "Terrain model report"
 WORST_RECORDINGS = 10
 
 
@@ -135,10 +141,10 @@ def _recordings(assessment: Assessment, colours: dict[str, str]) -> Iterator[str
     note = "A model cannot be trusted to notice a surface at a speed at which it never met that surface."
     yield table(Table("Trained speeds", speeds.TABLE_HEADER, speeds.table_rows(model.speeds, model.labels), note))
     yield _scores(assessment, _worst_recordings(assessment))
-    if spectra := charts.spectra_of(examples):
+    if spectra := spectra_of(examples):
         note = "Power spectral density: the median and the middle half. Surfaces whose bands overlap feel alike."
         for sensor, name in enumerate(("gyro", "accelerometer")):
-            draw = partial(charts.spectrum, spectra=spectra, sensor=sensor, rate=examples.cutter.rate, colours=colours)
+            draw = partial(spectrum, spectra=spectra, sensor=sensor, rate=examples.cutter.rate, colours=colours)
             yield chart(f"Vibration in the {name}", note, draw, {label: colours[label] for label in spectra})
 
 
@@ -157,7 +163,10 @@ def _worst_recordings(assessment: Assessment) -> Table:
 
 def _windows(assessment: Assessment, colours: dict[str, str]) -> Iterator[str]:
     evaluation, classes = assessment.evaluation, assessment.evaluation.examples.classes
-    counts, scores = metrics.confusion(evaluation.truth, evaluation.predicted, len(classes)), evaluation.scores
+    counts, scores = (
+        confusion_matrix(evaluation.truth, evaluation.predicted, labels=range(len(classes))),
+        evaluation.scores,
+    )
     note = "Each row is one true surface. Two that are mixed up and share a gait can share a label."
     yield matrix(marked(assessment, "Confusion matrix"), note, classes, counts)
     rows = [[label, *astuple(each)] for label, each in scores.surfaces.items()]
@@ -167,10 +176,10 @@ def _windows(assessment: Assessment, colours: dict[str, str]) -> Iterator[str]:
     note = (
         "Is a confidence of 0.9 right nine times in ten? Below the dotted line, less often. Larger dots are commoner."
     )
-    yield chart(marked(assessment, "Calibration"), note, partial(charts.calibration, evaluation=evaluation))
+    yield chart(marked(assessment, "Calibration"), note, partial(calibration, evaluation=evaluation))
     if len(scores.surfaces) > 1:
         note = "Each surface against the rest. The top left corner is perfect, and the dotted line is guessing."
-        draw = partial(charts.roc, evaluation=evaluation, colours=colours)
+        draw = partial(roc, evaluation=evaluation, colours=colours)
         yield chart(marked(assessment, "ROC curves"), note, draw, {label: colours[label] for label in scores.surfaces})
 
 
@@ -213,4 +222,58 @@ def _inside(assessment: Assessment) -> Iterator[str]:
     yield _scores(assessment, Table("WHAVE's search path", ["exponent", "members", "accuracy"], rows, note))
     if "history" in evaluation.search:
         note = "The search for the weights. This is its own measure of progress, and no held-out score."
-        yield chart("GA-CG's convergence", note, partial(charts.convergence, evaluation=evaluation))
+        yield chart("GA-CG's convergence", note, partial(convergence, evaluation=evaluation))
+
+
+SPECTRUM_WINDOWS = 300
+
+
+def spectra_of(examples: Examples) -> dict[str, np.ndarray]:
+    """For each class that moves, the (quartile, sensor, frequency) power of its windows."""
+    spectra = {}
+    for index, label in enumerate(examples.classes):
+        if len(rows := np.flatnonzero(examples.moving & (examples.y == index))):
+            windows = examples.samples_of(rows[evenly(len(rows), SPECTRUM_WINDOWS)]).swapaxes(1, 2)
+            density = welch(windows).reshape(len(windows), 2, 3, -1).sum(axis=2) / examples.cutter.rate
+            spectra[label] = np.quantile(density, [0.25, 0.5, 0.75], axis=0)
+    return spectra
+
+
+def spectrum(axes: Axes, spectra: dict[str, np.ndarray], sensor: int, rate: float, colours: dict[str, str]) -> None:
+    frequency = np.fft.rfftfreq(SEGMENT, 1 / rate)
+    for label, quartiles in spectra.items():
+        low, middle, high = quartiles[:, sensor]
+        axes.semilogy(frequency, middle, color=colours[label])
+        axes.fill_between(frequency, low, high, color=colours[label], alpha=0.12, lw=0)
+    axes.set(xlabel="Hz", ylabel=("(rad/s)²/Hz", "(m/s²)²/Hz")[sensor])
+
+
+def roc(axes: Axes, evaluation: Evaluation, colours: dict[str, str]) -> None:
+    for index, label in enumerate(evaluation.examples.classes):
+        if 0 < (is_it := evaluation.truth == index).mean() < 1:
+            false, true, _ = roc_curve(is_it, evaluation.votes[:, index])
+            axes.plot(false, true, color=colours[label])
+    axes.plot([0, 1], [0, 1], ":", color="grey")
+    axes.set(xlabel="share of other ground taken for it", ylabel="share of the surface found")
+
+
+def convergence(axes: Axes, evaluation: Evaluation) -> None:
+    axes.plot(evaluation.search["history"], label=["best", "population mean"])
+    axes.set(xlabel="generation", ylabel="F1 on the training folds")
+    axes.legend()
+
+
+def calibration(axes: Axes, evaluation: Evaluation) -> None:
+    right = evaluation.predicted == evaluation.truth
+    curves: dict[str, Any] = {"single windows": reliability(evaluation.votes.max(axis=1), right)}
+    if evaluation.smoothed:
+        curves["as published"] = evaluation.smoothed.reliability
+    for name, curve in curves.items():
+        # A handful of windows says nothing about a share.
+        counts, claimed, observed = np.array(curve)[:, np.array(curve[0]) >= min(10, max(curve[0]))]
+        axes.plot(claimed, observed, label=name)
+        axes.scatter(claimed, observed, s=10 + 300 * counts / counts.sum())
+    axes.plot([0, 1], [0, 1], ":", color="grey")
+    axes.axvline(SURE, color="grey", lw=0.8, label=f"sure, from {SURE:g}")
+    axes.set(xlabel="confidence", ylabel="share right")
+    axes.legend()

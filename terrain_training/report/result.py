@@ -9,9 +9,9 @@ import numpy as np
 from ..dataset.speeds import holes
 from ..scoring.assessment import Assessment
 from ..scoring.comparison import Comparison
+from ..scoring.driving import calibration_error
 from ..scoring.evaluation import Evaluation
 from ..scoring.forecast import GaitShares
-from ..scoring.metrics import calibration_error
 from .model import views_of
 from .summary import reasons
 

@@ -1,8 +1,6 @@
 """The page of `terrain map`, which needs no other file. site_page.js draws the map, and lists the passes at a click."""
 
-import base64
 import json
-import re
 from collections.abc import Iterable, Sequence
 from importlib.resources import files
 from typing import NamedTuple
@@ -14,13 +12,12 @@ from terrain_classifier.labels import palette
 
 from ..messages import printable
 from ..outputs import as_csv, name_cell
-from ..site.grid import FULL_SPEED, Grid, MapFile
 from ..site.mapping import SiteMap
+from ..site.mask import FULL_SPEED, Grid, MapFile
 from ..site.nav2 import png
 from ..site.surfaces import SAME_LANE, Crossing, SurfaceMap
 from ..site.track import NEARBY
-from .markup import bullets, page, table, tag
-from .table import Table, stopwatch
+from .markup import Table, bullets, data_url, page, stopwatch, table, tag
 
 TITLE = "Terrain site map"
 # Pixels. A larger image is shrunk to about this.
@@ -28,8 +25,6 @@ SIDE = 2400
 _HEAT = ("#ffd65c", "#f8a742", "#f07828", "#c84637", "#a01446")
 _FAST, _GREY = "#7cc48a", "#7d8a96"
 _PASSES = {"one pass": "#a9c6e8", "two passes": "#5b8fc9", "three or more": "#1d4f91", "passes disagree": "#d81b3c"}
-_LETTER = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff\U0001e800-\U0001efff]"
-_RIGHT_TO_LEFT = re.compile(f"{_LETTER}+([ _]{_LETTER}+)*")
 
 
 class Layer(NamedTuple):
@@ -57,8 +52,6 @@ def render(site: SiteMap, unread: Iterable[object] = ()) -> str:
         table(limits(site)),
         f'<div id="places">{table(_patches(site))}{table(_disagreements(surfaces, disagreements))}</div>',
     ]
-    # Otherwise a name in Hebrew or Arabic would take the numbers after it along.
-    parts = [_RIGHT_TO_LEFT.sub(r"<bdi>\g<0></bdi>", part) for part in parts]
     # No name can end the script element that it stands in.
     content = json.dumps(_content(site, disagreements), separators=(",", ":")).replace("<", "\\u003c")
     return page(TITLE, [*parts, f"<script>const site = {content};\n{_asset('js')}</script>"], _asset("css"))
@@ -181,7 +174,7 @@ def _image(image: Image.Image, grid: Grid, colours: Iterable[Sequence[int]]) -> 
     image.thumbnail((SIDE, SIDE), Image.Resampling.NEAREST, reducing_gap=None)
     image.putpalette(b"".join(map(bytes, colours)), "RGBA")
     return {
-        "source": f"data:image/png;base64,{base64.b64encode(png(image)).decode()}",
+        "source": data_url("png", png(image)),
         "corners": grid.corners.tolist(),
     }
 

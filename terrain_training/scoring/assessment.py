@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from terrain_classifier import Model
 from terrain_classifier.gait.model_card import (
     TOLERATED_MISTAKES,
     WIDEST_STEP,
@@ -18,7 +19,7 @@ from terrain_classifier.gait.model_card import (
     held_back,
 )
 from terrain_classifier.labels import STATIONARY
-from terrain_classifier.model import VERDICTS, Model
+from terrain_classifier.model import VERDICTS
 
 from ..dataset.speeds import Range, holes
 from .driving import Driven, Sureness

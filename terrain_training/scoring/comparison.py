@@ -1,19 +1,24 @@
-"""Old against new: two models on the same drives, surface by surface."""
+"""What has changed: from one model to another on the same drives, or from training to new drives without labels."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from scipy import stats
 
-from terrain_classifier.imu import Array
+from terrain_classifier import Classifier, InputError, Model
+from terrain_classifier.gait.model_card import ModelCard
+from terrain_classifier.numerics import SURE, has_halved
 
+from ..classify import estimates_of, summary
 from ..recordings import Recording
 from .assessment import LEAST_DRIVES
 from .driving import sureness
 from .evaluation import Evaluation
+from .forecast import AdapterSetup
 
 # Shares of a surface's time, each with the sign of a change for the better. `recall` is of single windows.
 MEASURES = {"sure_and_wrong": -1, "sure_and_right": 1, "recall": 1}
@@ -77,7 +82,7 @@ def _tallies(evaluation: Evaluation) -> Iterator[tuple[tuple[Key, str], Tally]]:
         yield (_key(evaluation.examples.recordings[index]), "recall"), (float(own.mean()), len(own))
 
 
-def _change(surface: str, measure: str, rows: Array) -> Change:
+def _change(surface: str, measure: str, rows: np.ndarray) -> Change:
     """Each row is a recording's drive, its old tally and its new one."""
     drive = np.unique(rows[:, 0], return_inverse=True)[1]
     tallies = rows[:, 1:3].T, rows[:, 3:].T
@@ -88,7 +93,7 @@ def _change(surface: str, measure: str, rows: Array) -> Change:
     return Change(surface, measure, old, new, gain <= -least, gain >= least, len(along), int((along > 0).sum()), beyond)
 
 
-def _beyond_chance(differences: Array) -> bool:
+def _beyond_chance(differences: np.ndarray) -> bool:
     """A one-sided paired t-test over drives, since the estimates of one drive rise and fall together."""
     margin = stats.t.ppf(1 - CHANCE, len(differences) - 1) * stats.sem(differences)
     return bool(differences.mean() > margin)
@@ -101,3 +106,53 @@ def _severity(change: Change) -> tuple[bool, bool, bool, int, float]:
 
 def _key(recording: Recording) -> Key:
     return recording.path, recording.name, recording.offset
+
+
+@dataclass(frozen=True)
+class Checkup:
+    """Of the time in motion. The speeds and the cautious share are None without profiles."""
+
+    name: str
+    minutes: float
+    sure_share: float
+    held_out_sure_share: float | None
+    reserved_share: float
+    commonest_reason: str | None
+    mean_speed: float | None
+    cautious_speed: float | None
+    cautious_share: float | None
+    held_out_mean_speed: float | None
+    """What training forecast, if it had profiles."""
+    train_again: bool | None
+    """None if the file has no held-out share to compare with."""
+
+
+def check_up(model: Model, name: str, recordings: Sequence[Recording], adapter: AdapterSetup | None) -> Checkup:
+    runs = [estimates_of(each, Classifier(model)) for each in recordings if each.seconds > model.window / model.rate]
+    estimates = [each for run in runs for each in run]
+    moving = np.array([each.is_in_motion for each in estimates], dtype=bool)
+    if not moving.any():
+        raise InputError(f"these recordings hold no motion to judge{f': {summary(estimates)}' if estimates else ''}")
+    sure, held_out = (
+        float(np.mean([each.confidence >= SURE for each in estimates], where=moving)),
+        model.held_out_sure_share,
+    )
+    reasons = Counter(each.reason for each in estimates if each.reason and each.is_in_motion)
+    mean_speed = cautious_share = None
+    if adapter:
+        intervals = [each for run in runs for each in adapter.replay(ModelCard.of(model), run, np.full(len(run), ""))]
+        mean_speed = float(np.mean([each.max_speed for each in intervals], where=moving))
+        cautious_share = float(np.mean([each.chosen == adapter.profiles.cautious for each in intervals], where=moving))
+    return Checkup(
+        name=name,
+        minutes=float(moving.sum()) * Classifier(model).hop_seconds / 60,
+        sure_share=sure,
+        held_out_sure_share=held_out,
+        reserved_share=reasons.total() / float(moving.sum()),
+        commonest_reason=max(reasons, key=reasons.__getitem__, default=None),
+        mean_speed=mean_speed,
+        cautious_speed=adapter.profiles.cautious.max_speed if adapter else None,
+        cautious_share=cautious_share,
+        held_out_mean_speed=model.header.get("scores", {}).get("mean_speed"),
+        train_again=None if held_out is None else has_halved(sure, held_out),
+    )

@@ -9,10 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from terrain_classifier.classifier import Classifier, Estimate
-from terrain_classifier.imu import Array
+from terrain_classifier import Classifier, Estimate, Model
 from terrain_classifier.labels import RESERVED, UNKNOWN
-from terrain_classifier.model import Model
 from terrain_classifier.numerics import SURE
 from terrain_classifier.reasons import Reason
 
@@ -20,7 +18,6 @@ from ..dataset.splicing import Leg, Route
 from ..parallel import run_tasks
 from ..recordings import Recording
 from .forecast import SETTLING_SECONDS, is_settled
-from .metrics import calibration_error, reliability
 
 
 class Driven(NamedTuple):
@@ -29,7 +26,7 @@ class Driven(NamedTuple):
     model: Model
     legs: list[Leg]
     estimates: list[Estimate]
-    truth: Array
+    truth: np.ndarray
     """The true surface at each estimate."""
     pieces: Sequence[tuple[float, Recording]] = ()
     """What the drive was joined from, each with the stamp at which it starts."""
@@ -37,10 +34,10 @@ class Driven(NamedTuple):
     """What the model would have said, had `all_ground_taught` been chosen the other way."""
 
     @property
-    def settled(self) -> Array:
+    def settled(self) -> np.ndarray:
         return is_settled(np.array([estimate.stamp for estimate in self.estimates]), self.truth)
 
-    def only(self, mask: Array) -> "Driven":
+    def only(self, mask: np.ndarray) -> "Driven":
         return self._replace(estimates=list(compress(self.estimates, mask)), truth=self.truth[mask])
 
     def otherwise(self) -> "Driven":
@@ -165,3 +162,17 @@ def drive_scores(runs: Sequence[Driven]) -> Smoothed | None:
         confident_error=float((~correct & (claimed >= SURE)).sum() / max((claimed >= SURE).sum(), 1)),
         reliability=[part.tolist() for part in reliability(claimed, correct)],
     )
+
+
+def reliability(confidence: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Count, mean confidence and share right in each occupied tenth of confidence."""
+    bins = np.minimum((confidence * 10).astype(int), 9)
+    counts = np.bincount(bins)
+    used = counts > 0
+    means = (np.bincount(bins, values)[used] / counts[used] for values in (confidence, right))
+    return counts[used], next(means), next(means)
+
+
+def calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:
+    counts, claimed, observed = reliability(confidence, right)
+    return float(counts @ np.abs(claimed - observed) / counts.sum())

@@ -7,10 +7,11 @@ from itertools import repeat
 from typing import Any
 
 import numpy as np
+from sklearn.metrics import multilabel_confusion_matrix, precision_recall_fscore_support
 from threadpoolctl import threadpool_limits
 
-from terrain_classifier.imu import Array
-from terrain_classifier.model import BATCH, Model
+from terrain_classifier import Model
+from terrain_classifier.model import BATCH
 
 from ..dataset.cutter import cutter_for
 from ..dataset.drives import seen_before
@@ -19,9 +20,70 @@ from ..dataset.folds import Holdout
 from ..dataset.splicing import joined, spliced_drives
 from ..options import TrainOptions
 from ..recordings import Recording
-from . import metrics
 from .driving import Driven, Settled, Smoothed, Sureness, drive_all, drive_scores, settled_scores, sureness
-from .metrics import WindowScores
+
+RESAMPLES = 1000
+
+
+@dataclass(frozen=True)
+class SurfaceScores:
+    precision: float
+    recall: float
+    f1: float
+    specificity: float
+    windows: int
+
+
+@dataclass(frozen=True)
+class WindowScores:
+    """Averages are over the classes that occur."""
+
+    accuracy: float
+    macro_f1: float
+    weighted_precision: float
+    weighted_recall: float
+    weighted_f1: float
+    sensitivity: float
+    specificity: float
+    surfaces: dict[str, SurfaceScores]
+
+
+def window_scores(truth: np.ndarray, predicted: np.ndarray, classes: Sequence[str]) -> WindowScores:
+    present = np.unique(truth)
+    precision, recall, f1, windows = precision_recall_fscore_support(
+        truth, predicted, labels=present, average=None, zero_division=0
+    )
+    others = multilabel_confusion_matrix(truth, predicted, labels=present)[:, 0]
+    specificity = 1 - others[:, 1] / np.maximum(others.sum(axis=1), 1)
+    columns = (column.tolist() for column in (precision, recall, f1, specificity, windows))
+    return WindowScores(
+        accuracy=float((truth == predicted).mean()),
+        macro_f1=float(f1.mean()),
+        weighted_precision=float(np.average(precision, weights=windows)),
+        weighted_recall=float(np.average(recall, weights=windows)),
+        weighted_f1=float(np.average(f1, weights=windows)),
+        sensitivity=float(recall.mean()),
+        specificity=float(specificity.mean()),
+        surfaces=dict(zip((classes[label] for label in present), map(SurfaceScores, *columns), strict=True)),
+    )
+
+
+def bootstrap(
+    truth: np.ndarray, predicted: np.ndarray, drive: np.ndarray, classes: int, seed: int = 0
+) -> dict[str, list[float]]:
+    """95% intervals from resampling whole drives, among those that are mostly of the same surface."""
+    drives = np.unique(drive, return_inverse=True)[1]
+    matrices = np.zeros((drives.max() + 1, classes, classes))
+    np.add.at(matrices, (drives, truth, predicted), 1)
+    surface, random = matrices.sum(axis=2).argmax(axis=1), np.random.default_rng(seed)
+    drawn = np.zeros((RESAMPLES, classes, classes))
+    for label in np.unique(surface):
+        own = matrices[surface == label]
+        drawn += np.tensordot(random.multinomial(len(own), np.full(len(own), 1 / len(own)), RESAMPLES), own, 1)
+    hits = drawn.diagonal(axis1=1, axis2=2)
+    f1 = 2 * hits / np.maximum(drawn.sum(axis=1) + drawn.sum(axis=2), 1)
+    samples = {"accuracy": hits.sum(axis=1) / drawn.sum(axis=(1, 2)), "macro_f1": f1[:, np.unique(truth)].mean(axis=1)}
+    return {name: np.quantile(values, [0.025, 0.975]).tolist() for name, values in samples.items()}
 
 
 @dataclass(frozen=True)
@@ -30,10 +92,10 @@ class Evaluation:
     """Numbered by the models' classes. Rows of surfaces that they lack have y = -1."""
     models: list[Model]
     """One for each outer fold, or the one finished model."""
-    rows: Array
+    rows: np.ndarray
     """The scored windows. There are none if no recording is of a surface that the model knows."""
-    opinions: dict[str, Array]
-    votes: Array
+    opinions: dict[str, np.ndarray]
+    votes: np.ndarray
     spliced: list[Driven]
     optimistic: str = ""
     """Why the scores flatter, if they do."""
@@ -57,11 +119,11 @@ class Evaluation:
         return [run for runs in self.untaught.values() for run in runs]
 
     @property
-    def truth(self) -> Array:
+    def truth(self) -> np.ndarray:
         return self.examples.y[self.rows]
 
     @property
-    def predicted(self) -> Array:
+    def predicted(self) -> np.ndarray:
         return self.votes.argmax(axis=1)
 
     @property
@@ -99,16 +161,16 @@ class Evaluation:
     @cached_property
     def scores(self) -> WindowScores:
         """Of the vote on single windows. It needs some `rows`."""
-        return metrics.scores(self.truth, self.predicted, self.examples.classes)
+        return window_scores(self.truth, self.predicted, self.examples.classes)
 
     @cached_property
     def member_scores(self) -> dict[str, WindowScores]:
         classes = self.examples.classes
-        return {name: metrics.scores(self.truth, own.argmax(axis=1), classes) for name, own in self.opinions.items()}
+        return {name: window_scores(self.truth, own.argmax(axis=1), classes) for name, own in self.opinions.items()}
 
     @cached_property
     def intervals(self) -> dict[str, list[float]]:
-        return metrics.bootstrap(self.truth, self.predicted, self.examples.drive[self.rows], len(self.examples.classes))
+        return bootstrap(self.truth, self.predicted, self.examples.drive[self.rows], len(self.examples.classes))
 
 
 def score_folds(
@@ -155,7 +217,7 @@ def _score_finished(model: Model, examples: Examples, options: TrainOptions) -> 
 
 
 def _score(
-    examples: Examples, models: Sequence[Model], masks: Sequence[Array], options: TrainOptions, splice: bool
+    examples: Examples, models: Sequence[Model], masks: Sequence[np.ndarray], options: TrainOptions, splice: bool
 ) -> Evaluation:
     rows = [np.flatnonzero(mask & examples.disjoint) for mask in masks]
     opinions, votes = zip(*map(_opinions_and_votes, models, repeat(examples), rows), strict=True)
@@ -176,7 +238,7 @@ def _score(
     )
 
 
-def _opinions_and_votes(model: Model, examples: Examples, rows: Array) -> tuple[dict[str, Array], Array]:
+def _opinions_and_votes(model: Model, examples: Examples, rows: np.ndarray) -> tuple[dict[str, np.ndarray], np.ndarray]:
     """Each voting member's (rows, classes) probabilities, and the vote's."""
     voter = model.voter
     raw = np.empty((len(rows), len(voter.members), len(model.classes)))

@@ -9,14 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from terrain_classifier.classifier import Estimate
-from terrain_classifier.errors import InputError
+from terrain_classifier import Estimate, InputError
 from terrain_classifier.gait.evidence import ranked
 from terrain_classifier.gait.governor import Governor, SiteLimit
 from terrain_classifier.gait.model_card import ModelCard
 from terrain_classifier.gait.profiles import Profile, Profiles, load_profiles
 from terrain_classifier.gait.settings import AdapterSettings
-from terrain_classifier.imu import Array
 from terrain_classifier.labels import STATIONARY
 from terrain_classifier.numerics import runs
 
@@ -87,7 +85,7 @@ class AdapterSetup:
         return cls(load_profiles(profiles) if profiles else settings.load_profiles(), settings)
 
     def replay(
-        self, card: ModelCard, estimates: Sequence[Estimate], truth: Array, site: dict[str, float] | None = None
+        self, card: ModelCard, estimates: Sequence[Estimate], truth: np.ndarray, site: dict[str, float] | None = None
     ) -> Replay:
         """`truth` is the surface at each estimate. `site` is the speed at which a trusted map has each surface."""
         thresholds = replace(self.settings.thresholds, trust_site_map=site is not None)
@@ -157,7 +155,7 @@ class AdapterSetup:
         return speeds | dict.fromkeys(self.slowest(surfaces), max(speeds.values()))
 
 
-def is_settled(stamps: Array, truth: Array) -> Array:
+def is_settled(stamps: np.ndarray, truth: np.ndarray) -> np.ndarray:
     """A mask of the estimates that come SETTLING_SECONDS or more after the last change of surface."""
     settled = np.ones(len(stamps), dtype=bool)
     for run in runs(truth)[1:]:

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from terrain_classifier.imu import Array
 from terrain_classifier.numerics import SURE
 
 from ..recordings import Recording
@@ -112,7 +111,7 @@ def _mislabelled(evaluation: Evaluation) -> Iterator[Moment]:
                 yield Moment(MISLABELLED, _file_name(recording), *when, *surfaces, None, speed)
 
 
-def _episodes(times: Array) -> list[Array]:
+def _episodes(times: np.ndarray) -> list[np.ndarray]:
     """The indices of rising times, split at each pause."""
     return np.split(np.arange(len(times)), np.flatnonzero(np.diff(times) > PAUSE) + 1)
 

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from terrain_classifier.imu import Array
-
 # Clerc and Kennedy's constriction values.
 INERTIA, ACCELERATION = 0.7298, 1.496
 
@@ -19,7 +17,7 @@ class ParticleSwarm:
     steps: int = 12
     seed: int = 0
 
-    def fit(self, objective: Callable[[Array], float], low: Array, high: Array) -> "ParticleSwarm":
+    def fit(self, objective: Callable[[np.ndarray], float], low: np.ndarray, high: np.ndarray) -> "ParticleSwarm":
         """Maximises `objective` between two (dimensions,) corners."""
         random = np.random.default_rng(self.seed)
         positions = random.uniform(low, high, (self.particles, len(low)))

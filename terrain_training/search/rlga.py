@@ -7,8 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import entr
 
-from terrain_classifier.imu import Array
-
 _CLASS_BITS = np.uint64(6)
 # The share of the values at either end that does not widen the intervals.
 OUTLYING = 0.005
@@ -18,7 +16,7 @@ SUBSET, COMPLEMENT, OVERLAP = range(3)
 LEARNING_RATE, DISCOUNT, EXPLORATION = 0.5, 0.9, 0.2
 
 
-def candidate_cuts(x: Array, per_feature: int) -> tuple[Array, Array]:
+def candidate_cuts(x: np.ndarray, per_feature: int) -> tuple[np.ndarray, np.ndarray]:
     """(feature of each cut, its value): between neighbouring values, thinned to equal widths.
 
     Equal frequencies would leave no cut in the tails, where a rare class lies.
@@ -40,7 +38,7 @@ def candidate_cuts(x: Array, per_feature: int) -> tuple[Array, Array]:
 class DecisionTable:
     """Rows that no chosen cut separates form one cell. A chromosome is one bool per candidate cut."""
 
-    def __init__(self, x: Array, y: Array, per_feature: int) -> None:
+    def __init__(self, x: np.ndarray, y: np.ndarray, per_feature: int) -> None:
         self.features, self.cuts = candidate_cuts(x, per_feature)
         self.above = np.ascontiguousarray((x[:, self.features] > self.cuts).T)
         self.y = np.unique(y, return_inverse=True)[1]
@@ -50,23 +48,23 @@ class DecisionTable:
         self._terms = self.above * keys[:, None]
         self._original = self._boundaries(np.ones(len(self.cuts), dtype=bool))
 
-    def kept_approximations(self, chromosome: Array) -> int:
+    def kept_approximations(self, chromosome: np.ndarray) -> int:
         """How many of the classes' lower and upper approximations are as with every cut: 2 * classes at best."""
         # Dropping cuts only merges cells, so a set is unchanged exactly when its size is.
         return int((self._boundaries(chromosome) == self._original).sum())
 
-    def inconsistencies(self, chromosome: Array) -> int:
+    def inconsistencies(self, chromosome: np.ndarray) -> int:
         """Rows that are not of their cell's commonest class."""
         counts = self._mixed_cells(chromosome)
         return int(counts.sum() - counts.max(axis=1).sum())
 
-    def _boundaries(self, chromosome: Array) -> Array:
+    def _boundaries(self, chromosome: np.ndarray) -> np.ndarray:
         """(2, classes): rows missing from each lower approximation, and other classes' rows in each upper one."""
         counts = self._mixed_cells(chromosome)
         own = counts.sum(axis=0)
         return np.array([own, counts.sum(axis=1) @ (counts > 0) - own])
 
-    def _mixed_cells(self, chromosome: Array) -> Array:
+    def _mixed_cells(self, chromosome: np.ndarray) -> np.ndarray:
         """(cells, classes) counts, for the cells that hold more than one class."""
         keys = np.sort(self._terms[chromosome].sum(axis=0, dtype=np.uint64) + self.y.astype(np.uint64))
         cells = keys >> _CLASS_BITS
@@ -76,14 +74,14 @@ class DecisionTable:
         return np.diff(np.searchsorted(keys, bounds), axis=1)
 
 
-def entropy_scheme(table: DecisionTable) -> Array:
+def entropy_scheme(table: DecisionTable) -> np.ndarray:
     """Fayyad and Irani's recursive splits with the MDL stop, among the table's candidates."""
     chosen = np.zeros(len(table.cuts), dtype=bool)
     truth = np.eye(table.classes)[table.y]
     total = truth.sum(axis=0)
     below = total - np.array([truth[above].sum(axis=0) for above in table.above]).reshape(-1, table.classes)
 
-    def split(cuts: Array, start: Array, end: Array) -> None:
+    def split(cuts: np.ndarray, start: np.ndarray, end: np.ndarray) -> None:
         if len(cuts) == 0:
             return
         left, right, whole = below[cuts] - start, end - below[cuts], end - start
@@ -102,22 +100,22 @@ def entropy_scheme(table: DecisionTable) -> Array:
     return chosen
 
 
-def _entropy(counts: Array) -> Array:
+def _entropy(counts: np.ndarray) -> np.ndarray:
     """In bits, of counts by class along the last axis."""
     return entr(counts / np.maximum(counts.sum(axis=-1, keepdims=True), 1)).sum(axis=-1) / np.log(2)
 
 
-def possible_actions(state: Array) -> list[int]:
+def possible_actions(state: np.ndarray) -> list[int]:
     """`state` is one bool per group. The full set has no complement to reach into."""
     return [SUBSET] if state.all() else [SUBSET, COMPLEMENT, OVERLAP]
 
 
-def jump(state: Array, action: int, random: np.random.Generator) -> Array:
+def jump(state: np.ndarray, action: int, random: np.random.Generator) -> np.ndarray:
     inside, outside = state & (action != COMPLEMENT), ~state & (action != SUBSET)
     return _some_of(inside, random) | _some_of(outside, random)
 
 
-def _some_of(groups: Array, random: np.random.Generator) -> Array:
+def _some_of(groups: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """A uniform draw from the non-empty subsets, if there are any."""
     while True:
         drawn = groups & (random.random(len(groups)) < 0.5)
@@ -127,20 +125,20 @@ def _some_of(groups: Array, random: np.random.Generator) -> Array:
 
 class QTable:
     def __init__(self) -> None:
-        self.values: dict[bytes, Array] = defaultdict(lambda: np.zeros(3))
+        self.values: dict[bytes, np.ndarray] = defaultdict(lambda: np.zeros(3))
 
-    def choose(self, state: Array, random: np.random.Generator) -> int:
+    def choose(self, state: np.ndarray, random: np.random.Generator) -> int:
         actions = random.permutation(possible_actions(state))
         explore = random.random() < EXPLORATION
         return int(actions[0 if explore else self.values[state.tobytes()][actions].argmax()])
 
-    def learn(self, state: Array, action: int, reward: float, reached: Array) -> None:
+    def learn(self, state: np.ndarray, action: int, reward: float, reached: np.ndarray) -> None:
         future = self.values[reached.tobytes()][possible_actions(reached)].max()
         row = self.values[state.tobytes()]
         row[action] += LEARNING_RATE * (reward + DISCOUNT * future - row[action])
 
 
-def control(kept: Array, classes: int, infeasible_share: float) -> Array:
+def control(kept: np.ndarray, classes: int, infeasible_share: float) -> np.ndarray:
     """The share of its fitness that an infeasible individual keeps in the roulette: below 1, and fading."""
     return infeasible_share**2 * np.log2(1 + (kept + 1) / (2 * classes + 1))
 
@@ -158,7 +156,7 @@ class RLGA:
     """The share of cuts in a first individual; by default, about where feasibility ends."""
     seed: int = 0
 
-    def fit(self, x: Array, y: Array, groups: Array | None = None) -> "RLGA":
+    def fit(self, x: np.ndarray, y: np.ndarray, groups: np.ndarray | None = None) -> "RLGA":
         """`x` is (n, features), `y` (n,). `groups` (features,) joins features for Q-learning."""
         self._random = np.random.default_rng(self.seed)
         self._table = table = DecisionTable(x, y, self.cuts_per_feature)
@@ -196,17 +194,17 @@ class RLGA:
         self.inconsistencies_ = table.inconsistencies(best)
         return self
 
-    def _kept(self, chromosome: Array) -> int:
+    def _kept(self, chromosome: np.ndarray) -> int:
         key = np.packbits(chromosome).tobytes()
         if key not in self._evaluated:
             self._evaluated[key] = self._table.kept_approximations(chromosome)
         return self._evaluated[key]
 
-    def _fitness(self, chromosome: Array) -> int:
+    def _fitness(self, chromosome: np.ndarray) -> int:
         """Cuts removed, or 0 if an approximation changes."""
         return int((~chromosome).sum()) if self._kept(chromosome) == 2 * self._table.classes else 0
 
-    def _best(self) -> Array:
+    def _best(self) -> np.ndarray:
         shorter = self._scheme.sum() < self._elite.sum()
         return self._scheme if shorter and self._fitness(self._scheme) else self._elite
 
@@ -216,7 +214,7 @@ class RLGA:
             density *= 0.8
         return density
 
-    def _roulette(self, population: Array) -> Array:
+    def _roulette(self, population: np.ndarray) -> np.ndarray:
         """Roulette probabilities. Also notes the best feasible individual so far."""
         kept, removed = np.array([self._kept(individual) for individual in population]), (~population).sum(axis=1)
         feasible = kept == 2 * self._table.classes
@@ -227,14 +225,14 @@ class RLGA:
         extended = np.where(feasible, removed, removed * credit) + 1e-9
         return extended / extended.sum()
 
-    def _cross(self, population: Array) -> Array:
+    def _cross(self, population: np.ndarray) -> np.ndarray:
         for first in range(0, len(population) - 1, 2):
             if self._flip(CROSSOVER_RATE):
                 start, stop = np.sort(self._random.integers(0, population.shape[1] + 1, 2))
                 population[[first, first + 1], start:stop] = population[[first + 1, first], start:stop]
         return population
 
-    def _mutated(self, chromosome: Array, where: Array) -> Array:
+    def _mutated(self, chromosome: np.ndarray, where: np.ndarray) -> np.ndarray:
         """Drops a cut, adds one or does both, so that a sparse chromosome stays sparse."""
         changed, kind = chromosome.copy(), self._random.integers(3)
         for wanted, places in ((kind != 0, where & chromosome), (kind != 1, where & ~chromosome)):
@@ -242,10 +240,10 @@ class RLGA:
                 changed[self._random.choice(np.flatnonzero(places))] ^= True
         return changed
 
-    def _cross_with_best(self, where: Array) -> Array:
+    def _cross_with_best(self, where: np.ndarray) -> np.ndarray:
         return np.where(where & (self._random.random(len(where)) < 0.5), self._elite, self._scheme)
 
-    def _improve_scheme(self, q: QTable, operator: Callable[[Array], Array]) -> None:
+    def _improve_scheme(self, q: QTable, operator: Callable[[np.ndarray], np.ndarray]) -> None:
         action = q.choose(self._state, self._random)
         reached = jump(self._state, action, self._random)
         candidate = operator(reached[self._groups])

@@ -7,19 +7,16 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from terrain_classifier.classifier import Classifier
-from terrain_classifier.errors import InputError
+from terrain_classifier import Classifier, InputError, Model
 from terrain_classifier.gait.model_card import ModelCard, held_back
 from terrain_classifier.labels import STATIONARY
-from terrain_classifier.model import Model
 
 from ..classify import estimates_of
 from ..messages import say_all
 from ..recordings import Recording
 from ..recordings.health import unit_warnings, why_unusable
 from ..recordings.label_spans import without_doubtful_folders
-from .grid import Grid, MapFile, Zones
-from .mask import Robot, own_grid, speed_mask
+from .mask import Grid, MapFile, Robot, Zones, own_grid, speed_mask
 from .surfaces import SurfaceMap
 from .track import Track, track_of
 

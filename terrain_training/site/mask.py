@@ -1,17 +1,160 @@
-"""The speed mask. A cell holds a percentage of Nav2's top speed, or 0 where the map has nothing to say."""
+"""The speed mask, its grid, and the files in which Nav2's map_server takes the site's own map and the user's zones.
 
+A cell holds a percentage of Nav2's top speed, or 0 where the map has nothing to say.
+"""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageChops, ImageDraw
+import yaml
+from PIL import Image, ImageChops, ImageDraw, ImageFilter
 
-from terrain_classifier.errors import InputError
+from terrain_classifier import InputError
 from terrain_classifier.gait.profiles import Profiles, loosest
 from terrain_classifier.labels import UNKNOWN
 
-from .grid import FULL_SPEED, Grid, Zones
 from .surfaces import SurfaceMap
 from .track import NEARBY
+
+# Metres. A large site gets the finest cells that keep to USUAL_CELLS, since Nav2 holds a mask several times over.
+RESOLUTIONS, USUAL_CELLS = (0.1, 0.2, 0.4), 30_000_000
+# A square kilometre at 5 cm, and some room around it.
+MAX_CELLS = 500_000_000
+# Percent of Nav2's top speed.
+FULL_SPEED = 100
+
+
+class Grid(NamedTuple):
+    origin: tuple[float, float, float]
+    """The lower left corner, and a yaw that Nav2 ignores."""
+    resolution: float
+    size: tuple[int, int]
+    """Columns and rows."""
+
+    @classmethod
+    def around(cls, xy: np.ndarray, border: float) -> "Grid":
+        for resolution in RESOLUTIONS:
+            low = np.floor((xy.min(axis=0) - border) / resolution)
+            columns, rows = (np.ceil((xy.max(axis=0) + border) / resolution) - low).astype(int).tolist()
+            if columns * rows <= USUAL_CELLS:
+                break
+        if columns * rows > MAX_CELLS:
+            raise InputError(f"the mask would have over {MAX_CELLS:,} cells: check that --zones is of this site")
+        left, bottom = (low * resolution).round(6).tolist()
+        return cls((left, bottom, 0.0), resolution, (columns, rows))
+
+    @property
+    def corners(self) -> np.ndarray:
+        """(2, 2): the lower left and the upper right."""
+        return np.array(self.origin[:2]) + np.outer([0, self.resolution], self.size)
+
+    def pixels(self, xy: np.ndarray) -> np.ndarray:
+        """(n, 2) metres -> columns and rows of the image, whose first row is the top one. Not rounded."""
+        return (xy - self.origin[:2]) / self.resolution * [1, -1] + [0, self.size[1]]
+
+    def draw(self, image: Image.Image, xy: np.ndarray, radius: float, value: int) -> None:
+        """Discs around these points."""
+        centres, reach = np.floor(self.pixels(xy)).astype(int), round(radius / self.resolution)
+        centres = centres[np.unique(centres @ [1, self.size[0]], return_index=True)[1]]
+        pen = ImageDraw.Draw(image)
+        for box in np.hstack([centres - reach, centres + reach]).tolist():
+            pen.ellipse(box, fill=value)
+
+
+class MapFile(NamedTuple):
+    """A YAML file for map_server."""
+
+    path: Path
+    image: Path
+    grid: Grid
+    settings: dict[str, str]
+
+    @classmethod
+    def read(cls, path: Path) -> "MapFile":
+        try:
+            # Every value stays text, so that 5e-2 is a number here as it is to Nav2.
+            settings = yaml.load(path.read_bytes(), yaml.BaseLoader)
+            x, y, yaw = map(float, settings["origin"])
+            resolution, image = float(settings["resolution"]), path.parent / settings["image"]
+            if not (resolution > 0 and math.isfinite(x + y + yaw + resolution)):
+                raise ValueError
+        except (yaml.YAMLError, KeyError, TypeError, ValueError) as error:
+            remedy = "name the YAML file with `image`, `resolution` and `origin: [x, y, yaw]`"
+            raise InputError(f"{path} is not a map for Nav2's map_server: {remedy}") from error
+        # A map that was copied from the robot may still name its image by the path there.
+        image = image if image.exists() else path.parent / image.name
+        with _opened(image, path) as opened:
+            grid = Grid((x, y, yaw), resolution, opened.size)
+        if math.prod(grid.size) > MAX_CELLS:
+            raise InputError(f"{path} has over {MAX_CELLS:,} cells, the limit for a mask: crop it, or leave it out")
+        return cls(path, image, grid, settings)
+
+    @property
+    def occupancy(self) -> np.ndarray:
+        """(256,) for each grey, from 0 for free to 1 for occupied."""
+        return np.linspace(0, 1, 256)[:: 1 if self.settings.get("negate") in ("1", "true", "True") else -1]
+
+    def greys(self) -> Image.Image:
+        with _opened(self.image, self.path) as image:
+            return image.convert("L")
+
+
+class Zones:
+    """The user's own speed mask."""
+
+    def __init__(self, file: MapFile) -> None:
+        self._file, self._percents = file, _percent_of_each_grey(file)
+        if not (box := file.greys().point([each < FULL_SPEED for each in self._percents]).getbbox()):
+            raise InputError(f"{file.path} limits nothing: in a raw mask, paint greys of 1 to 99, in 8 bits")
+        top_left = file.grid.corners.diagonal()
+        self.corners = top_left + np.reshape(box, (2, 2)) * [1, -1] * file.grid.resolution
+        """(2, 2): opposite corners of a box around all the zones."""
+
+    def limits_on(self, grid: Grid) -> Image.Image:
+        """In percent; FULL_SPEED outside the zones."""
+        limits, own = self._file.greys().point(self._percents), self._file.grid
+        # A zone that is thinner than our cells must not slip between them.
+        if reach := math.ceil(round(grid.resolution / own.resolution, 6)) // 2:
+            limits = limits.filter(ImageFilter.MinFilter(2 * reach + 1))
+        (left, bottom), (right, top) = own.pixels(grid.corners).tolist()
+        return limits.transform(grid.size, Image.Transform.EXTENT, (left, top, right, bottom), fillcolor=FULL_SPEED)
+
+
+def _percent_of_each_grey(file: MapFile) -> list[int]:
+    """As map_server makes a cell of a grey, and the speed filter a limit of a cell."""
+    mode = str(file.settings.get("mode", "trinary")).lower()
+    # Nav2's own examples take black for the slowest, with a base of 100 and a multiplier of -1. So we cannot guess.
+    defaults = {"base": "0", "multiplier": "1", "free_thresh": "0", "occupied_thresh": "1"}
+    settings = (defaults if mode == "raw" else {}) | file.settings
+    try:
+        base, multiplier, free, occupied = (float(settings[name]) for name in defaults)
+        if not (math.isfinite(base + multiplier) and (mode == "raw" or free < occupied)):
+            raise ValueError
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(
+            f"{file.path} does not say which speed a grey means: beside its two thresholds, write the `base` and "
+            "`multiplier` that give percent in your costmap_filter_info_server. Or paint percentages, with `mode: raw`"
+        ) from error
+    scaled = np.rint(100 * np.interp(file.occupancy, [free, occupied], [0, 1]))
+    cells = {"raw": np.arange(256), "scale": scaled}.get(mode, 100 * (file.occupancy > occupied))
+    percents = base + multiplier * cells
+    return np.where((cells > 0) & (cells <= 100), percents.clip(1, FULL_SPEED), FULL_SPEED).astype(int).tolist()
+
+
+@contextmanager
+def _opened(image: Path, named_in: Path) -> Iterator[Image.Image]:
+    Image.MAX_IMAGE_PIXELS = None  # MAX_CELLS stands in its place.
+    try:
+        with Image.open(image) as opened:
+            yield opened
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot read {image}: {error}. Check `image` in {named_in}") from error
+
 
 # Metres.
 MAX_MARGIN = 100.0

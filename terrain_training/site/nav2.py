@@ -10,11 +10,11 @@ from typing import Any
 import yaml
 from PIL import Image
 
-from terrain_classifier.errors import InputError
+from terrain_classifier import InputError
 
 from ..messages import say
 from ..outputs import is_edited
-from .grid import Grid
+from .mask import Grid
 
 MASK_IMAGE, MASK_YAML = "speed_mask.png", "speed_mask.yaml"
 PARAMETERS, NODE_PARAMETERS = "nav2_params.yaml", "node_params.yaml"

@@ -12,11 +12,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from terrain_classifier.imu import Array
 from terrain_classifier.labels import UNKNOWN
 from terrain_classifier.numerics import SURE, runs
 
-from ..recordings.bags.parts import naturally
+from ..recordings.bags.storage import naturally
 from .track import NEARBY, STEP, Track
 
 # Metres. Only a label this close replaces what was known before. One further off may be of the next lane.
@@ -41,7 +40,7 @@ class Passes:
     Steps within one small square share a place, so the work grows with the passes and not with their square.
     """
 
-    def __init__(self, xy: Array, tracks: Sequence[slice]) -> None:
+    def __init__(self, xy: np.ndarray, tracks: Sequence[slice]) -> None:
         """Takes (steps, 2) in the order of time, and which of them each track has."""
         self._place_of = np.unique((xy // STEP) @ [1, 1j], return_inverse=True)[1]
         sums = np.column_stack([np.bincount(self._place_of, each) for each in xy.T])
@@ -54,17 +53,17 @@ class Passes:
         self._places, self._steps, self._in_lane = map(np.concatenate, zip(*visits, strict=True))
         self.count = np.bincount(self._places)[self._place_of]
 
-    def sum(self, values: Array) -> Array:
+    def sum(self, values: np.ndarray) -> np.ndarray:
         """(steps,) -> at each step, the sum over the passes that came by there."""
         return np.bincount(self._places, values[self._steps])[self._place_of]
 
-    def max(self, values: Array, chosen: Array, same_lane: bool = False) -> Array:
+    def max(self, values: np.ndarray, chosen: np.ndarray, same_lane: bool = False) -> np.ndarray:
         """The same for the largest of whole numbers, among the chosen steps; -1 if none came by."""
         largest, visits = np.full(self._middles.n, -1), chosen[self._steps] & (self._in_lane | (not same_lane))
         np.maximum.at(largest, self._places[visits], values[self._steps[visits]])
         return largest[self._place_of]
 
-    def _visits(self, xy: Array, first_step: int) -> tuple[Array, Array, Array]:
+    def _visits(self, xy: np.ndarray, first_step: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For each time that one track came by a place: the place, the closest step, and whether it was in lane."""
         pairs = self._middles.sparse_distance_matrix(KDTree(xy), NEARBY, output_type="ndarray")
         pairs = pairs[np.argsort(pairs["i"] * len(xy) + pairs["j"])]
@@ -74,10 +73,10 @@ class Passes:
 
 
 class Question(NamedTuple):
-    yes: Array
+    yes: np.ndarray
     """(steps,) the share of the vote for yes, with a label in place of the vote where there is one."""
-    no: Array
-    by_model: Array
+    no: np.ndarray
+    by_model: np.ndarray
     """`yes` without the labels."""
     needed: float
     lasting: float = LASTING
@@ -121,11 +120,11 @@ class SurfaceMap:
         self._refused = self.joined("unknown") * ~self.labelled
         self._lane_label, self._label = self._deciding_labels()
 
-    def joined(self, field: str) -> Array:
+    def joined(self, field: str) -> np.ndarray:
         return np.concatenate([getattr(track, field) for track in self.tracks])
 
     @cached_property
-    def surface(self) -> Array:
+    def surface(self) -> np.ndarray:
         """(steps,) indices into `names`, in the light of all passes."""
         shares = self._votes + self._abstained[:, None] / 2
         likelihood = np.column_stack([self._pooled(Question(each, each, each, 0.5)) for each in shares.T])
@@ -134,13 +133,13 @@ class SurfaceMap:
         return self._named(self._holds, likelihood, has_label)
 
     @cached_property
-    def felt(self) -> Array:
+    def felt(self) -> np.ndarray:
         """The same, had each pass been the only one."""
         alone = self._named(lambda each: self._along(each, self._seconds) > 0, self._votes, self.labelled)
         return np.where(self.labelled, self._given, alone)
 
     @cached_property
-    def known(self) -> Array:
+    def known(self) -> np.ndarray:
         """(steps,) whether the surface is known well enough for the robot to be allowed its speed."""
         by_label = (self._lane_label >= 0) & (self.surface == self._given[self._lane_label])
         return by_label | (self._reliable[self.surface] & (self.felt != self.names.index(UNKNOWN)))
@@ -174,7 +173,7 @@ class SurfaceMap:
                     f"yields to {self.names[mapped]}, from {cause}"
                 )
 
-    def _crossings(self, chosen: Array, *surfaces: Array) -> list[Crossing]:
+    def _crossings(self, chosen: np.ndarray, *surfaces: np.ndarray) -> list[Crossing]:
         """Runs of chosen steps within which none of `surfaces` changes, the longest first."""
         changes, found = np.diff([chosen, *surfaces], prepend=0).any(axis=0).cumsum(), []
         for track, span in zip(self.tracks, self.spans, strict=True):
@@ -184,7 +183,7 @@ class SurfaceMap:
                 found.append(Crossing(track.name, start, end, steps, middle, float(self.metres[steps].sum())))
         return sorted(found, key=lambda each: -each.metres)
 
-    def _deciding_labels(self) -> tuple[Array, Array]:
+    def _deciding_labels(self) -> tuple[np.ndarray, np.ndarray]:
         """At each step, the step of the latest label in its lane; and that, or else of the slowest nearby. Or -1."""
         latest = self.passes.max(self._index, self.labelled, same_lane=True)
         in_lane = np.where(self.labelled & (latest <= self._index + _AWAY), self._index, latest)
@@ -192,7 +191,9 @@ class SurfaceMap:
         slowest = self.passes.max(np.argsort(by_slowness), self.labelled)
         return in_lane, np.where((in_lane >= 0) | (slowest < 0), in_lane, in_lane[by_slowness[slowest]])
 
-    def _named(self, holds: Callable[[Question], Array], likelihood: Array, has_label: Array) -> Array:
+    def _named(
+        self, holds: Callable[[Question], np.ndarray], likelihood: np.ndarray, has_label: np.ndarray
+    ) -> np.ndarray:
         """The slowest speed that holds, and the likeliest of the surfaces that have it."""
         refused, speeds = self._refused, self.speeds[:-1]
         unknown = holds(Question(refused, 1 - refused, refused, 0.5, UNKNOWN_LASTING, UNKNOWN_OVERRULING)) & ~has_label
@@ -203,7 +204,7 @@ class SurfaceMap:
         # Knowing less never raises a limit.
         return np.where(unknown & (self.speeds[-1] <= speed), len(speeds), likeliest)
 
-    def _as_slow_as(self, speed: float, unknown: Array) -> Question:
+    def _as_slow_as(self, speed: float, unknown: np.ndarray) -> Question:
         slow = self.speeds[:-1] <= speed
         needed = float(np.interp(slow[: len(self._taught)].mean(), SURFACES_MEANING_YES, VOTE_NEEDED))
         # Windows without a vote say nothing. They go with a slow neighbour, unless they last and are `unknown`.
@@ -211,7 +212,7 @@ class SurfaceMap:
         no = self._votes[:, ~slow].sum(axis=1) * (1 - self._refused)
         return Question(yes, no, self._model_votes[:, slow].sum(axis=1), needed)
 
-    def _holds(self, question: Question) -> Array:
+    def _holds(self, question: Question) -> np.ndarray:
         """A label decides, or without one the passes. A yes from the last sure pass, or from most since, holds too."""
         has_label = self._label >= 0
         yes = self._is_sure(question) & ~self.labelled & ~(has_label & (self._refused > 0.5))
@@ -228,22 +229,22 @@ class SurfaceMap:
         outvoted = self.passes.sum(yes & later) > self.passes.sum(no & later)
         return decided | outvoted | (yes[last_sure] & (last_sure >= 0))
 
-    def _is_sure(self, question: Question) -> Array:
+    def _is_sure(self, question: Question) -> np.ndarray:
         return self._along(question._replace(lasting=question.overruling), self._seconds, doubted=True) > 0
 
-    def _pooled(self, question: Question) -> Array:
+    def _pooled(self, question: Question) -> np.ndarray:
         """The support from the mean of the passes. One that says neither yes nor no cannot outvote the others."""
         weights = np.minimum(question.yes + question.no, 1) + _TIE_BREAK
         mean = self.passes.sum(weights * question.yes) / self.passes.sum(weights)
         return self._along(question._replace(yes=mean), self.passes.sum(self._seconds))
 
-    def _along(self, question: Question, seconds: Array, doubted: bool = False) -> Array:
+    def _along(self, question: Question, seconds: np.ndarray, doubted: bool = False) -> np.ndarray:
         """The support for yes, from each step and those before and after it on its track."""
         evidence, least = (question.yes - question.needed) * seconds, (1 - question.needed) * question.lasting
         return np.concatenate([support(evidence[span], least, doubted) for span in self.spans])
 
 
-def support(evidence: Array, least: float, doubted: bool = False) -> Array:
+def support(evidence: np.ndarray, least: float, doubted: bool = False) -> np.ndarray:
     """(n,) evidence for yes, negative for no -> (n,) by how much the best paths with yes here beat those with no.
 
     This is the Viterbi algorithm for two states, run from both ends. A run within another must gather `least` evidence
@@ -253,7 +254,7 @@ def support(evidence: Array, least: float, doubted: bool = False) -> Array:
     return _carried(evidence, least / 2, start) + evidence + _carried(evidence[::-1], least / 2, start)[::-1]
 
 
-def _carried(evidence: Array, change: float, start: float) -> Array:
+def _carried(evidence: np.ndarray, change: float, start: float) -> np.ndarray:
     """The lead of yes that each step inherits. It is never more than the cost of a change."""
     leads = accumulate(evidence[:-1].tolist(), lambda lead, each: max(-change, min(lead + each, change)), initial=start)
     return np.fromiter(leads, float)

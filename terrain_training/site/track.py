@@ -8,17 +8,15 @@ from statistics import mode
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
+from terrain_classifier import Estimate, InputError, Model
 from terrain_classifier.certainty.novelty import STRANGE_PATIENCE
-from terrain_classifier.classifier import Estimate
-from terrain_classifier.errors import InputError
-from terrain_classifier.imu import Array
 from terrain_classifier.labels import STATIONARY, UNKNOWN
-from terrain_classifier.model import Model
 from terrain_classifier.numerics import normalised
 from terrain_classifier.reasons import Reason
 
 from ..classify import summary
 from ..recordings import Pose, Recording
+from ..recordings.recording import is_unix_time
 
 # Metres: the length of a step, and how far to each side a pass speaks for the ground, given the error of two poses.
 STEP, NEARBY = 0.2, 0.75
@@ -26,8 +24,6 @@ STEP, NEARBY = 0.2, 0.75
 TICK, AVERAGED = 0.05, 9
 # m/s². Less roughness is the sensor's noise, and more is its fault.
 SMOOTHEST, ROUGHEST = 0.02, 100.0
-# Seconds since 1970. A clock that reads less, before 2001, began with the run or with the computer.
-EARLIEST_DATE = 1e9
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,25 +34,25 @@ class Track:
     frame: str
     surfaces: tuple[str, ...]
     """The model's."""
-    xy: Array
+    xy: np.ndarray
     """(n, 2) the middle of each step. However long the robot stands, that is one step."""
-    at: Array
+    at: np.ndarray
     """(n,) seconds from the start of the recording."""
-    seconds: Array
+    seconds: np.ndarray
     """(n,) for how long the ground was felt; at most a window, so that a stop counts once."""
-    votes: Array
+    votes: np.ndarray
     """(n, surfaces). The sum falls short of 1 by the share of that time in which the model did not vote."""
-    unknown: Array
+    unknown: np.ndarray
     """(n,) the share of that time in which the classifier said `unknown`."""
-    roughness: Array
+    roughness: np.ndarray
     """(n,) m/s²; NaN where only a label is known."""
-    given: Array
+    given: np.ndarray
     """(n,) objects: the label that a person gave, or an empty text."""
 
     def __len__(self) -> int:
         return len(self.xy)
 
-    def __getitem__(self, steps: Array) -> "Track":
+    def __getitem__(self, steps: np.ndarray) -> "Track":
         return replace(
             self, **{name: getattr(self, name)[steps] for name, each in vars(self).items() if type(each) is np.ndarray}
         )
@@ -81,7 +77,7 @@ def track_of(recording: Recording, estimates: Sequence[Estimate], model: Model, 
     means = (np.add.reduceat(felt, starts) / np.maximum(ticks_felt, 1)[:, None]).astype(np.float32)
     track = Track(
         name=recording.name,
-        date=next((each for each in (recording.logged_at or 0.0, recording.stamps[0]) if each > EARLIEST_DATE), 0.0),
+        date=next(filter(is_unix_time, (recording.logged_at or 0.0, recording.stamps[0])), 0.0),
         frame=recording.pose.frame,
         surfaces=model.labels,
         xy=xy,
@@ -102,7 +98,7 @@ def track_of(recording: Recording, estimates: Sequence[Estimate], model: Model, 
     return track[kept]
 
 
-def _steps(xy: Array) -> tuple[Array, Array]:
+def _steps(xy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """(ticks, 2) -> the first tick of each step, and the step's middle."""
     breaks = np.flatnonzero(np.hypot(*np.diff(xy, axis=0).T) > 2 * NEARBY) + 1
     xy = np.concatenate([uniform_filter1d(part, AVERAGED, axis=0, mode="nearest") for part in np.split(xy, breaks)])
@@ -116,7 +112,7 @@ def _steps(xy: Array) -> tuple[Array, Array]:
     return np.array(starts), np.add.reduceat(xy, starts) / np.diff(starts, append=len(xy))[:, None]
 
 
-def _windows_in_motion(estimates: Sequence[Estimate], model: Model, rate: float) -> tuple[Array, Array]:
+def _windows_in_motion(estimates: Sequence[Estimate], model: Model, rate: float) -> tuple[np.ndarray, np.ndarray]:
     """Each one's last sample, and a row of its votes, whether it is `unknown`, and its roughness."""
     moving = [each for each in estimates if each.cause is None or each.label == UNKNOWN]
     rows = np.zeros((len(moving), len(model.labels) + 2))
@@ -134,7 +130,7 @@ def _windows_in_motion(estimates: Sequence[Estimate], model: Model, rate: float)
     return ends, rows
 
 
-def _at_ticks(ticks: Array, ends: Array, windows: Array, length: float) -> tuple[Array, Array]:
+def _at_ticks(ticks: np.ndarray, ends: np.ndarray, windows: np.ndarray, length: float) -> tuple[np.ndarray, np.ndarray]:
     """The mean of the windows that hold each tick, and whether there are any.
 
     A window across a border feels like its rougher side, which would shrink every patch of ice. So smooth windows
@@ -147,7 +143,7 @@ def _at_ticks(ticks: Array, ends: Array, windows: Array, length: float) -> tuple
     return held[:, :-1] / np.where(covered, held[:, -1], 1)[:, None], covered
 
 
-def _gaps(recording: Recording, pose: Pose, kept_ticks: Array, window_seconds: float) -> Iterator[str]:
+def _gaps(recording: Recording, pose: Pose, kept_ticks: np.ndarray, window_seconds: float) -> Iterator[str]:
     """Names each stretch that is missing from the track. A stop is none, since the robot stays where it is."""
     known, seconds = pose.known, recording.elapsed
     felt = np.concatenate([[0], kept_ticks, [len(known) - 1]])

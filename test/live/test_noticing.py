@@ -6,7 +6,7 @@ from graph import until
 from rclpy.time import Time
 
 from terrain_classifier import Classifier, Estimate, InputError
-from terrain_classifier.ros import bag_record
+from terrain_classifier.ros import bags
 from terrain_classifier.ros.outputs import Status
 
 
@@ -30,7 +30,7 @@ def test_the_status_warns_while_the_model_is_sure_half_as_often_as_in_training(r
 
 def test_a_recording_never_takes_an_old_bags_name_or_the_last_of_the_disk(tmp_path, monkeypatch):
     for _ in range(3):
-        bag_record.new_bag(tmp_path).mkdir()
-    monkeypatch.setattr(bag_record, "RESERVE", 1 << 60)
+        bags.new_bag(tmp_path).mkdir()
+    monkeypatch.setattr(bags, "RESERVE_GIB", 1 << 30)
     with pytest.raises(InputError, match="not recording"):
-        bag_record.require_room(tmp_path)
+        bags.require_room(tmp_path)

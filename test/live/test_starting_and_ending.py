@@ -13,9 +13,9 @@ from support import ROOT
 from terrain_classifier import InputError
 from terrain_classifier.gait.settings import AdapterSettings
 from terrain_classifier.ros.classifier_node import ClassifierNode, ClassifierSettings
+from terrain_classifier.ros.common import declare
 from terrain_classifier.ros.gait_adapter_node import GaitAdapterNode
 from terrain_classifier.ros.main import with_decimals
-from terrain_classifier.ros.parameters import declare
 from terrain_classifier.ros.simulator_node import SimulatorNode
 
 

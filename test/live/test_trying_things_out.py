@@ -12,7 +12,7 @@ from std_msgs.msg import String
 from support import ROOT, classify, vibration, write_csv
 
 from terrain_classifier import InputError
-from terrain_classifier.ros.bag_play import bag_play_command, imu_topic, recorded_types
+from terrain_classifier.ros.bags import bag_play_command, imu_topic, recorded_types
 from tools.demo import isolated
 
 
@@ -51,11 +51,11 @@ def test_a_looping_replay_gives_the_same_estimates_each_lap(ros, shipped, record
 
 
 def test_a_bag_plays_its_imu_topic_only():
-    command = bag_play_command("my bag", "/imu/data", "/robot/imu/data", clock=True, name="player")
+    command = bag_play_command("my bag", "/imu/data", "/robot/imu/data", clock=True)
     assert command[:4] == ["ros2", "bag", "play", "my bag"] and command[-1] == "--clock"
-    assert command[command.index("--topics") :][:3] == ["--topics", "/imu/data", "--start-paused"]
+    assert command[command.index("--topics") :][:3] == ["--topics", "/imu/data", "--delay"]
     assert "/imu/data:=/robot/imu/data" in command[command.index("--remap") :]
-    assert "--clock" not in bag_play_command("bag", "/imu/data", "/imu/data", clock=False, name="player")
+    assert "--clock" not in bag_play_command("bag", "/imu/data", "/imu/data", clock=False)
 
 
 def test_a_bag_topic_that_is_absent_or_no_imu_is_refused_with_those_that_would_do():

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from terrain_classifier.arrays import Arrays
-from terrain_classifier.certainty import Judge, Observation, Outlier
 from terrain_classifier.certainty.gate import Gate
+from terrain_classifier.certainty.judge import Judge, Observation, Outlier
 from terrain_classifier.certainty.novelty import NoveltyThresholds
-from terrain_classifier.certainty.sensor import SensorThresholds
+from terrain_classifier.certainty.sensor import SensorCheck
 from terrain_classifier.certainty.smoothing import Calibration, ForwardFilter
 from terrain_classifier.reasons import Fault, Reason
 
@@ -59,8 +59,8 @@ def judged(findings, all_taught=False, changes=None):
     limits = SimpleNamespace(
         gate=Gate(Arrays(arrays, "gate"), signature=None),
         calibration=Calibration(Arrays(arrays, "calibration"), classes=3),
-        ground=NoveltyThresholds(Arrays(arrays, "ground"), 3, all_taught),
-        sensor=SensorThresholds(Arrays(arrays, "sensor"), width=3),
+        novelty=NoveltyThresholds(Arrays(arrays, "ground"), 3, all_taught),
+        sensor=SensorCheck(Arrays(arrays, "sensor"), width=3),
     )
     judge = Judge(limits, SMOOTHING, HOP, WINDOW)
     steps = {Observation: judge.update, Outlier: judge.refuse, type(None): lambda _: judge.stand()}

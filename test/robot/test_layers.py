@@ -16,15 +16,15 @@ ORDER = {
         *("__init__", "gait", "ros"),
     ),
     TRAINING: (
-        *("messages", "parallel", "options", "outputs", "recordings", "classify"),
+        *("messages", "parallel", "presets", "options", "outputs", "recordings", "classify"),
         *("dataset", "search", "fitting", "scoring", "labelling", "site", "report"),
-        *("train", "keywords", "api", "estimator", "cli", "__init__"),
+        *("train", "api", "estimator", "cli", "__init__"),
     ),
 }
 LAYERS = [(package, part) for package, parts in ORDER.items() for part in parts]
 ROBOT_LIBRARIES = {"numpy", "yaml"}
 ROS_LIBRARIES = {"rclpy", "rcl_interfaces", "builtin_interfaces", "launch", "launch_ros", "ament_index_python"}
-ROS_LIBRARIES |= {"rosbag2_py", "rosbag2_interfaces"}
+ROS_LIBRARIES |= {"rosbag2_py"}
 
 
 def layer_of(module):

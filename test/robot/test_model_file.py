@@ -66,7 +66,7 @@ def test_a_failed_save_leaves_the_old_file(stored, tmp_path):
 
 def bomb(path, _):
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        archive.writestr("header.npy", bytes(model_file.MAX_BYTES + 1))
+        archive.writestr("header.npy", bytes(model_file.MAX_MIB * 2**20 + 1))
 
 
 def changed(name, change):

@@ -7,7 +7,7 @@ from support import classify, labels, to_rounding, vibration
 
 from terrain_classifier import Classifier, InputError
 from terrain_classifier.reasons import Reason
-from terrain_classifier.stream import Stream
+from terrain_classifier.stream.windows import Stream
 
 COUNT = 1600
 EVEN = 1000 + np.arange(COUNT) / 100

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from streams import STAMPINGS, imu
 
-from terrain_classifier.stream import Stream
+from terrain_classifier.stream.windows import Stream
 
 SMALL_PIECE = 97
 

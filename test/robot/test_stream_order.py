@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from streams import STAMPINGS, imu, in_bursts, reasons, windows
 
 from terrain_classifier.reasons import Reason
-from terrain_classifier.stream import Stream, first_copies
+from terrain_classifier.stream.timeline import first_copies
+from terrain_classifier.stream.windows import Stream
 
 
 def swapped(rows, random):

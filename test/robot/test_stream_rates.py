@@ -4,8 +4,7 @@ from streams import STAMPINGS, imu, in_bursts, on_arrival, reasons, windows
 from support import classify, labels
 
 from terrain_classifier.reasons import Reason
-from terrain_classifier.stream.rate import usual_rate
-from terrain_classifier.stream.resample import FILTER_REACH
+from terrain_classifier.stream.rate import FILTER_REACH, usual_rate
 
 RATES = [(104, 100), (125, 100), (208, 100), (250, 100), (333, 100), (400, 100), (800, 100), (100, 40)]
 

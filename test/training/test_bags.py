@@ -12,7 +12,8 @@ from rosbags.typesys import Stores, get_typestore
 from support import rumble
 
 from terrain_classifier import InputError
-from terrain_training.recordings import ReadOptions, read_recording
+from terrain_training.options import ReadOptions
+from terrain_training.recordings import read_recording
 from terrain_training.recordings.bags import decode
 from terrain_training.recordings.collect import collect
 from terrain_training.recordings.sources import find_sources

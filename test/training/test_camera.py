@@ -9,7 +9,8 @@ from bag_files import IMAGE, write_bag
 from PIL import Image
 from support import rumble
 
-from terrain_training.recordings import ReadOptions, read_recording
+from terrain_training.options import ReadOptions
+from terrain_training.recordings import read_recording
 from terrain_training.recordings.camera import pictures
 
 SAMPLES = rumble(0, 8, 0)

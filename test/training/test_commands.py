@@ -64,7 +64,7 @@ def test_a_surface_named_like_a_column_gets_a_column_of_its_own(terrain, shipped
 def test_the_papers_options_stand_apart_in_the_help(terrain, capsys):
     with pytest.raises(SystemExit):
         terrain("evaluate", "--help")
-    papers = capsys.readouterr().out.partition("the papers' methods:")[2]
+    papers = capsys.readouterr().out.partition("the papers' methods (a robot needs none):")[2]
     assert re.findall(r"(?m)^  (--[\w-]+)", papers) == ["--preset", "--search", "--discretize", "--split"]
 
 

@@ -2,8 +2,7 @@
 
 from judged import SURFACES, UNSURE, evaluation_of, flawless, said, stand_in
 
-from terrain_training.report.comparison import comparison_sections
-from terrain_training.report.summary import as_text
+from terrain_training.report.summary import as_text, comparison_sections
 from terrain_training.scoring.assessment import Assessment
 from terrain_training.scoring.comparison import compare
 

@@ -129,7 +129,7 @@ def test_a_grid_search_routes_the_drives_and_gives_a_model(loaded, tmp_path):
 @pytest.mark.parametrize(
     ("parameters", "change", "words"),
     [
-        ({"search": "gacg"}, lambda w, y: (w, y), "search must be one of"),
+        ({"search": "gacg"}, lambda w, y: (w, y), "search: invalid choice"),
         ({}, lambda w, y: (w.swapaxes(1, 2), y), "expected windows of shape"),
         ({}, lambda w, y: (w * np.nan, y), "NaN"),
         ({}, lambda w, y: (w, y[1:]), "inconsistent numbers"),

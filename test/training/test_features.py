@@ -8,7 +8,7 @@ from support import rumble
 
 from terrain_classifier.features import BLOCKS, CORE, describe, paper, spectral, temporal
 from terrain_classifier.features.spectral import welch
-from terrain_training.options import PRESETS
+from terrain_training.presets import PRESETS
 
 WINDOW = rumble(1, 1.28, 0) + 0.3 * rumble(2, 1.28, 0)[:, ::-1] ** 2 / 100
 

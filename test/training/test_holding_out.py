@@ -14,9 +14,8 @@ from terrain_training.dataset.examples import training_examples
 from terrain_training.dataset.folds import hold_out
 from terrain_training.dataset.splicing import spliced_drives
 from terrain_training.fitting.models import fit_models
-from terrain_training.options import TrainOptions
-from terrain_training.recordings import ReadOptions
-from terrain_training.recordings.consistency import load_recordings
+from terrain_training.options import ReadOptions, TrainOptions
+from terrain_training.recordings.collect import load_recordings
 from terrain_training.scoring.driving import drive
 
 OPTIONS = TrainOptions(jobs=1)

@@ -17,7 +17,8 @@ from terrain_classifier.classifier import Estimate
 from terrain_training.labelling import page
 from terrain_training.labelling.draft import Given, as_table, draft, priorities, why_no_draft
 from terrain_training.labelling.segmentation import NoGroup
-from terrain_training.recordings import Pose, ReadOptions, Recording
+from terrain_training.options import ReadOptions
+from terrain_training.recordings import Pose, Recording
 from terrain_training.recordings.collect import read_whole
 from terrain_training.recordings.recording import Span
 

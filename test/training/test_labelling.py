@@ -7,7 +7,7 @@ from support import rumble, write_csv
 
 from terrain_classifier import InputError
 from terrain_training import read_recordings
-from terrain_training.recordings import ReadOptions
+from terrain_training.options import ReadOptions
 from terrain_training.recordings.collect import collect
 from terrain_training.recordings.label_table import BY_PLACE, label_rows
 

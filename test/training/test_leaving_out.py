@@ -8,8 +8,8 @@ from support import rumble, write_csv
 
 from terrain_classifier.errors import InputError
 from terrain_training.cli import main
-from terrain_training.recordings import ReadOptions
-from terrain_training.recordings.consistency import load_recordings
+from terrain_training.options import ReadOptions
+from terrain_training.recordings.collect import load_recordings
 
 SPOILERS = {
     "no usable window": lambda samples: samples * [1, 0, 1, 1, 1, 1],

@@ -15,7 +15,8 @@ from support import ROOT, rumble, vibration
 from terrain_classifier.errors import InputError
 from terrain_classifier.model import Model
 from terrain_training.cli import main
-from terrain_training.recordings import ReadOptions, read_recording
+from terrain_training.options import ReadOptions
+from terrain_training.recordings import read_recording
 from terrain_training.recordings.health import why_unusable
 
 SAMPLES, OTHER = rumble(0, 10, 0), rumble(0, 10, 1)

@@ -9,8 +9,8 @@ from support import classify, rumble
 from terrain_classifier.numerics import SURE
 from terrain_training.dataset.examples import training_examples
 from terrain_training.dataset.folds import hold_out
+from terrain_training.fitting.certainty import Trace, novelty_threshold
 from terrain_training.fitting.models import fit_models
-from terrain_training.fitting.novelty import Trace, novelty_threshold
 from terrain_training.options import TrainOptions
 from terrain_training.recordings import Recording
 

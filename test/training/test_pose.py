@@ -9,7 +9,8 @@ from bag_files import ODOMETRY, POSE, POSE_WITH_COVARIANCE, TF, write_bag
 from scipy.spatial.transform import Rotation
 from support import rumble
 
-from terrain_training.recordings import ReadOptions, read_recording
+from terrain_training.options import ReadOptions
+from terrain_training.recordings import read_recording
 from terrain_training.recordings.pose import NoPose, Pose, checked
 
 SAMPLES = rumble(0, 6, 0)

@@ -13,12 +13,14 @@ from benchmarks.datasets import evaluate, held_out, model_of, recordings, splice
 from terrain_classifier import Model
 from terrain_classifier.files import shipped as shipped_file
 from terrain_classifier.gait.evidence import ranked
-from terrain_classifier.gait.governor import Governor, Thresholds
+from terrain_classifier.gait.governor import Governor
 from terrain_classifier.gait.model_card import ModelCard
 from terrain_classifier.gait.profiles import load_profiles
+from terrain_classifier.gait.settings import Thresholds
 from terrain_classifier.labels import RESERVED
 from terrain_training.dataset.splicing import joined
-from terrain_training.recordings import ReadOptions, read_recording, tampere
+from terrain_training.options import ReadOptions
+from terrain_training.recordings import read_recording, tampere
 from terrain_training.scoring.driving import drive, drive_scores, settled_scores, sureness
 from terrain_training.scoring.evaluation import drive_untaught
 from terrain_training.scoring.forecast import AdapterSetup

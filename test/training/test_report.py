@@ -18,10 +18,9 @@ from support import HEADER, ROOT, rumble, write_csv
 
 from terrain_classifier import Model
 from terrain_training.cli import main
-from terrain_training.report import fonts, page
-from terrain_training.report.markup import tag
+from terrain_training.report import page
+from terrain_training.report.markup import tag, text_table
 from terrain_training.report.model import ANSWERS
-from terrain_training.report.table import table
 
 ICE, GRASS, ROAD = "बर्फ़", "หญ้า", "road"
 KINDS = {ICE: 0, GRASS: 1, ROAD: 2}
@@ -282,9 +281,9 @@ def test_a_plot_never_shows_empty_boxes(terrain, trained, tmp_path, monkeypatch)
     with warnings.catch_warnings():
         warnings.filterwarnings("error", "Glyph")
         assert terrain(*arguments)[0] == 0
-        monkeypatch.setattr(fonts, "_installed", list)
+        monkeypatch.setattr("terrain_training.report.drive._installed", list)
         assert f"it shows 'surface 2' for {ICE}" in terrain(*arguments)[2]
 
 
 def test_text_tables_line_up_in_any_script():
-    assert table(["name"], [["雪地"], [GRASS]]).splitlines()[2:] == ["| 雪地 |", f"| {GRASS}  |"]
+    assert text_table(["name"], [["雪地"], [GRASS]]).splitlines()[2:] == ["| 雪地 |", f"| {GRASS}  |"]

@@ -7,12 +7,10 @@ from hypothesis import strategies as st
 from sklearn.metrics import f1_score
 
 from terrain_classifier.numerics import normalised, softmax
-from terrain_training.search import ga_cg, rlga
-from terrain_training.search.ga_cg import GACG, maximise
+from terrain_training.search import rlga, weights
 from terrain_training.search.pso import ParticleSwarm
 from terrain_training.search.rlga import RLGA, DecisionTable, candidate_cuts, control, entropy_scheme
-from terrain_training.search.weights import VoteFitness, bounded
-from terrain_training.search.whave import Whave, member_weights
+from terrain_training.search.weights import GACG, VoteFitness, Whave, bounded, maximise, member_weights
 
 
 def planted(weights, rows=1500):
@@ -77,12 +75,14 @@ def test_the_prior_yields_to_a_planted_weighting_and_stays_where_nothing_is_gain
 
 
 def test_the_schedules_at_their_end_points():
-    assert [ga_cg.crossover_count(60, generation, 40) for generation in (0, 20, 40)] == [60, 30, 0]
-    assert [ga_cg.crossover_rate(generation, 40) for generation in (0, 20, 40)] == pytest.approx([0.8, 0.35, 0.2])
-    assert ga_cg.next_mutation_rate(0.05, 1) < ga_cg.next_mutation_rate(0.05, 0) < ga_cg.next_mutation_rate(0.05, -1)
-    assert ga_cg.next_mutation_rate(0.45, -1) == 0.5
-    assert ga_cg.mutation_coefficients(np.array([1, 0.8, 0.4, 0.2])) == pytest.approx([0, 0.5, 0.5, 0.5])
-    assert list(ga_cg.mating_pool(np.array([0.1, 0.9, 0.5]), parents=2, alpha=2)) == [1, 1, 1, 1, 2, 2]
+    assert [weights.crossover_count(60, generation, 40) for generation in (0, 20, 40)] == [60, 30, 0]
+    assert [weights.crossover_rate(generation, 40) for generation in (0, 20, 40)] == pytest.approx([0.8, 0.35, 0.2])
+    assert (
+        weights.next_mutation_rate(0.05, 1) < weights.next_mutation_rate(0.05, 0) < weights.next_mutation_rate(0.05, -1)
+    )
+    assert weights.next_mutation_rate(0.45, -1) == 0.5
+    assert weights.mutation_coefficients(np.array([1, 0.8, 0.4, 0.2])) == pytest.approx([0, 0.5, 0.5, 0.5])
+    assert list(weights.mating_pool(np.array([0.1, 0.9, 0.5]), parents=2, alpha=2)) == [1, 1, 1, 1, 2, 2]
     assert control(np.array([0, 5]), 3, 0.0).tolist() == [0, 0]
     assert 0 < control(np.array(0), 3, 1.0) < control(np.array(5), 3, 1.0) < 1
 

@@ -11,9 +11,8 @@ from hypothesis import strategies as st
 from terrain_classifier.errors import InputError
 from terrain_classifier.files import shipped
 from terrain_classifier.gait.profiles import Profiles, load_profiles
-from terrain_training.site.grid import USUAL_CELLS, Grid
 from terrain_training.site.mapping import on_the_site
-from terrain_training.site.mask import Robot, own_grid, speed_mask
+from terrain_training.site.mask import USUAL_CELLS, Grid, Robot, own_grid, speed_mask
 from terrain_training.site.surfaces import SurfaceMap, support
 from terrain_training.site.track import STEP, Track
 

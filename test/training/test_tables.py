@@ -6,7 +6,8 @@ import pytest
 from support import HEADER, rumble
 
 from terrain_classifier import InputError
-from terrain_training.recordings import ReadOptions, read_recording, sheet
+from terrain_training.options import ReadOptions
+from terrain_training.recordings import read_recording, sheet
 from terrain_training.recordings.collect import collect
 
 SAMPLES = rumble(0, 2, 0).round(6)

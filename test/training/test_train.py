@@ -11,13 +11,12 @@ from terrain_classifier import Model
 from terrain_classifier.model.members import MEMBERS
 from terrain_training.dataset import folds
 from terrain_training.dataset.examples import training_examples
+from terrain_training.dataset.folds import read_folds
 from terrain_training.fitting import members, views
 from terrain_training.fitting.ensemble import fit_ensemble
 from terrain_training.fitting.sampling import interleaved_folds
-from terrain_training.options import TrainOptions
-from terrain_training.recordings import ReadOptions
-from terrain_training.recordings.consistency import load_recordings
-from terrain_training.recordings.fold_table import read_folds
+from terrain_training.options import ReadOptions, TrainOptions
+from terrain_training.recordings.collect import load_recordings
 from terrain_training.train import cross_validate
 
 ONE_JOB = TrainOptions(jobs=1)

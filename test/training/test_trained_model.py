@@ -11,7 +11,7 @@ from support import classify, classify_in_pieces, labels, rumble, to_rounding
 
 from terrain_classifier import Model
 from terrain_classifier.certainty.sensor import SENSOR_SECONDS
-from terrain_classifier.gait.governor import Thresholds
+from terrain_classifier.gait.settings import Thresholds
 from terrain_classifier.imu import ACCELERATION, GYRO
 from terrain_classifier.labels import RESERVED
 from terrain_classifier.model.members import MEMBERS
@@ -20,7 +20,8 @@ from terrain_training.dataset.examples import training_examples
 from terrain_training.dataset.folds import hold_out
 from terrain_training.fitting import views
 from terrain_training.fitting.models import fit_models
-from terrain_training.options import SHAPE, VIBRATION, TrainOptions
+from terrain_training.options import TrainOptions
+from terrain_training.presets import SHAPE, VIBRATION
 from terrain_training.recordings import Recording
 
 SURE = Thresholds.high_confidence

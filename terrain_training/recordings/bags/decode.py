@@ -5,14 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from terrain_classifier.errors import InputError
-from terrain_classifier.imu import Array
+from terrain_classifier import InputError
 
-# The second byte of a CDR message: its byte order, and the bytes to which it aligns a float64.
-_CDR_KINDS = {0: (">", 8), 1: ("<", 8), 6: (">", 4), 7: ("<", 4)}
+# By the first two bytes of a CDR message: its byte order, and the bytes to which it aligns a float64.
+_CDR_KINDS = {b"\0\0": (">", 8), b"\0\1": ("<", 8), b"\0\6": (">", 4), b"\0\7": ("<", 4)}
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 # Bytes, of a message that is compressed by itself without its size, and of a frame's name.
-_LARGEST_MESSAGE, _LONGEST_NAME = 1 << 20, 200
+_LARGEST_MESSAGE, _LONGEST_NAME = 1_048_576, 200
 
 
 class Undecodable(InputError):
@@ -20,23 +19,23 @@ class Undecodable(InputError):
 
 
 class Imus(NamedTuple):
-    stamps: Array
-    frames: Array
+    stamps: np.ndarray
+    frames: np.ndarray
     """Bytes."""
-    samples: Array
-    absent: Array
+    samples: np.ndarray
+    absent: np.ndarray
     """(n, 2) whether the gyro and the accelerometer are marked absent."""
 
 
 class Poses(NamedTuple):
     """At most one pose from each message."""
 
-    rows: Array
+    rows: np.ndarray
     """Which messages they are from."""
-    stamps: Array
-    parents: Array
-    children: Array
-    poses: Array
+    stamps: np.ndarray
+    parents: np.ndarray
+    children: np.ndarray
+    poses: np.ndarray
     """(n, 7) position and quaternion."""
 
 
@@ -66,19 +65,19 @@ class _Cursor:
         self.is_ros1, self._order, self._alignment = encoding == "ros1", "<", 1
         if not self.is_ros1:
             kinds = self.take("u1", 4)[:, :2]
-            if encoding != "cdr" or kinds[0, 0] or kinds[0, 1] not in _CDR_KINDS or (kinds != kinds[0]).any():
+            if encoding != "cdr" or messages[0][:2] not in _CDR_KINDS or (kinds != kinds[0]).any():
                 raise Undecodable("its messages are in an encoding other than plain CDR: convert the bag")
-            self._order, self._alignment = _CDR_KINDS[kinds[0, 1]]
+            self._order, self._alignment = _CDR_KINDS[messages[0][:2]]
             self._origins = self._at
 
-    def take(self, kind: str, count: int) -> Array:
+    def take(self, kind: str, count: int) -> np.ndarray:
         """(messages, count) values."""
         dtype = np.dtype(self._order + kind)
         starts = self._at + (self._origins - self._at) % min(dtype.itemsize, self._alignment)
         self._move_to(starts + count * dtype.itemsize)
         return self._windows(count * dtype.itemsize)[starts].view(dtype)
 
-    def skip_string(self) -> tuple[Array, Array]:
+    def skip_string(self) -> tuple[np.ndarray, np.ndarray]:
         """Where its bytes start and end."""
         lengths = self.take("u4", 1)[:, 0]
         starts = self._at
@@ -89,7 +88,7 @@ class _Cursor:
         bounds = zip(*self.skip_string(), strict=True)
         return [self._bytes[start:end].tobytes().rstrip(b"\0").decode(errors="replace") for start, end in bounds]
 
-    def names(self) -> Array:
+    def names(self) -> np.ndarray:
         """Short strings, as an array of bytes."""
         starts, ends = self.skip_string()
         lengths = ends - starts
@@ -102,19 +101,19 @@ class _Cursor:
         starts, ends = self.skip_string()
         return self._bytes[starts[0] : ends[0]].tobytes()
 
-    def header(self) -> tuple[Array, Array]:
+    def header(self) -> tuple[np.ndarray, np.ndarray]:
         """The stamps, in seconds, and the frames."""
         seconds, nanoseconds = self.take("u4", 3)[:, 1:].T if self.is_ros1 else self.take("i4", 2).T
         return seconds + nanoseconds / 1e9, self.names()
 
-    def keep(self, chosen: Array) -> None:
+    def keep(self, chosen: np.ndarray) -> None:
         """Goes on in these messages only."""
         self._at, self._origins, self._ends = self._at[chosen], self._origins[chosen], self._ends[chosen]
 
-    def _windows(self, width: int) -> Array:
+    def _windows(self, width: int) -> np.ndarray:
         return np.ndarray((len(self._bytes) - width + 1, width), np.uint8, self._bytes, strides=(1, 1))
 
-    def _move_to(self, positions: Array) -> None:
+    def _move_to(self, positions: np.ndarray) -> None:
         if (positions > self._ends).any():
             raise Undecodable("a message is shorter than its type demands, so the bag is damaged: record it again")
         self._at = positions
@@ -129,7 +128,7 @@ def imu(messages: list[bytes], encoding: str) -> Imus:
     return Imus(stamps, frames, np.where(absent[:, :, None], np.nan, vectors[:, :, :3]).reshape(-1, 6), absent)
 
 
-def odometry(messages: list[bytes], encoding: str) -> Array:
+def odometry(messages: list[bytes], encoding: str) -> np.ndarray:
     """(n, 8): x and y, then linear and angular velocity."""
     cursor = _Cursor(messages, encoding)
     cursor.header()
@@ -157,7 +156,7 @@ def transforms(messages: list[bytes], encoding: str) -> Iterator[Poses]:
         yield Poses(rows, *cursor.header(), cursor.names(), cursor.take("f8", 7))
 
 
-def pairs(parents: Array, children: Array) -> Iterator[tuple[str, str, Array]]:
+def pairs(parents: np.ndarray, children: np.ndarray) -> Iterator[tuple[str, str, np.ndarray]]:
     """Each distinct pair of frames, with a mask of its rows."""
     for parent, child in dict.fromkeys(zip(parents.tolist(), children.tolist(), strict=True)):
         yield frame_name(parent), frame_name(child), (parents == parent) & (children == child)

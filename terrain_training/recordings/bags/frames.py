@@ -7,11 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from terrain_classifier.imu import Array
-
+from ...options import ReadOptions
 from .. import pose
 from ..pose import LEAST_JUMP, USUAL_FRAME, WHAT_TO_RECORD, MaxGaps, NoPose, Pose, starts_afresh
-from ..recording import Growing, ReadOptions
+from ..recording import Growing
 from . import decode
 from .storage import Topic, absolute, of_type
 
@@ -37,8 +36,8 @@ _ALTERNATING_SHARE = 0.1
 class SampleTimes(NamedTuple):
     """Some of the IMU's samples, by both of their clocks."""
 
-    received: Array
-    stamps: Array
+    received: np.ndarray
+    stamps: np.ndarray
 
 
 @dataclass(eq=False)
@@ -51,7 +50,7 @@ class Link:
     readings: Growing = field(default_factory=lambda: Growing(9))
     """The time of receipt, the stamp, the position and the quaternion."""
 
-    def at(self, samples: SampleTimes, is_correction: bool) -> tuple[Array, Array]:
+    def at(self, samples: SampleTimes, is_correction: bool) -> tuple[np.ndarray, np.ndarray]:
         """The child's (n, 3) positions, which are NaN where unknown, and its (n, 4) quaternions."""
         readings = self.readings.finished()
         readings = readings[np.argsort(readings[:, 0], kind="stable")]
@@ -64,7 +63,7 @@ class Link:
         self._refuse_two_publishers(times[order], readings[order, 2:5])
         return _interpolated(at, times[order], readings[order, 2:], is_correction)
 
-    def _refuse_two_publishers(self, times: Array, positions: Array) -> None:
+    def _refuse_two_publishers(self, times: np.ndarray, positions: np.ndarray) -> None:
         """A bag does not say who sent a message, but each jump to one publisher's pose is soon undone by the other."""
         steps = np.diff(positions, axis=0)
         jumps = np.flatnonzero(np.linalg.norm(steps, axis=1) > LEAST_JUMP)
@@ -84,7 +83,7 @@ class Chain(NamedTuple):
     end: str
     links: list[Link]
 
-    def at(self, samples: SampleTimes) -> tuple[Array, Array]:
+    def at(self, samples: SampleTimes) -> tuple[np.ndarray, np.ndarray]:
         """(n, 2) positions and (n,) headings of the frame `start` within `end`, composed in three dimensions."""
         frame, is_correction, count = self.start, False, len(samples.stamps)
         position, forward = np.zeros((count, 3)), np.tile([1.0, 0.0, 0.0], (count, 1))
@@ -131,7 +130,7 @@ class Frames:
         self._own_tf = [each for name, each in reversed(self._all_tf.items()) if _namespace(name) == robot]
         self.topics = [*self._own_tf, *self._pose_topics]
 
-    def add(self, topic: Topic, times: Array, messages: list[bytes]) -> None:
+    def add(self, topic: Topic, times: np.ndarray, messages: list[bytes]) -> None:
         try:
             if topic.type in _POSES:
                 decoded = [decode.poses(messages, topic.encoding, topic.type == ODOMETRY)]
@@ -150,19 +149,23 @@ class Frames:
                     link.static &= _is_static(topic.name)
                     link.readings.extend(readings[chosen & sound])
 
-    def pose(self, received: Array, stamps: Array, imu_frame: str) -> tuple[Pose, str]:
-        """Not yet checked. With the remedy, if its frame does not last."""
+    def pose(self, received: np.ndarray, stamps: np.ndarray, imu_frame: str) -> Pose:
+        """Not yet checked."""
         chain, map_frame = self._chain(imu_frame), self._options.map_frame
         self._refuse_two_ways(chain)
         knots = pose.knots(received, stamps)
         xy, heading = chain.at(SampleTimes(received[knots], stamps[knots]))
         found = pose.from_knots(knots, xy, heading, chain.end, map_frame)
         if not found.lasts:
-            return found, self._remedy(chain.end)
+            return replace(found, remedy=self._remedy(chain.end))
         if not map_frame and (utm := [each for each in self._paths(chain.end) if _short(each) == "utm"]):
-            return replace(found, lasts=False), (
-                f"a GPS robot puts it at its first fix, so give --map-frame {utm[0]}; "
-                f"or --map-frame {chain.end} if it has a fixed datum or a saved map"
+            return replace(
+                found,
+                lasts=False,
+                remedy=(
+                    f"a GPS robot puts it at its first fix, so give --map-frame {utm[0]}; "
+                    f"or --map-frame {chain.end} if it has a fixed datum or a saved map"
+                ),
             )
         notes, last = [], chain.links[-1]
         if _is_topic(chain.start) and not self._options.pose_topic:
@@ -172,7 +175,7 @@ class Frames:
                 f"{last.child} is fixed in {chain.end}, so nothing localises the robot: "
                 "its places match another recording's only if both began on the same spot"
             )
-        return replace(found, notes=tuple(notes)), ""
+        return replace(found, notes=tuple(notes))
 
     def _is_robot_part(self, parent: str, child: str) -> bool:
         """Wheels and legs are most of /tf, and lead to no map. Some robots hang odom below their body, though."""
@@ -300,16 +303,16 @@ def _namespace(name: str) -> str:
     return name.rpartition("/")[0]
 
 
-def _rotated(vectors: Array, quaternions: Array) -> Array:
+def _rotated(vectors: np.ndarray, quaternions: np.ndarray) -> np.ndarray:
     """SciPy's Rotation takes longer to load than an hour's poses take to work out."""
     twice = 2 * np.cross(quaternions[:, :3], vectors)
     return vectors + quaternions[:, 3:] * twice + np.cross(quaternions[:, :3], twice)
 
 
-def _on_one_clock(samples: SampleTimes, received: Array, stamps: Array) -> tuple[Array, Array]:
+def _on_one_clock(samples: SampleTimes, received: np.ndarray, stamps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The times of the samples and of the poses. Stamps are exact, but an IMU's often count on a clock of its own."""
 
-    def lag(clock: Array) -> float:
+    def lag(clock: np.ndarray) -> float:
         during = (received >= samples.received[0]) & (received <= samples.received[-1])
         return float(np.quantile(np.abs(clock - stamps)[during], 0.9)) if during.any() else np.inf
 
@@ -320,7 +323,9 @@ def _on_one_clock(samples: SampleTimes, received: Array, stamps: Array) -> tuple
     return samples.received, stamps if behind_bag <= _LONGEST_LAG else received
 
 
-def _interpolated(at: Array, times: Array, poses: Array, is_correction: bool) -> tuple[Array, Array]:
+def _interpolated(
+    at: np.ndarray, times: np.ndarray, poses: np.ndarray, is_correction: bool
+) -> tuple[np.ndarray, np.ndarray]:
     before, after, share = pose.neighbours(at, times, poses[:, :3], _CORRECTION_GAPS if is_correction else MaxGaps())
     first, second = poses[before], poses[after]
     # q and -q are one rotation.

@@ -8,30 +8,31 @@ from pathlib import Path
 
 import numpy as np
 
-from terrain_classifier.errors import InputError
-from terrain_classifier.imu import ACCELERATION, CHANNELS, GYRO, Array
+from terrain_classifier import InputError
+from terrain_classifier.imu import ACCELERATION, CHANNELS, GYRO
 from terrain_classifier.stream.rate import usual_rate
 
 from ...messages import progress
+from ...options import ReadOptions
+from ..health import shared_samples, without_repeated_samples
 from ..label_spans import spans_from_marks
-from ..pose import NoPose, checked
-from ..recording import (
-    MOST_RATE,
-    Growing,
-    NotImu,
-    ReadOptions,
-    Recording,
-    Span,
-    absence_notes,
-    refuse_too_long,
-    si_factors,
-)
-from ..repeated_samples import shared_samples, without_repeated_samples
-from ..speed import NoSpeed, alive, at_samples
+from ..recording import MOST_RATE, Growing, NotImu, Recording, Span, absence_notes, refuse_too_long, si_factors
+from ..speed import NoSpeed, at_samples
 from . import decode
 from .frames import ODOMETRY, USUAL_ODOMETRY, Frames, of_own_robot
-from .parts import METADATA, damaged, opened, parts_of
-from .storage import Message, Storage, Topic, absolute, counts_of, messages_of, of_type
+from .storage import (
+    METADATA,
+    Message,
+    Storage,
+    Topic,
+    absolute,
+    counts_of,
+    damaged,
+    messages_of,
+    of_type,
+    opened,
+    parts_of,
+)
 
 IMU, USUAL_IMU, USUAL_LABELS = "sensor_msgs/Imu", "/imu/data", "/terrain/truth"
 _MESSAGES_AT_ONCE = 4096
@@ -46,43 +47,26 @@ def count(path: Path, options: ReadOptions) -> int:
 
 def read(path: Path, options: ReadOptions) -> list[Recording]:
     contents = _read_contents(path, options)
-    received, own_stamps, senders = (
-        contents.received.finished(),
-        contents.stamps.finished(),
-        np.asarray(contents.senders),
-    )
-    samples, notes = contents.samples.finished(), contents.notes
+    received, own_stamps, samples = (each.finished() for each in (contents.received, contents.stamps, contents.samples))
+    senders, notes = np.asarray(contents.senders), contents.notes + absence_notes(contents.marked_absent, len(samples))
     for start, stop in pairwise([*contents.part_starts, len(samples)]):
         _sort_by_first(received[start:stop], own_stamps[start:stop], senders[start:stop], *samples[start:stop].T)
     shared = shared_samples(own_stamps, samples, (received, senders))
     samples *= si_factors(options.gyro_unit, options.accel_unit)
-    speeds = contents.speeds_at(received)
-    notes += absence_notes(contents.marked_absent, len(samples))
-    stamps = _usable_stamps(own_stamps, received, options, notes)
-
-    pose, no_pose = None, ""
-    if contents.frames:
-        try:
-            unchecked, no_pose = contents.frames.pose(received, own_stamps, contents.imu_frame)
-            pose = checked(unchecked, stamps)
-            notes += pose.notes
-        except NoPose as reason:
-            no_pose = str(reason)
     bag = path.parent if path.name == METADATA else path
     recording = Recording(
         bag,
-        stamps,
+        _usable_stamps(own_stamps, received, options, notes),
         samples,
         spans=_spans(contents.labels, received) if contents.labels else [],
         name=bag.name,
-        speeds=speeds,
         logged_at=float(received[0]),
         logged_after=(received - received[0]).astype(np.float32),
         notes=tuple(notes),
-        pose=pose,
-        no_pose=no_pose,
         shared=shared,
-    )
+    ).with_speeds(lambda: contents.speeds_at(received))
+    if frames := contents.frames:
+        recording = recording.with_pose(lambda: frames.pose(received, own_stamps, contents.imu_frame))
     return [without_repeated_samples(recording)]
 
 
@@ -100,14 +84,14 @@ class _Contents:
         self._sender_numbers: dict[tuple[int, bytes], int] = {}
         self._motion, self._largest_twist = Growing(4), 0.0
         """Time, speed, x and y."""
-        self._imu, self._label, self._odometry = imu, None, None
+        self._imu, self._label, self._odometry, self._no_odometry = imu, None, None, None
         if not options.imu_only:
             own = of_own_robot(available, imu)
             self._label = _label_topic(available, options.label_topic)
             try:
                 self._odometry = _odometry_topic(available if options.odom_topic else own, options.odom_topic)
             except NoSpeed as reason:
-                notes.append(reason.note)
+                self._no_odometry = reason
         wanted = [imu, self._label, self._odometry, *(self.frames.topics if self.frames else [])]
         self.topics = [each for each in dict.fromkeys(wanted) if each]
 
@@ -127,18 +111,17 @@ class _Contents:
             if self.frames and topic in self.frames.topics:
                 self.frames.add(topic, times, messages)
 
-    def speeds_at(self, sample_times: Array) -> Array | None:
-        if not self._motion.count:
-            return None
+    def speeds_at(self, sample_times: np.ndarray) -> np.ndarray | None:
+        if self._no_odometry:
+            raise self._no_odometry
         motion = self._motion.finished()
-        times, speeds, xy = motion[:, 0], motion[:, 1], motion[:, 2:]
-        try:
-            return at_samples(sample_times, times, alive(times, speeds, self._largest_twist, xy))
-        except NoSpeed as reason:
-            self.notes.append(reason.note)
-            return None
+        return (
+            at_samples(sample_times, motion[:, 0], motion[:, 1], self._largest_twist, motion[:, 2:])
+            if len(motion)
+            else None
+        )
 
-    def _add_samples(self, times: Array, imus: decode.Imus, connections: list[int]) -> None:
+    def _add_samples(self, times: np.ndarray, imus: decode.Imus, connections: list[int]) -> None:
         numbers, senders = self._sender_numbers, zip(connections, imus.frames.tolist(), strict=True)
         self.senders.extend([numbers.setdefault(sender, len(numbers)) for sender in senders])
         self.received.extend(times)
@@ -147,7 +130,7 @@ class _Contents:
         self.marked_absent += imus.absent.sum(axis=0)
         self.imu_frame = decode.frame_name(imus.frames[0])
 
-    def _add_odometry(self, times: Array, messages: list[bytes], encoding: str) -> None:
+    def _add_odometry(self, times: np.ndarray, messages: list[bytes], encoding: str) -> None:
         try:
             values = decode.odometry(messages, encoding)
         except decode.Undecodable:  # Broken odometry leaves the speed unknown, and the IMU usable.
@@ -242,7 +225,7 @@ def _choose(by_name: dict[str, Topic], wanted: str | None, usual: str) -> Topic 
     return next(iter(by_name.values())) if len(by_name) == 1 else by_name.get(usual)
 
 
-def _usable_stamps(stamps: Array, received: Array, options: ReadOptions, notes: list[str]) -> Array:
+def _usable_stamps(stamps: np.ndarray, received: np.ndarray, options: ReadOptions, notes: list[str]) -> np.ndarray:
     if 0 < usual_rate(stamps) < MOST_RATE:
         return stamps
     if options.input_rate:
@@ -254,14 +237,14 @@ def _usable_stamps(stamps: Array, received: Array, options: ReadOptions, notes: 
     return received
 
 
-def _spans(labels: list[tuple[float, str]], received: Array) -> list[Span]:
+def _spans(labels: list[tuple[float, str]], received: np.ndarray) -> list[Span]:
     """A label has no stamp, so it holds from when the bag received it until the next."""
     times, texts = zip(*sorted(labels, key=lambda label: label[0]), strict=True)
     starts = np.maximum.accumulate(received).searchsorted(times).tolist()
     return spans_from_marks(list(zip(starts, texts, strict=True)), len(received))
 
 
-def _sort_by_first(*columns: Array) -> None:
+def _sort_by_first(*columns: np.ndarray) -> None:
     """In place. A recorder writes messages as they come, but a tool that merges bags need not."""
     if (columns[0][1:] < columns[0][:-1]).any():
         order = np.argsort(columns[0], kind="stable")

@@ -8,14 +8,16 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import product
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
-from terrain_classifier.errors import InputError
-from terrain_classifier.imu import CHANNELS, Array
+from terrain_classifier import InputError
+from terrain_classifier.imu import CHANNELS
 from terrain_classifier.labels import words_only
 
+from ...options import ACCELERATION_UNITS, GYRO_UNITS, TIME_UNITS, ReadOptions
 from .. import sheet
-from ..recording import ACCELERATION_UNITS, GYRO_UNITS, TIME_UNITS, NotImu, ReadOptions
+from ..recording import NotImu
 from ..sheet import Heading, Line
 
 
@@ -106,7 +108,7 @@ class TimeColumn(NamedTuple):
     nanoseconds: Heading | None = None
     """Set where a stamp is split into whole seconds and nanoseconds."""
 
-    def read(self, frame: pd.DataFrame) -> Array:
+    def read(self, frame: pd.DataFrame) -> np.ndarray:
         """In the column's own unit. NaN where a cell is blank or no time."""
         cells = frame[self.heading.column]
         has_dates = sheet.is_text(cells) and any(sheet.is_date_or_time(str(cell)) for cell in cells.iloc[:10])

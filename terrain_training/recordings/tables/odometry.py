@@ -8,15 +8,15 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from terrain_classifier.errors import InputError
-from terrain_classifier.imu import Array
+from terrain_classifier import InputError
 from terrain_classifier.labels import words_only
 
+from ...options import TIME_UNITS, ReadOptions
 from .. import sheet
 from ..pose import USUAL_FRAME, NoPose, Pose, from_readings, starts_afresh
-from ..recording import TIME_UNITS, ReadOptions, Recording
+from ..recording import Recording
 from ..sheet import Heading
-from ..speed import NoSpeed, alive, at_samples
+from ..speed import NoSpeed, at_samples
 from .columns import ECHOED_ODOMETRY, echoed_header, time_columns
 
 _IN_METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001}
@@ -68,12 +68,12 @@ class Odometry:
         self._kept = sorted({each.column for group in groups for each in group})
         self.blocks: list[pd.DataFrame] = []
 
-    def add(self, frame: pd.DataFrame, index: Array) -> None:
+    def add(self, frame: pd.DataFrame, index: np.ndarray) -> None:
         """`index` is each row's time, or its sample's number until the times are known."""
         if self._kept:
             self.blocks.append(frame[self._kept].set_axis(index).dropna(how="all"))
 
-    def speeds_at(self, stamps: Array) -> Array:
+    def speeds_at(self, stamps: np.ndarray) -> np.ndarray:
         if len(self.speeds) > 1:
             names = ", ".join(each.forward[0].cell for each in self.speeds)
             raise NoSpeed(f"several columns could be it ({names}): choose with --speed-column")
@@ -86,9 +86,9 @@ class Odometry:
         largest = float(np.fmax.reduce(np.abs([*forward, *sideways, *turning]), axis=None, initial=0))
         has_message = len(self.poses) == 1 and self.poses[0].is_message
         xy = np.column_stack(_in_si(rows, self.poses[0].xy, _IN_METRES)) if has_message else None
-        return at_samples(stamps, times, alive(times, speeds, largest, xy))
+        return at_samples(stamps, times, speeds, largest, xy)
 
-    def pose_at(self, stamps: Array, map_frame: str | None) -> Pose:
+    def pose_at(self, stamps: np.ndarray, map_frame: str | None) -> Pose:
         if len(self.poses) > 1:
             names = ", ".join(sorted(each.xy[0].cell for each in self.poses))
             raise NoPose(f"several columns could be its x ({names}): keep one, or name its topic with --pose-topic")
@@ -119,22 +119,19 @@ def with_odometry(recording: Recording, own: Odometry, per_second: float | None,
                     recording = replace(recording, companions=(*recording.companions, path))
             except (InputError, OSError) as error:
                 problem = f"{path.name} cannot be used ({error})"
-    try:
-        if for_speed:
-            recording = replace(recording, speeds=for_speed.speeds_at(recording.stamps))
-        elif not options.imu_only and (problem or options.speed_column):
+
+    def speeds() -> np.ndarray | None:
+        if not (for_speed or options.imu_only) and (problem or options.speed_column):
             raise NoSpeed(problem or f"it has no column {options.speed_column!r}: check --speed-column")
-    except NoSpeed as reason:
-        recording = replace(recording, notes=(*recording.notes, reason.note))
-    if not options.with_pose:
-        return recording
-    try:
+        return for_speed.speeds_at(recording.stamps) if for_speed else None
+
+    def pose() -> Pose:
         if not for_pose:
             raise NoPose(problem or "it has no x and y columns, and no table beside it has: export the pose too")
-        pose = for_pose.pose_at(recording.stamps, options.map_frame)
-        return replace(recording, pose=pose, notes=(*recording.notes, *pose.notes))
-    except NoPose as reason:
-        return replace(recording, no_pose=str(reason))
+        return for_pose.pose_at(recording.stamps, options.map_frame)
+
+    recording = recording.with_speeds(speeds)
+    return recording.with_pose(pose) if options.with_pose else recording
 
 
 def _companions(path: Path, options: ReadOptions) -> list[Path]:
@@ -210,11 +207,11 @@ def _pose_columns(headings: list[Heading], options: ReadOptions) -> list[PoseCol
     return [each for each in found if not starts_afresh(each.frame)] or found
 
 
-def _in_si(rows: pd.DataFrame, headings: list[Heading], factors: dict[str, float]) -> list[Array]:
+def _in_si(rows: pd.DataFrame, headings: list[Heading], factors: dict[str, float]) -> list[np.ndarray]:
     return [sheet.numbers(rows[each.column]) * factors.get(each.unit or "", 1.0) for each in headings]
 
 
-def _yaw(rows: pd.DataFrame, orientation: list[Heading], path: Array) -> Array:
+def _yaw(rows: pd.DataFrame, orientation: list[Heading], path: np.ndarray) -> np.ndarray:
     """Radians, or NaN. `path` is x + iy."""
     if not orientation:
         return np.full(len(rows), np.nan)

@@ -8,28 +8,27 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from terrain_classifier.errors import InputError
-from terrain_classifier.imu import CHANNELS, Array, gravity_fault, has_gravity
+from terrain_classifier import InputError
+from terrain_classifier.imu import CHANNELS, gravity_fault, has_gravity
 from terrain_classifier.reasons import Reason
 from terrain_classifier.stream.rate import usual_rate
 
+from ...options import ACCELERATION_UNITS, TIME_UNITS, ReadOptions
 from .. import sheet
+from ..health import repeated, shared_samples, without_repeated_samples
 from ..label_spans import spans_from_marks
 from ..recording import (
-    ACCELERATION_UNITS,
     LEAST_RATE,
     MAX_SAMPLES,
     MOST_RATE,
-    TIME_UNITS,
     Growing,
-    ReadOptions,
     Recording,
     absence_notes,
+    is_unix_time,
     mean_of_finite,
     refuse_too_long,
     si_factors,
 )
-from ..repeated_samples import repeated, shared_samples, without_repeated_samples
 from .columns import (
     ACCELEROMETER,
     GYRO,
@@ -84,8 +83,7 @@ def read(path: Path, options: ReadOptions) -> list[Recording]:
         options.gyro_unit or written_unit(columns.gyro, GYRO) or ("deg/s" if is_dot else None),
         options.accel_unit or written_unit(rows.accelerations[0], ACCELEROMETER),
     )
-    if (factors != 1).any():
-        samples *= factors
+    samples *= factors
 
     notes = absence_notes(rows.marked_absent, len(samples))
     if per_second and rows.times[0] != columns.times[0]:
@@ -168,7 +166,7 @@ class _Rows:
         fault = gravity_fault(factor * float(np.linalg.norm(mean_of_finite(sheet.matrix(frame, axes.xyz)))))
         return 2 if fault is None else int(fault.reason is Reason.IN_G)
 
-    def stamps(self, rate: float) -> tuple[Array, float | None]:
+    def stamps(self, rate: float) -> tuple[np.ndarray, float | None]:
         """Seconds, from the time column if it runs, with how many of its unit make one. Otherwise from `rate`."""
         if self.times:
             values, per_second = self._time_values.finished(), None
@@ -188,7 +186,9 @@ class _Rows:
         return (_unwrapped(counts, 2**16) if is_counted else np.arange(self.samples.count)) / rate, None
 
 
-def _first_broken_row(frame: pd.DataFrame, samples: Array, channels: list[sheet.Heading]) -> tuple[int, str] | None:
+def _first_broken_row(
+    frame: pd.DataFrame, samples: np.ndarray, channels: list[sheet.Heading]
+) -> tuple[int, str] | None:
     """One with a word in place of a number, or one that ends early. One empty cell is a missing value."""
     rows = frame[np.isnan(samples).any(axis=1)]
     words = np.column_stack([sheet.is_word(rows[each.column]) for each in channels])
@@ -203,7 +203,7 @@ def _first_broken_row(frame: pd.DataFrame, samples: Array, channels: list[sheet.
     return line, f"line {line}: {heading.cell} is {rows.loc[line, heading.column]!r}, not a number: fix or remove it"
 
 
-def _first_that_runs(times: list[TimeColumn], frame: pd.DataFrame, samples: Array) -> TimeColumn:
+def _first_that_runs(times: list[TimeColumn], frame: pd.DataFrame, samples: np.ndarray) -> TimeColumn:
     """If none does, the most trusted, whose fault is then the one to name."""
     for time in times:
         with suppress(InputError):
@@ -212,7 +212,7 @@ def _first_that_runs(times: list[TimeColumn], frame: pd.DataFrame, samples: Arra
     return times[0]
 
 
-def _per_second(time: TimeColumn, values: Array, samples: Array) -> float | None:
+def _per_second(time: TimeColumn, values: np.ndarray, samples: np.ndarray) -> float | None:
     """How many of the values' unit make a second. None if they stand still; an error if no unit fits."""
     name = time.heading.cell
     if np.isnan(values).mean() > MOST_BLANK:
@@ -240,12 +240,12 @@ def _unit_size(time: TimeColumn, period: float, start: float) -> float:
             )
         return TIME_UNITS[time.unit]
     # A step of exactly 1 is as likely a row number as a millisecond, unless it counts from 1970.
-    if fitting is None or (period == 1 and not sheet.is_unix_time(start / TIME_UNITS[fitting])):
+    if fitting is None or (period == 1 and not is_unix_time(start / TIME_UNITS[fitting])):
         raise InputError(f"time rises by {period:g} a row, which fixes no rate: give --time-unit or --input-rate")
     return TIME_UNITS[fitting]
 
 
-def _unwrapped(counter: Array, modulus: int) -> Array:
+def _unwrapped(counter: np.ndarray, modulus: int) -> np.ndarray:
     """A device counter from 0, without its wrap-arounds. Blanks stay NaN."""
     counted, filled = counter.copy(), np.isfinite(counter)
     counted[filled] = np.unwrap(counter[filled] - counter[filled][:1], period=modulus)
@@ -258,5 +258,6 @@ def _with_marks_held(recording: Recording) -> Recording:
     if not 0 < len(marks) < len(recording.spans) or any(stop - start > LONGEST_MARK for _, start, stop in marks):
         return recording
     spans = spans_from_marks([(start, label) for label, start, _ in marks], len(recording.stamps))
-    note = "its label column is filled only at changes, so each label holds until the next"
-    return replace(recording, spans=spans, notes=(*recording.notes, note))
+    return replace(recording, spans=spans).noting(
+        "its label column is filled only at changes, so each label holds until the next"
+    )
