@@ -6,13 +6,10 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-# Up to this many alike lines are all shown.
-FEW = 2
 # Names in a sentence, and rows of a table on the screen.
 MOST_LISTED = 8
-# Seconds. A step that ends sooner shows no bar.
+# Seconds. A step within another shows no bar if it ends sooner.
 BAR_DELAY = 0.5
-_FEW_STEPS = 200
 _BAR = "{desc} {percentage:3.0f}%|{bar}| {remaining} left"
 _quiet = ContextVar("quiet", default=False)
 # With those that turn the direction of writing.
@@ -56,8 +53,9 @@ def condensed(lines: Iterable[object]) -> list[str]:
     for line in dict.fromkeys(map(str, lines)):
         remark = line.partition(": ")[2] or line
         kinds.setdefault(re.sub(r"'[^']*'|\S*[\d/]\S*", "", remark), []).append(line)
-    for alike in (each for each in kinds.values() if len(each) > FEW):
-        alike[:] = [f"{alike[0]} (likewise {alike[1].partition(': ')[0]} and {len(alike) - 2} more)"]
+    for alike in kinds.values():
+        if unnamed := alike[2:]:
+            alike[:] = [f"{alike[0]} (likewise {alike[1].partition(': ')[0]} and {len(unnamed)} more)"]
     return [line for alike in kinds.values() for line in alike]
 
 
@@ -75,9 +73,8 @@ def progress(description: str, total: float) -> Iterator[Callable[[float], objec
         return
     from tqdm import tqdm  # Slow to load, for a short command in a script.
 
-    description = printable(description)
-    with tqdm(desc=description, total=total, delay=BAR_DELAY, leave=False, bar_format=_BAR) as bar:
-        if total < _FEW_STEPS:
-            bar.delay = 0  # The first step may itself be long.
+    with tqdm(desc=printable(description), total=total, delay=BAR_DELAY, leave=False, bar_format=_BAR) as bar:
+        if bar.pos == 0:
+            bar.delay = 0  # The outermost shows at once, since its first step may itself be long.
             bar.refresh()
         yield lambda amount: bar.update(min(amount, total - bar.n))

@@ -7,10 +7,9 @@ from dataclasses import asdict
 
 from terrain_classifier import InputError, Model
 
-from ..dataset.inspection import Inspection, inspect_recording, inspect_recordings
+from ..dataset.inspection import Health, Inspection, inspect_recording, inspect_recordings
 from ..messages import condensed, printable
 from ..options import ReadOptions, chosen
-from ..recordings.health import Health
 from ..recordings.sources import holds_one_drive
 from ..report.markup import stopwatch, text_table
 from ..report.model import describe_model, model_facts
@@ -28,8 +27,7 @@ def run(arguments: Namespace) -> None:
         print(json.dumps(asdict(health), indent=2) if arguments.json else printable(_recording_text(health)))
     else:
         found = inspect_recordings(paths, reading)
-        lines = {"skipped": list(map(str, found.skipped)), "unreadable": list(map(str, found.unreadable))}
-        print(json.dumps(asdict(found) | lines, indent=2) if arguments.json else printable(_several_text(found)))
+        print(json.dumps(asdict(found), indent=2) if arguments.json else printable(_several_text(found)))
 
 
 def _health_table(healths: Sequence[Health]) -> list[str]:

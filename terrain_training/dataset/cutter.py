@@ -22,19 +22,18 @@ USUAL_RATE = 100.0
 def model_rate(recordings: Sequence[Recording], wanted: float | None) -> float:
     """The wanted rate; or 100 Hz if every recording allows it; or else the slowest recording's rate."""
     fast_enough = [recording for recording in recordings if nominal(recording.rate) >= LEAST_MODEL_RATE]
-    slowest = min(fast_enough if _are_most(fast_enough, recordings) else recordings, key=lambda each: each.rate)
+    slowest = min(fast_enough if 2 * len(fast_enough) > len(recordings) else recordings, key=lambda each: each.rate)
     rate = wanted or (USUAL_RATE if slowest.rate >= USUAL_RATE * (1 - RATE_TOLERANCE) else nominal(slowest.rate))
     if problem := why_too_slow(rate):
         raise InputError(f"{slowest.path}: {problem}")
     # A few that do not fit give no window, and are named and left out when they are cut.
-    fitting = [recording for recording in recordings if can_resample(recording.rate, rate)]
-    for recording in fitting if _are_most(fitting, recordings) else recordings:
-        if not can_resample(recording.rate, rate):
-            problem = "slow" if recording.rate < rate else "fast"
-            raise InputError(
-                f"{recording.path}: {recording.rate:.4g} Hz is too {problem} for a model at {rate:g} Hz: "
-                "leave it out, or train at another --rate"
-            )
+    misfits = [recording for recording in recordings if not can_resample(recording.rate, rate)]
+    if 2 * len(misfits) >= len(recordings):
+        problem = "slow" if misfits[0].rate < rate else "fast"
+        raise InputError(
+            f"{misfits[0].path}: {misfits[0].rate:.4g} Hz is too {problem} for a model at {rate:g} Hz: "
+            "leave it out, or train at another --rate"
+        )
     return rate
 
 
@@ -48,10 +47,6 @@ def slow_rate_notes(recordings: Sequence[Recording], rate: float) -> list[str]:
         return []
     slowest = min(recordings, key=lambda recording: abs(recording.rate - rate))
     return [f"{slowest.name} holds the model down to {rate:g} Hz: leave it out for a faster one"]
-
-
-def _are_most(some: Sequence[Recording], recordings: Sequence[Recording]) -> bool:
-    return 2 * len(some) > len(recordings)
 
 
 def nominal(rate: float) -> float:

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
@@ -50,6 +49,10 @@ class Examples:
     y: np.ndarray
     disjoint: np.ndarray
     """A mask of windows that do not overlap. Scores count these."""
+    left_out: Sequence[LeftOut] = ()
+    """The recordings that gave no window."""
+    notes: Sequence[str] = ()
+    """On the cutting, for the user."""
 
     @property
     def moving(self) -> np.ndarray:
@@ -80,15 +83,6 @@ class Examples:
         return replace(self, classes=list(classes), y=numbers[self.y])
 
 
-class Cut(NamedTuple):
-    """The windows of some recordings, as yet without features, and what the user should know of them."""
-
-    examples: Examples
-    left_out: list[LeftOut]
-    """The recordings that gave no window."""
-    notes: list[str]
-
-
 def training_examples(
     recordings: Sequence[Recording], options: TrainOptions, drives: np.ndarray | None = None, with_features: bool = True
 ) -> Examples:
@@ -115,26 +109,30 @@ def make_examples(
     return _with_features(_announced(_cut(recordings, cutter, stillness, jobs, drives)), blocks, jobs)
 
 
-def cut_for_training(recordings: Sequence[Recording], options: TrainOptions, drives: np.ndarray | None = None) -> Cut:
+def cut_for_training(
+    recordings: Sequence[Recording], options: TrainOptions, drives: np.ndarray | None = None
+) -> Examples:
+    """As yet without features."""
     cutter = cutter_for(recordings, options.rate, options.window)
-    examples, left_out, notes = _cut(recordings, cutter, options.stillness, options.jobs, drives)
+    examples = _cut(recordings, cutter, options.stillness, options.jobs, drives)
     if STATIONARY in _shortfalls(examples) and len(examples.classes) > 1:
         kept = [index for index, recording in enumerate(recordings) if recording.label != STATIONARY]
-        cut = cut_for_training([recordings[i] for i in kept], options, None if drives is None else drives[kept])
+        examples = cut_for_training([recordings[i] for i in kept], options, None if drives is None else drives[kept])
         note = "stationary: too few windows with motion to learn idling from; standing still is recognised anyway"
-        return cut._replace(notes=[*cut.notes, note])
-    return Cut(examples, left_out, notes if options.rate else slow_rate_notes(recordings, cutter.rate) + notes)
+        return replace(examples, notes=[*examples.notes, note])
+    rate_notes = [] if options.rate else slow_rate_notes(recordings, cutter.rate)
+    return replace(examples, notes=[*rate_notes, *examples.notes])
 
 
-def _announced(cut: Cut) -> Examples:
-    say_all(cut.notes)
-    say_all(cut.left_out, "skipped ")
-    return cut.examples
+def _announced(examples: Examples) -> Examples:
+    say_all(examples.notes)
+    say_all(examples.left_out, "skipped ")
+    return examples
 
 
 def _cut(
     recordings: Sequence[Recording], cutter: Cutter, stillness: float, jobs: int, drives: np.ndarray | None
-) -> Cut:
+) -> Examples:
     """Stops if most recordings give no window, or all those of a surface."""
     if (count := int(sum(recording.seconds for recording in recordings) / cutter.hop_seconds)) > MAX_WINDOWS:
         raise InputError(f"the recordings give {count:,} windows and the limit is {MAX_WINDOWS:,}: use fewer")
@@ -160,8 +158,9 @@ def _cut(
     owner = np.repeat(np.arange(len(kept)), [len(each) for each in rows])
     y = np.array([classes.index(recording.label) for recording in recordings])[owner]
     disjoint = np.concatenate([_not_overlapping(each["number"], cutter.per_window) for each in rows])
-    examples = Examples(recordings, classes, cutter, {}, np.concatenate(rows), owner, drives[owner], y, disjoint)
-    return Cut(examples, left_out, notes)
+    return Examples(
+        recordings, classes, cutter, {}, np.concatenate(rows), owner, drives[owner], y, disjoint, left_out, notes
+    )
 
 
 def _facts(recording: Recording, cutter: Cutter, stillness: float) -> tuple[np.ndarray, Counter[Fault]]:

@@ -171,20 +171,18 @@ def _on_unseen_drives(examples: Examples, outer: Folds) -> list[Split]:
     return [split for split in splits if split.test.any()]
 
 
-def _whole(examples: Examples, of_recording: np.ndarray) -> np.ndarray:
+def _whole(examples: Examples, given: np.ndarray) -> np.ndarray:
     """Each row's fold. Recordings that share a file or samples all go to the fold that was given most of them."""
-    of_row, moved = of_recording[examples.recording], []
-    drives = certain_drives(examples.recordings)[examples.recording]
-    for drive in np.unique(drives):
-        rows = np.flatnonzero(drives == drive)
-        fold = np.bincount(of_row[rows]).argmax()
-        other = examples.recordings[examples.recording[rows[of_row[rows] == fold][0]]]
-        for stray in np.unique(examples.recording[rows[of_row[rows] != fold]]):
-            name = examples.recordings[stray].name
-            moved.append(f"{name}: held out with {other.name!r} despite --folds, as they share a file or samples")
-        of_row[rows] = fold
-    say_all(moved)
-    return of_row
+    names, drives = [each.name for each in examples.recordings], certain_drives(examples.recordings)
+    windows = np.zeros((drives.max() + 1, given.max() + 1))
+    np.add.at(windows, (drives[examples.recording], given[examples.recording]), 1)
+    folds = windows.argmax(axis=1)[drives]
+    stayed = {drives[index]: names[index] for index in reversed(np.flatnonzero(folds == given))}
+    say_all(
+        f"{names[index]}: held out with {stayed[drives[index]]!r} despite --folds, as they share a file or samples"
+        for index in np.flatnonzero(folds != given)
+    )
+    return folds[examples.recording]
 
 
 def _divided(examples: Examples, fold_of_row: np.ndarray) -> Examples:

@@ -25,20 +25,17 @@ class Hole(NamedTuple):
     missing: list[Range]
 
 
-def covered_speeds(
-    y: np.ndarray, speeds: np.ndarray, seconds: np.ndarray | float, classes: Sequence[str]
-) -> dict[str, list[Range]]:
-    """Rising ranges for each surface, from each window's class index, mean speed (or NaN) and added seconds.
+def covered_speeds(y: np.ndarray, speeds: np.ndarray, seconds: float, classes: Sequence[str]) -> dict[str, list[Range]]:
+    """Rising ranges for each surface, from each window's class index and mean speed (or NaN), `seconds` apart.
 
     A surface is left out if its speed is known for less than LEAST_SECONDS.
     """
-    seconds = np.broadcast_to(seconds, speeds.shape)
-    covered = {}
-    for index, surface in enumerate(classes):
-        own = (y == index) & np.isfinite(speeds)
-        if surface != STATIONARY and seconds[own].sum() >= LEAST_SECONDS:
-            covered[surface] = _ranges(np.abs(speeds[own]), seconds[own])
-    return covered
+    known = {surface: speeds[(y == index) & np.isfinite(speeds)] for index, surface in enumerate(classes)}
+    return {
+        surface: _ranges(np.sort(np.abs(own)), seconds)
+        for surface, own in known.items()
+        if surface != STATIONARY and len(own) * seconds >= LEAST_SECONDS
+    }
 
 
 def holes(covered: Mapping[str, Sequence[Range]], surfaces: Iterable[str] = ()) -> list[Hole]:
@@ -63,9 +60,9 @@ def table_rows(covered: Mapping[str, Sequence[Range]], surfaces: Iterable[str] =
     ]
 
 
-def _ranges(speeds: np.ndarray, seconds: np.ndarray) -> list[Range]:
-    order = np.argsort(speeds)
-    speeds, elapsed = speeds[order], np.concatenate([[0], np.cumsum(seconds[order])])
+def _ranges(speeds: np.ndarray, seconds: float) -> list[Range]:
+    """Of rising speeds, each driven for so many seconds."""
+    elapsed = np.append(0, np.full(len(speeds), seconds).cumsum())
     band_ends = np.searchsorted(speeds, speeds + _band(speeds), side="right")
     well_driven = elapsed[band_ends] - elapsed[:-1] >= LEAST_SECONDS
     bands = _joined(zip(speeds[well_driven].tolist(), speeds[band_ends[well_driven] - 1].tolist(), strict=True))

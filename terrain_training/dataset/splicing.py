@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from terrain_classifier.labels import STATIONARY
+from terrain_classifier.numerics import runs
 from terrain_classifier.stream.rate import RATE_TOLERANCE
 
 from ..recordings import Recording
@@ -41,15 +42,12 @@ class Route(NamedTuple):
 
 def joined(pieces: Sequence[Recording]) -> Route:
     """The pieces one after another, each shifted in time to follow on."""
-    legs: list[Leg] = []
-    stamps, placed, now = [], [], 0.0
+    edges = [0.0]
     for piece in pieces:
-        placed.append((now, piece))
-        stamps.append(piece.stamps - piece.stamps.min() + now)
-        start, now = now, float(stamps[-1].max()) + 1 / piece.rate
-        if legs and legs[-1].label == piece.label:
-            start = legs.pop().start
-        legs.append(Leg(piece.label, start, now))
+        edges.append(edges[-1] + float(np.ptp(piece.stamps)) + 1 / piece.rate)
+    placed, labels = list(zip(edges, pieces, strict=False)), [piece.label for piece in pieces]
+    legs = [Leg(labels[run.start], edges[run.start], edges[run.stop]) for run in runs(np.array(labels))]
+    stamps = [piece.stamps - piece.stamps.min() + start for start, piece in placed]
     return Route(np.concatenate(stamps), np.concatenate([piece.samples for piece in pieces]), legs, placed)
 
 
@@ -67,11 +65,11 @@ def spliced_drives(examples: Examples, mask: np.ndarray, seed: int) -> list[Rout
     """Drives that change surface, from pieces of the masked windows: one for each rate."""
     if not examples.cutter.can_drive:
         return []
-    runs = [_under(examples, run) for run in examples.unbroken(np.flatnonzero(mask))]
-    runs = [run for run in runs if run.label != STATIONARY]
-    pieces = [piece for run in runs for piece in _pieces(run, PIECE_SECONDS)]
+    stretches = [_under(examples, run) for run in examples.unbroken(np.flatnonzero(mask))]
+    stretches = [each for each in stretches if each.label != STATIONARY]
+    pieces = [piece for each in stretches for piece in _pieces(each)]
     long_enough = {piece.label for piece in pieces}
-    pieces += [run for run in runs if run.label not in long_enough and run.seconds >= SHORT_PIECE_SECONDS]
+    pieces += [each for each in stretches if each.label not in long_enough and each.seconds >= SHORT_PIECE_SECONDS]
 
     by_rate: dict[float, list[Recording]] = defaultdict(list)
     for piece in pieces:
@@ -88,7 +86,7 @@ def _under(examples: Examples, run: np.ndarray) -> Recording:
     return recording.part(facts["start"][0], facts["end"][-1], recording.name, recording.label)
 
 
-def _pieces(run: Recording, seconds: float) -> list[Recording]:
-    length = round(seconds * run.rate)
+def _pieces(run: Recording) -> list[Recording]:
+    length = round(PIECE_SECONDS * run.rate)
     starts = range(0, len(run.stamps) - length + 1, length)
     return [run.part(start, start + length, run.name, run.label) for start in starts]

@@ -1,4 +1,4 @@
-"""Turns what is in the user's folders into labelled recordings, and leaves out those that do not belong with the rest.
+"""Turns what is in the user's folders into labelled recordings.
 
 For the times that it lists, a table of labels wins over labels inside a file, and those over the folder's name.
 """
@@ -6,18 +6,14 @@ For the times that it lists, a table of labels wins over labels inside a file, a
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
-import numpy as np
-
-from terrain_classifier import InputError, imu
-from terrain_classifier.imu import angle_between, nearest_axis
-from terrain_classifier.labels import STATIONARY, normalise
-from terrain_classifier.reasons import Reason
+from terrain_classifier import InputError
+from terrain_classifier.labels import normalise
 
 from ..messages import progress, say_all
 from ..options import ReadOptions
-from .health import SHORTEST_SAMPLES, STRONG_GYRO, gravity_problem, why_unusable
+from .health import Unusable, fit_for_training
 from .label_spans import Surfaces, labelled_spans, stretches, why_no_label
 from .recording import LeftOut, NotImu, Recording, Span
 from .sources import Source, count_samples, find_sources, holds_one_drive, read_file, refuse_two_readings
@@ -30,33 +26,6 @@ MAX_TOTAL_SAMPLES = 40_000_000
 _LEAST_SAMPLE_BYTES = 12
 NO_LABEL = "no label; put it in a surface's folder, list it in --labels, or give it a label column or topic"
 NO_SURFACE = "its name is no label, as the other folders' names are none: if it is a surface, give --label-folder outer"
-
-
-class Unusable(NamedTuple):
-    """A recording that is left out for a fault. Too many of these stop training."""
-
-    path: Path
-    why: LeftOut
-    surfaces: frozenset[str]
-    """Those that it is known to hold."""
-
-
-class Collection(NamedTuple):
-    recordings: list[Recording]
-    """Each of one surface."""
-    skipped: list[LeftOut]
-    unreadable: list[Unusable]
-
-
-def collect(roots: Sequence[Path], options: ReadOptions) -> Collection:
-    survey = Survey(roots, options)
-    say_all(survey.files.notes + [f"{each.name}: {note}" for each in survey.whole for note in each.notes])
-    return survey.for_training()
-
-
-def read_whole(roots: Sequence[Path], options: ReadOptions) -> list[Recording]:
-    """All of `Files.drives` at once."""
-    return list(Files(roots, options).drives(limited=True))
 
 
 def label_table(sources: Sequence[Source], options: ReadOptions) -> "LabelTable | None":
@@ -164,16 +133,16 @@ def _refuse_too_many(count: int) -> None:
         raise InputError(f"the recordings hold over {MAX_TOTAL_SAMPLES:,} samples, the limit for one run: use fewer")
 
 
-class Survey:
-    """Everything that was found, cut by its labels: also what training would leave out or stop on."""
+class Collection(Files):
+    """All the files at once, cut by their labels. Later steps narrow `recordings` and add to `skipped`."""
 
     def __init__(self, roots: Sequence[Path], options: ReadOptions) -> None:
-        self.files = Files(roots, options)
-        self.whole = list(self.files.read(limited=True))
+        super().__init__(roots, options)
+        self.whole = list(self.read(limited=True))
         """Each file's recording, with its labels as they were written."""
         if options.label_folder is None and (days := _in_folders_of_days(self.whole, roots)):
             self.whole = [replace(each, label="") if each in days else each for each in self.whole]
-            self.files.notes += [f"{name}: {NO_SURFACE}" for name in sorted({each.label for each in days})]
+            self.notes += [f"{name}: {NO_SURFACE}" for name in sorted({each.label for each in days})]
         self.unlabelled = [each for each in self.whole if not each.label and not labelled_spans(each)]
         self.recordings: list[Recording] = []
         """Each of one surface, under its final name."""
@@ -186,33 +155,34 @@ class Survey:
                     self.recordings.append(replace(part, label=surfaces.named(part.label, part)))
                 except InputError as error:
                     self.misnamed = self.misnamed or str(error)
+        unused = not any(map(labelled_spans, self.whole)) and (options.label_column or options.label_topic)
+        self.unused_label_option = (
+            f"no recording has labels in {unused!r}: check --label-column or --label-topic" if unused else ""
+        )
 
     @property
-    def unused_label_option(self) -> str:
-        options = self.files.options
-        named = not any(map(labelled_spans, self.whole)) and (options.label_column or options.label_topic)
-        return f"no recording has labels in {named!r}: check --label-column or --label-topic" if named else ""
+    def without_label(self) -> list[LeftOut]:
+        return [LeftOut(str(recording.path), NO_LABEL) for recording in self.unlabelled]
 
-    def for_training(self) -> Collection:
-        files, options = self.files, self.files.options
-        skipped = files.skipped + [LeftOut(str(recording.path), NO_LABEL) for recording in self.unlabelled]
+    def require_labels(self) -> None:
+        """Stops unless there are usable labels, and the speeds that were asked for."""
+        options = self.options
         if self.misnamed:
             raise InputError(self.misnamed)
-        if files.unreadable and not self.recordings:
-            raise files.nothing_read()
+        if self.unreadable and not self.recordings:
+            raise self.nothing_read()
         if self.unused_label_option:
             raise InputError(self.unused_label_option)
         if not self.recordings and options.labels:
             raise InputError(f"{options.labels} labels none of these recordings: fill in its label column")
         if not self.recordings:
-            reasons = "".join(f". Skipped {each}" for each in skipped[:3])
+            reasons = "".join(f". Skipped {each}" for each in (self.skipped + self.without_label)[:3])
             raise InputError(
-                f"no labelled recordings in {', '.join(map(str, files.roots))}: put them in one subfolder per surface, "
+                f"no labelled recordings in {', '.join(map(str, self.roots))}: put them in one subfolder per surface, "
                 f"as in grass/run1, or give --labels, or add a label column or topic{reasons}"
             )
         if (named := options.speed_column or options.odom_topic) and all(r.speeds is None for r in self.recordings):
             raise InputError(f"no recording has a usable speed in {named!r}: check --speed-column or --odom-topic")
-        return Collection(self.recordings, skipped, files.unreadable)
 
 
 def _in_folders_of_days(recordings: Sequence[Recording], roots: Sequence[Path]) -> set[Recording]:
@@ -232,113 +202,27 @@ def _in_folders_of_days(recordings: Sequence[Recording], roots: Sequence[Path]) 
     return {each for each in by_name if has_collection and normalise(each.label) not in known}
 
 
-Problems = Iterator[tuple[Recording, str]]
-# Where this share of the files, or half of the time, differs from the rest, nothing tells which side is right.
-_AMBIGUOUS_FILES = 1 / 3
-# rad/s of gyro steps for each m/s² of acceleration steps. Robots give less, and the same in deg/s gives more.
-_MOST_SI_RATIO = 1.0
+def read_whole(roots: Sequence[Path], options: ReadOptions) -> list[Recording]:
+    """All of `Files.drives` at once."""
+    return list(Files(roots, options).drives(limited=True))
 
 
 def load_recordings(data: Sequence[Path], reading: ReadOptions) -> list[Recording]:
+    """Those to train on, each of one surface."""
     found = screened(collect(data, reading))
     say_all(found.skipped, "skipped ")
     return found.recordings
 
 
+def collect(roots: Sequence[Path], options: ReadOptions) -> Collection:
+    found = Collection(roots, options)
+    say_all(found.notes + [f"{each.name}: {note}" for each in found.whole for note in each.notes])
+    found.require_labels()
+    return found
+
+
 def screened(found: Collection) -> Collection:
-    """Without scraps, copies and whatever would spoil the model. All of that, and the unreadable, is then `skipped`."""
-    from .copies import without_repeats  # SciPy is slow to load.
-
-    short = [LeftOut(each.name, "too short") for each in found.recordings if len(each.stamps) < SHORTEST_SAMPLES]
-    recordings = [each for each in found.recordings if len(each.stamps) >= SHORTEST_SAMPLES]
-    if not recordings:
-        raise InputError("every recording is too short: record at least a minute on each surface")
-    unusable = list(found.unreadable)
-    for check in (_faults, _other_units):
-        recordings = _without(dict(check(recordings)), recordings, unusable)
-    recordings, repeated = without_repeats(recordings, SHORTEST_SAMPLES)
-    for check in (_other_gravity, _other_gyro):
-        outliers = dict(check(recordings))
-        _refuse_ambiguous(outliers, recordings)
-        recordings = _without(outliers, recordings, unusable)
-    return Collection(recordings, [*found.skipped, *short, *repeated, *(each.why for each in unusable)], [])
-
-
-def _without(problems: dict[Recording, str], recordings: list[Recording], unusable: list[Unusable]) -> list[Recording]:
-    """Adds them to `unusable`, and stops if too little is left."""
-    unusable += [Unusable(each.path, _left_out(each, why), frozenset([each.label])) for each, why in problems.items()]
-    kept = [recording for recording in recordings if recording not in problems]
-    paths, surfaces = {each.path for each in kept}, {each.label for each in kept} | {STATIONARY}
-    if len(lost := {each.path for each in unusable} - paths) > len(paths):
-        others = f" ({len(lost)} of {len(lost) + len(paths)} recordings cannot be used)" if len(lost) > 1 else ""
-        raise InputError(f"{unusable[0].why}{others}")
-    for each in unusable:
-        if gone := each.surfaces - surfaces:
-            raise InputError(f"{each.why} (without it, nothing is left of {', '.join(sorted(gone))})")
-    return kept
-
-
-def _left_out(recording: Recording, problem: str) -> LeftOut:
-    where = f", from {recording.seconds_in:.0f} s" if recording.offset else ""
-    return LeftOut(f"{recording.path}{where}", problem)
-
-
-def _refuse_ambiguous(outliers: dict[Recording, str], recordings: Sequence[Recording]) -> None:
-    files = {each.path for each in recordings}
-    # A few stretches of a file do not make it an outlier.
-    odd_files = files - {each.path for each in recordings if each not in outliers}
-    seconds, odd_seconds = (sum(each.seconds for each in some) for some in (recordings, outliers))
-    if outliers and (len(odd_files) >= _AMBIGUOUS_FILES * len(files) or 2 * odd_seconds >= seconds):
-        raise InputError(str(_left_out(*next(iter(outliers.items())))))
-
-
-def _faults(recordings: Sequence[Recording]) -> Problems:
-    return ((recording, problem) for recording in recordings if (problem := why_unusable(recording)))
-
-
-def _other_units(recordings: Sequence[Recording]) -> Problems:
-    sizes = np.linalg.norm([recording.gravity for recording in recordings], axis=1)
-    # Free acceleration is allowed if every recording has it. Its mean may then pass for gravity in g.
-    usual_fault = imu.gravity_fault(float(np.median(sizes)))
-    is_free = usual_fault and usual_fault.reason is Reason.NO_GRAVITY and not any(map(imu.has_gravity, sizes))
-    for recording in recordings:
-        if not is_free and (problem := gravity_problem(recording)):
-            yield recording, problem
-        elif recording.label != STATIONARY and imu.gyro_fault(recording.samples):
-            yield recording, STRONG_GYRO
-
-
-def _other_gravity(recordings: Sequence[Recording]) -> Problems:
-    gravities = np.array([recording.gravity for recording in recordings])
-    sizes = np.linalg.norm(gravities, axis=1)
-    if not imu.has_gravity(usual_size := float(np.median(sizes))):
-        return
-    # The most central recording, because a mean of two mountings is neither.
-    central = gravities[(gravities @ gravities.mean(axis=0) / sizes).argmax()]
-    for recording, size in zip(recordings, sizes, strict=True):
-        if max(size / usual_size, usual_size / size) > imu.SCALE_TOLERANCE:
-            problem = f"gravity reads {size:.1f}, and {usual_size:.1f} in the others: check the accelerometer's scale"
-            yield recording, problem
-        elif (tilt := float(angle_between(recording.gravity, central))) > imu.MOUNTING_TOLERANCE:
-            axes = f"gravity on {nearest_axis(recording.gravity)}, not {nearest_axis(central)}"
-            problem = f"its IMU is mounted differently, {tilt:.0f}° from the others ({axes}): record with one mounting"
-            yield recording, problem
-
-
-def _other_gyro(recordings: Sequence[Recording]) -> Problems:
-    """By steps between samples, which turning does not move. Rough ground raises both sensors; degrees, one."""
-    if not (recordings := [recording for recording in recordings if recording.label != STATIONARY]):
-        return
-    finite = (np.nan_to_num(recording.samples, posinf=0, neginf=0) for recording in recordings)
-    steps = np.array([np.abs(np.diff(samples, axis=0)).mean(axis=0).reshape(2, 3).sum(axis=1) for samples in finite])
-    gyro, acceleration = (steps + 1e-12).T
-    sizes = np.column_stack([gyro, gyro / acceleration])
-    usual = np.quantile(sizes, 0.5, axis=0, method="lower")
-    for recording, (size, ratio) in zip(recordings, sizes / usual, strict=True):
-        if ratio > imu.DEGREES_RATIO and size > 3:
-            yield recording, STRONG_GYRO
-        elif 1e-6 < ratio < 1 / imu.DEGREES_RATIO and size < 1 / 3:
-            problem = "its gyro is far weaker than the others'"
-            if usual[1] > _MOST_SI_RATIO:
-                raise InputError(str(_left_out(recording, f"{problem}: convert them from deg/s")))
-            yield recording, f"{problem}: check its unit and scale"
+    """The same collection, with all that training cannot use now in `skipped`."""
+    found.recordings, unfit = fit_for_training(found.recordings, found.unreadable)
+    found.skipped += found.without_label + unfit
+    return found

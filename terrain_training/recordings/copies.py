@@ -23,8 +23,8 @@ LEAST_WORKING_RATE = 100.0
 NARROW_BLUR, WIDE_BLUR = 0.02, 0.04
 # A landmark is the highest peak within this many seconds.
 PEAK_REACH = 0.25
-# Its hash says whether each channel rises, in so many steps of so many seconds.
-STEPS, STEP = 10, 0.05
+# Its hash says whether each channel rises, in so many steps across that reach.
+STEPS = 10
 BITS = len(CHANNELS) * STEPS
 
 # How far resampling moves a landmark: in bits of its hash, as a share of its height, and in seconds.
@@ -56,7 +56,7 @@ class Fingerprint(NamedTuple):
 
 
 def fingerprint(recording: Recording) -> Fingerprint:
-    if recording.rate < 1 or recording.seconds <= STEPS * STEP:
+    if recording.rate < 1 or recording.seconds <= 2 * PEAK_REACH:
         return Fingerprint(np.empty(0), np.empty(0, dtype=np.int64), np.empty(0))
     vibration, rate = _slow_vibration(recording.samples, recording.rate)
     jolt, reach = vibration[ACCELERATION].sum(axis=0), round(PEAK_REACH * rate)
@@ -67,7 +67,7 @@ def fingerprint(recording: Recording) -> Fingerprint:
     before, top, after = jolt[peaks - 1], jolt[peaks], jolt[peaks + 1]
     shifts = (after - before) / (2 * (2 * top - before - after)).clip(1e-12)
     places = peaks + shifts
-    around = _interpolated(vibration, places[:, None] + (np.arange(STEPS + 1) - STEPS / 2) * STEP * rate)
+    around = _interpolated(vibration, places[:, None] + np.linspace(-PEAK_REACH, PEAK_REACH, STEPS + 1) * rate)
     rises = (np.diff(around, axis=2) > 0).transpose(1, 0, 2).reshape(len(peaks), BITS)
     return Fingerprint(places / rate, rises @ (1 << np.arange(BITS)), top + (after - before) * shifts / 4)
 

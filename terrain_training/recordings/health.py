@@ -1,31 +1,28 @@
-"""What is wrong with one recording, in the same words for every command, and what `terrain inspect` says of it."""
+"""What is wrong with a recording, alone or beside the others, in the same words for every command."""
 
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from terrain_classifier import imu
-from terrain_classifier.imu import ACCELERATION, CHANNELS, GYRO, nearest_axis
-from terrain_classifier.labels import normalise
-from terrain_classifier.motion import Motion, motion_states
-from terrain_classifier.numerics import runs
+from terrain_classifier import InputError, imu
+from terrain_classifier.features import SHORTEST_WINDOW
+from terrain_classifier.labels import STATIONARY
 from terrain_classifier.reasons import Reason
-from terrain_classifier.stream.rate import LONGEST_BRIDGED_GAP, jumps, measure, steps_back
+from terrain_classifier.stream.rate import steps_back
 from terrain_classifier.stream.second_imu import mixed_samples
 from terrain_classifier.stream.timeline import first_copies
 from terrain_classifier.stream.windows import broken_channel
 
-from ..messages import listed
-from .label_spans import labelled_spans
-from .recording import Recording, Span
+from .recording import LeftOut, Recording, Span
 
 # Fewer repeats move no rate, and are left to the stream. The samples then keep the hash that older models know.
 NEGLIGIBLE_SHARE = 0.001
-# A sensor is slower than its topic if this share of its values repeat, in runs so short that it has not frozen.
-_HELD_SHARE, _LONGEST_HOLD = 0.15, 64
+# A sensor is slower than its topic if this share of its values repeat.
+_HELD_SHARE = 0.15
 # Of one IMU's messages that come by two ways, half are repeats.
 _RELAYED_SHARE = 0.25
 
@@ -71,7 +68,7 @@ def without_repeated_samples(recording: Recording) -> Recording:
 
 def held_values(recording: Recording) -> list[str]:
     """A note if a slow sensor's values are published again and again, under fresh stamps."""
-    sensors = {"gyro": recording.samples[:, GYRO], "accelerometer": recording.samples[:, ACCELERATION]}
+    sensors = {"gyro": recording.samples[:, imu.GYRO], "accelerometer": recording.samples[:, imu.ACCELERATION]}
     shares = {sensor: share for sensor, values in sensors.items() if (share := _held_share(values)) > _HELD_SHARE}
     if not shares or not recording.rate:
         return []
@@ -85,24 +82,17 @@ def held_values(recording: Recording) -> list[str]:
 def _held_share(values: np.ndarray) -> float:
     # Column by column, since NumPy is slow to reduce short rows.
     runs = np.diff(np.flatnonzero(np.any([axis[1:] != axis[:-1] for axis in values.T], axis=0)))
-    runs = runs[runs <= _LONGEST_HOLD]
+    runs = runs[runs <= SHORTEST_WINDOW]  # In a longer one it has frozen.
     # A coarse sensor at rest repeats too, but for uneven times.
     is_even = len(runs) > 8 and (np.abs(runs - runs.mean()) <= max(1, runs.mean() / 4)).mean() > 0.9
     return 1 - 1 / runs.mean() if is_even else 0.0
 
 
-SHORTEST_SAMPLES = 64
 STRONG_GYRO = (
     f"{Reason.IN_DEGREES.text} or mrad/s: convert it, or give --gyro-unit deg/s or mrad/s if every recording is"
 )
 # Samples that are checked together, for dead channels and for loss.
-_PIECE = 256
-# Standing still is judged over this many seconds: a window at the usual rate.
-_STILL_SECONDS = 1.28
-# The rate is counted over this many seconds, which bursts do not disturb, and has dropped if it is below this share.
-_RATE_SECONDS, _DROPPED_SHARE = 2.0, 0.8
-# The smallest ranges that IMUs are sold with, in rad/s and m/s². Below them, a repeated peak is chance.
-_LEAST_RANGES = np.repeat([2.0, 19.0], len(CHANNELS) // 2)
+PIECE = 256
 
 
 def why_unusable(recording: Recording) -> str | None:
@@ -113,8 +103,8 @@ def why_unusable(recording: Recording) -> str | None:
         state = "not advancing" if recording.stamps.any() else "all zero"
         return f"its stamps are {state}: fix the driver, or give --input-rate"
     fault = None
-    for start in range(0, len(recording.samples) - _PIECE, _PIECE):
-        if not (fault := broken_channel(recording.samples[start : start + _PIECE])):
+    for start in range(0, len(recording.samples) - PIECE, PIECE):
+        if not (fault := broken_channel(recording.samples[start : start + PIECE])):
             break
     return f"it has no usable window: {fault}" if fault else None
 
@@ -145,161 +135,113 @@ def _second_imu(recording: Recording, shared: np.ndarray) -> str:
     return f"{fault.text}, between {start:.0f} s and {end:.0f} s: {fault.remedy}"
 
 
-@dataclass(frozen=True)
-class RateDrop:
-    start: float
-    end: float
-    rate: float
+Problems = Iterator[tuple[Recording, str]]
+# Where this share of the files, or half of the time, differs from the rest, nothing tells which side is right.
+_AMBIGUOUS_FILES = 1 / 3
+# rad/s of gyro steps for each m/s² of acceleration steps. Robots give less, and the same in deg/s gives more.
+_MOST_SI_RATIO = 1.0
 
 
-@dataclass(frozen=True)
-class LabelledTimes:
-    label: str
-    start: float
-    end: float
+class Unusable(NamedTuple):
+    """A recording that is left out for a fault. Too many of these stop training."""
+
+    path: Path
+    why: LeftOut
+    surfaces: frozenset[str]
+    """Those that it is known to hold."""
 
 
-@dataclass(frozen=True)
-class PoseSummary:
-    frame: str
-    lasts: bool
-    known: float
-    """The share of the samples."""
+def fit_for_training(
+    recordings: Sequence[Recording], unreadable: Sequence[Unusable]
+) -> tuple[list[Recording], list[LeftOut]]:
+    """Without scraps, copies and whatever would spoil the model; and why each of those, or the unreadable, is out."""
+    from .copies import without_repeats  # SciPy is slow to load.
+
+    short = [LeftOut(each.name, "too short") for each in recordings if len(each.stamps) < SHORTEST_WINDOW]
+    kept, unusable = [each for each in recordings if len(each.stamps) >= SHORTEST_WINDOW], list(unreadable)
+    if not kept:
+        raise InputError("every recording is too short: record at least a minute on each surface")
+    kept = _without({each: problem for each in kept if (problem := why_unusable(each))}, kept, unusable)
+    kept = _without(dict(_other_units(kept)), kept, unusable)
+    kept, copies = without_repeats(kept, SHORTEST_WINDOW)
+    for check in (_other_gravity, _other_gyro):
+        outliers = dict(check(kept))
+        _refuse_ambiguous(outliers, kept)
+        kept = _without(outliers, kept, unusable)
+    return kept, [*short, *copies, *(each.why for each in unusable)]
 
 
-@dataclass(frozen=True)
-class Health:
-    """The fields are the keys of `terrain inspect --json`. Times are seconds from the file's start."""
-
-    name: str
-    label: str
-    start: float
-    end: float
-    samples: int
-    minutes: float
-    rate: float
-    rate_drops: list[RateDrop]
-    gaps: int
-    gap_times: list[float]
-    lost_samples: int
-    stationary_seconds: float
-    clipped_samples: int
-    gravity: float
-    gravity_axis: str
-    speed_range: list[float] | None
-    pose: PoseSummary | None
-    not_placed: str | None
-    labels: dict[str, float]
-    """Seconds of each."""
-    stretches: list[LabelledTimes]
-    warnings: list[str]
+def _without(problems: dict[Recording, str], recordings: list[Recording], unusable: list[Unusable]) -> list[Recording]:
+    """Adds them to `unusable`, and stops if too little is left."""
+    unusable += [Unusable(each.path, _left_out(each, why), frozenset([each.label])) for each, why in problems.items()]
+    kept = [recording for recording in recordings if recording not in problems]
+    paths, surfaces = {each.path for each in kept}, {each.label for each in kept} | {STATIONARY}
+    if len(lost := {each.path for each in unusable} - paths) > len(paths):
+        others = f" ({len(lost)} of {len(lost) + len(paths)} recordings cannot be used)" if len(lost) > 1 else ""
+        raise InputError(f"{unusable[0].why}{others}")
+    for each in unusable:
+        if gone := each.surfaces - surfaces:
+            raise InputError(f"{each.why} (without it, nothing is left of {', '.join(sorted(gone))})")
+    return kept
 
 
-def health(recording: Recording) -> Health:
-    rate, samples, pose, start = recording.rate, recording.samples, recording.pose, recording.seconds_in
-    gap_times, lost = _gaps(recording.stamps, rate, start) if rate else ([], 0)
-    drops = list(_rate_drops(recording.stamps, rate, start)) if rate else []
-    labels: Counter[str] = Counter()
-    for label, first, stop in recording.spans:
-        labels[normalise(label)] += stop - first
-    return Health(
-        name=recording.name,
-        label=recording.label,
-        start=start,
-        end=start + recording.seconds_to(len(samples)),
-        samples=len(samples) - int(repeated(recording.stamps, samples).sum() if rate else 0),
-        minutes=recording.seconds / 60,
-        rate=rate,
-        rate_drops=drops,
-        gaps=len(gap_times),
-        gap_times=gap_times,
-        lost_samples=lost,
-        stationary_seconds=_still_samples(samples, max(8, round(_STILL_SECONDS * rate))) / rate if rate else 0.0,
-        clipped_samples=_clipped(samples),
-        gravity=float(np.linalg.norm(recording.gravity)),
-        gravity_axis=nearest_axis(recording.gravity),
-        speed_range=_speed_range(recording.speeds),
-        pose=PoseSummary(pose.frame, pose.lasts, float(pose.known.mean())) if pose else None,
-        not_placed=recording.why_not_placed,
-        labels={label: count / rate for label, count in labels.items() if label and rate},
-        stretches=[
-            LabelledTimes(normalise(label), recording.seconds_to(first), recording.seconds_to(stop))
-            for label, first, stop in labelled_spans(recording)
-        ],
-        warnings=[*recording.notes, *_warnings(recording), *_timing_warnings(drops, gap_times)],
-    )
+def _left_out(recording: Recording, problem: str) -> LeftOut:
+    where = f", from {recording.seconds_in:.0f} s" if recording.offset else ""
+    return LeftOut(f"{recording.path}{where}", problem)
 
 
-def _warnings(recording: Recording) -> list[str]:
-    if len(recording.stamps) < SHORTEST_SAMPLES:
-        return ["too short"]
-    problem = why_unusable(recording)
-    if problem is None and not np.isfinite(recording.samples.sum()):
-        problem = f"in some samples, {broken_channel(recording.samples)}"
-    return [*([problem] if problem else []), *unit_warnings(recording)]
+def _refuse_ambiguous(outliers: dict[Recording, str], recordings: Sequence[Recording]) -> None:
+    files = {each.path for each in recordings}
+    # A few stretches of a file do not make it an outlier.
+    odd_files = files - {each.path for each in recordings if each not in outliers}
+    seconds, odd_seconds = (sum(each.seconds for each in some) for some in (recordings, outliers))
+    if outliers and (len(odd_files) >= _AMBIGUOUS_FILES * len(files) or 2 * odd_seconds >= seconds):
+        raise InputError(str(_left_out(*next(iter(outliers.items())))))
 
 
-def _timing_warnings(drops: list[RateDrop], gap_times: list[float]) -> Iterator[str]:
-
-    if drops:
-        places = [f"to {each.rate:.0f} Hz from {each.start:.0f} s to {each.end:.0f} s" for each in drops]
-        yield f"the rate drops {listed(places)}: check the cable and the CPU load"
-    if gap_times:
-        yield f"samples are missing, or the clock jumps, at {listed([f'{time:.1f} s' for time in gap_times])}"
-
-
-def _gaps(stamps: np.ndarray, rate: float, first_time: float) -> tuple[list[float], int]:
-    """When interruptions too long to bridge begin, and the samples lost in the shorter ones too."""
-    after_jumps = jumps(stamps)
-    times, lost = stamps[after_jumps - 1].tolist(), 0
-    for run in np.split(stamps, after_jumps):
-        late = np.flatnonzero(np.diff(run) > 1.4 / rate)
-        for start in np.unique(late // _PIECE) * _PIECE:
-            piece = run[start : start + _PIECE + 1]
-            if len(piece) > 8 and piece[-1] > piece[0] and (timing := measure(piece)).steps is not None:
-                missing = timing.steps - 1
-                lost += int(missing.sum())
-                times += piece[:-1][(missing / timing.rate > LONGEST_BRIDGED_GAP) & (missing > 1)].tolist()
-    return sorted(first_time + (time - float(stamps[0])) for time in times), lost
+def _other_units(recordings: Sequence[Recording]) -> Problems:
+    sizes = np.linalg.norm([recording.gravity for recording in recordings], axis=1)
+    # Free acceleration is allowed if every recording has it. Its mean may then pass for gravity in g.
+    usual_fault = imu.gravity_fault(float(np.median(sizes)))
+    is_free = usual_fault and usual_fault.reason is Reason.NO_GRAVITY and not any(map(imu.has_gravity, sizes))
+    for recording in recordings:
+        if not is_free and (problem := gravity_problem(recording)):
+            yield recording, problem
+        elif recording.label != STATIONARY and imu.gyro_fault(recording.samples):
+            yield recording, STRONG_GYRO
 
 
-def _rate_drops(stamps: np.ndarray, rate: float, first_time: float) -> Iterator[RateDrop]:
-    """Where the rate stays well below what the recording reaches elsewhere."""
-    seconds = max(_RATE_SECONDS, 20 / rate)
-    counted = []
-    for run in np.split(stamps, jumps(stamps)):
-        edges = run[0] + seconds * np.arange(min((run[-1] - run[0]) // seconds, len(run)) + 1)
-        counted.append((edges - stamps[0], np.diff(np.maximum.accumulate(run).searchsorted(edges)) / seconds))
-    every_rate = np.concatenate([rates for _, rates in counted])
-    least = _DROPPED_SHARE * max(rate, np.quantile(every_rate, 0.9, method="lower") if len(every_rate) else 0)
-    for edges, rates in counted:
-        for low in runs(rates < least):
-            if rates[low.start] < least:
-                start, end = (first_time + edges[[low.start, low.stop]]).tolist()
-                yield RateDrop(start, end, float(np.median(rates[low])))
+def _other_gravity(recordings: Sequence[Recording]) -> Problems:
+    gravities = np.array([recording.gravity for recording in recordings])
+    sizes = np.linalg.norm(gravities, axis=1)
+    if not imu.has_gravity(usual_size := float(np.median(sizes))):
+        return
+    # The most central recording, because a mean of two mountings is neither.
+    central = gravities[(gravities @ gravities.mean(axis=0) / sizes).argmax()]
+    for recording, size in zip(recordings, sizes, strict=True):
+        if max(size / usual_size, usual_size / size) > imu.SCALE_TOLERANCE:
+            problem = f"gravity reads {size:.1f}, and {usual_size:.1f} in the others: check the accelerometer's scale"
+            yield recording, problem
+        elif (tilt := float(imu.angle_between(recording.gravity, central))) > imu.MOUNTING_TOLERANCE:
+            axes = f"gravity on {imu.nearest_axis(recording.gravity)}, not {imu.nearest_axis(central)}"
+            problem = f"its IMU is mounted differently, {tilt:.0f}° from the others ({axes}): record with one mounting"
+            yield recording, problem
 
 
-def _still_samples(samples: np.ndarray, length: int) -> int:
-    windows = samples[: len(samples) // length * length].reshape(-1, length, len(CHANNELS))
-    # A window of broken values has no finite spread, and so is not still.
-    with np.errstate(all="ignore"):
-        return length * int((motion_states(windows) != Motion.MOVING).sum())
-
-
-def _clipped(samples: np.ndarray) -> int:
-    """Samples at a channel's ceiling: a large peak that is reached again and again."""
-    clipped = np.zeros(len(samples), dtype=bool)
-    for channel, least_range in zip(samples.T, _LEAST_RANGES, strict=True):
-        size = np.abs(channel)
-        if (peak := np.fmax.reduce(size, initial=0)) > least_range:
-            at_peak = size >= 0.9995 * peak
-            if (at_peak[1:] & ~at_peak[:-1]).sum() >= 3:
-                clipped |= at_peak
-    return int(clipped.sum())
-
-
-def _speed_range(speeds: np.ndarray | None) -> list[float] | None:
-    """In m/s, without the rarest 5% at each end."""
-    if speeds is None or np.isnan(speeds).all():
-        return None
-    return np.nanquantile(speeds, [0.05, 0.95]).tolist()
+def _other_gyro(recordings: Sequence[Recording]) -> Problems:
+    """By steps between samples, which turning does not move. Rough ground raises both sensors; degrees, one."""
+    if not (recordings := [recording for recording in recordings if recording.label != STATIONARY]):
+        return
+    finite = (np.nan_to_num(recording.samples, posinf=0, neginf=0) for recording in recordings)
+    steps = np.array([np.abs(np.diff(samples, axis=0)).mean(axis=0).reshape(2, 3).sum(axis=1) for samples in finite])
+    gyro, acceleration = (steps + 1e-12).T
+    sizes = np.column_stack([gyro, gyro / acceleration])
+    usual = np.quantile(sizes, 0.5, axis=0, method="lower")
+    for recording, (size, ratio) in zip(recordings, sizes / usual, strict=True):
+        if ratio > imu.DEGREES_RATIO and size > 3:
+            yield recording, STRONG_GYRO
+        elif 1e-6 < ratio < 1 / imu.DEGREES_RATIO and size < 1 / 3:
+            problem = "its gyro is far weaker than the others'"
+            if usual[1] > _MOST_SI_RATIO:
+                raise InputError(str(_left_out(recording, f"{problem}: convert them from deg/s")))
+            yield recording, f"{problem}: check its unit and scale"

@@ -47,7 +47,7 @@ def test_a_surface_with_no_held_speed_still_gets_a_modest_top():
 
 def test_each_surface_has_its_own_speeds_and_standing_has_none():
     y, speeds = np.repeat([0, 1, 2], 20), np.repeat([0.2, 0.9, 0.0], 20)
-    found = covered_speeds(y, speeds, np.full(60, HOP), ["ice", "road", "stationary"])
+    found = covered_speeds(y, speeds, HOP, ["ice", "road", "stationary"])
     assert found == {"ice": [(0.2, 0.2)], "road": [(0.9, 0.9)]}
 
 
