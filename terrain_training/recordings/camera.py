@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from PIL import Image
@@ -11,7 +11,7 @@ from terrain_classifier import InputError
 
 from ..messages import say_all
 from ..options import ReadOptions
-from .bags import decode
+from .bags.decode import Cursor, text
 from .bags.storage import Message, Periods, Storage, Topic, absolute, counts_of, messages_of, of_type, opened, parts_of
 from .recording import Recording
 
@@ -77,35 +77,31 @@ def _rank(first: Message) -> tuple[int, ...]:
 
 
 def _nearest(storages: list[Storage], camera: Topic, times: list[int]) -> Iterator[tuple[int, Message]]:
-    first, last = zip(*(storage.times() for storage in storages if storage.counts[camera]), strict=True)
+    """The place of each of the rising times that has a frame near, with the nearest."""
+    first, last = zip(*(storage.times for storage in storages if storage.counts[camera]), strict=True)
     period = (max(last) - min(first)) / counts_of(storages)[camera]
     reach = int(min(_PERIODS * period, _FURTHEST * 1e9))
     periods: Periods = []
     for time in times:
         start = periods.pop()[0] if periods and time - reach <= periods[-1][1] else time - reach
         periods.append((start, time + reach))
-    paired = _paired(times, messages_of(storages, camera, periods))
-    return ((place, frame) for place, frame in paired if abs(frame[1] - times[place]) <= reach)
-
-
-def _paired(times: list[int], frames: Iterable[Message]) -> Iterator[tuple[int, Message]]:
-    """The nearest frame for each of the rising times."""
-    place, previous = 0, None
-    for frame in frames:
-        while previous and place < len(times) and 2 * times[place] <= previous[1] + frame[1]:
-            yield place, previous
-            place += 1
-        previous = frame
-    if previous:
-        yield from ((rest, previous) for rest in range(place, len(times)))
+    frames = messages_of(storages, camera, periods)
+    frame, following = next(frames, None), next(frames, None)
+    for place, time in enumerate(times):
+        while frame and following and frame[1] + following[1] < 2 * time:
+            frame, following = following, next(frames, None)
+        if frame and abs(frame[1] - time) <= reach:
+            yield place, frame
 
 
 def _picture(message: Message) -> Image.Image:
-    topic, _, data, _ = message
+    cursor = Cursor([message])
+    cursor.header()
     try:
-        if topic.type == IMAGE:
-            return _raw_picture(decode.image(data, topic.encoding))
-        picture = Image.open(io.BytesIO(decode.compressed_image(data, topic.encoding)), formats=("JPEG", "PNG"))
+        if cursor.topic.type == IMAGE:
+            return _raw_picture(cursor)
+        cursor.skip_string()  # The name of the format.
+        picture = Image.open(io.BytesIO(cursor.strings()[0]), formats=("JPEG", "PNG"))
         picture.load()
     except InputError:
         raise
@@ -114,18 +110,19 @@ def _picture(message: Message) -> Image.Image:
     return picture
 
 
-def _raw_picture(image: decode.RawImage) -> Image.Image:
-    channels = next((each for names, each in _CHANNELS.items() if re.fullmatch(names, image.encoding.lower())), "")
+def _raw_picture(cursor: Cursor) -> Image.Image:
+    """From the fields of an Image that follow its header."""
+    height, width = cursor.take("u4", 2)[0].tolist()
+    encoding = text(cursor.strings()[0])
+    is_bigendian, step = cursor.take("u1", 1).item(), cursor.take("u4", 1).item()
+    channels = next((each for names, each in _CHANNELS.items() if re.fullmatch(names, encoding.lower())), "")
     if not channels:
-        raise InputError(f"their encoding is {image.encoding!r}, and not such as rgb8, bgr8 or mono8")
-    if not image.height * image.width or image.step < image.width * len(channels):
+        raise InputError(f"their encoding is {encoding!r}, and not such as rgb8, bgr8 or mono8")
+    if not height * width or step < width * len(channels):
         raise ValueError("its size is not that of its pixels")
-    value = np.dtype(np.uint16 if "16" in image.encoding else np.uint8)
-    shape, strides = (
-        (image.height, image.width, len(channels)),
-        (image.step, len(channels) * value.itemsize, value.itemsize),
-    )
-    pixels = np.ndarray(shape, value.newbyteorder(">" if image.is_bigendian else "<"), image.data, strides=strides)
+    value = np.dtype(np.uint16 if "16" in encoding else np.uint8)
+    shape, strides = (height, width, len(channels)), (step, len(channels) * value.itemsize, value.itemsize)
+    pixels = np.ndarray(shape, value.newbyteorder(">" if is_bigendian else "<"), cursor.strings()[0], strides=strides)
     if channels == "L":
         return Image.fromarray(pixels[:, :, 0].astype(value))
     shown = [channels.index(each) for each in ("YYY" if "Y" in channels else "RGB")]

@@ -16,8 +16,8 @@ USUAL_FRAME = "map"
 WHAT_TO_RECORD = "record /tf and /tf_static while the robot is localised in a saved map, as by AMCL"
 # Seconds. Poses are worked out about this often, and the samples between get straight lines.
 _KNOT_SECONDS = 0.04
-# Metres. A pose that moved less between two readings stood, however long it was silent: AMCL's is, at rest.
-_STANDING = 0.5
+# Metres. Positions this close are one place. A pose that stays there stood, however long it was silent, as AMCL's is.
+SAME_PLACE = 0.5
 # Seconds between the positions that are compared to find jumps.
 _CHECK_SECONDS = 0.05
 # At this many times the pose's usual top speed, and at least these m/s, it is the localisation that moves.
@@ -101,7 +101,7 @@ def neighbours(
     before, after = np.maximum(following - 1, 0), np.minimum(following, len(times) - 1)
     gap = times[after] - times[before]
     share = (at - times[before]) / np.where(gap > 0, gap, np.inf)
-    silent = (gap > gaps.between) & (np.linalg.norm(positions[after] - positions[before], axis=1) > _STANDING)
+    silent = (gap > gaps.between) & (np.linalg.norm(positions[after] - positions[before], axis=1) > SAME_PLACE)
     share[silent | (at < times[0] - gaps.beyond) | (at > times[-1] + gaps.beyond)] = np.nan
     return before, after, share
 
@@ -203,7 +203,7 @@ def _distance(xy: np.ndarray) -> float:
     """In strides too long for the jitter of a standing robot to add up."""
     total, last = 0.0, xy[0].tolist()
     for point in xy.tolist():
-        if (stride := math.dist(last, point)) > _STANDING:
+        if (stride := math.dist(last, point)) > SAME_PLACE:
             total, last = total + stride, point
     return total + math.dist(last, xy[-1])
 

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-# Seconds. Odometry says nothing about a sample that is further than this from any of its readings.
-_MAX_GAP = 0.5
+# Seconds on either side of a reading for which it holds.
+_REACH = 0.5
 # m/s. No ground robot keeps up more, so such readings are in another unit.
 _IMPLAUSIBLE_SPEED = 40.0
 # m/s or rad/s. A twist that never reaches this holds rounding errors only.
 _LEAST_TWIST = 1e-6
-# A pose that covers this many m/s over these seconds is moving. A twist below this share of that is dead.
-_MOVING, _POSE_SECONDS, _DEAD_SHARE = 0.05, 1.0, 0.1
+# A pose that covers this many m/s around a reading is moving. A twist below this share of that is dead.
+_MOVING, _DEAD_SHARE = 0.05, 0.1
 
 
 class NoSpeed(Exception):
@@ -26,8 +26,8 @@ def _alive(times: np.ndarray, speeds: np.ndarray, largest: float, xy: np.ndarray
     if xy is None or not len(times):
         return speeds
     rising = np.fmax.accumulate(times)
-    first, last = (rising.searchsorted(times + side * _POSE_SECONDS / 2).clip(max=len(times) - 1) for side in (-1, 1))
-    by_pose = np.linalg.norm(xy[last] - xy[first], axis=1) / np.maximum(rising[last] - rising[first], _POSE_SECONDS / 2)
+    first, last = (rising.searchsorted(times + side * _REACH).clip(max=len(times) - 1) for side in (-1, 1))
+    by_pose = np.linalg.norm(xy[last] - xy[first], axis=1) / np.maximum(rising[last] - rising[first], _REACH)
     totals = np.concatenate([[0], np.nancumsum(np.abs(speeds))])
     by_twist = (totals[last + 1] - totals[first]) / np.maximum(last + 1 - first, 1)
     moving = (by_pose > _MOVING) & np.isfinite(speeds)
@@ -51,7 +51,7 @@ def at_samples(
         raise NoSpeed(f"{fast:.0f} cannot be m/s: convert it, or name the unit as in 'speed (mm/s)'")
     aligned = np.interp(sample_times, times, speeds).astype(np.float32)
     nearest = np.searchsorted((times[1:] + times[:-1]) / 2, sample_times)
-    aligned[np.abs(times[nearest] - sample_times) > _MAX_GAP] = np.nan
+    aligned[np.abs(times[nearest] - sample_times) > _REACH] = np.nan
     if np.isnan(aligned).all():
         raise NoSpeed("its times lie outside the IMU's")
     return aligned

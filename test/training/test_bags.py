@@ -15,6 +15,7 @@ from terrain_classifier import InputError
 from terrain_training.options import ReadOptions
 from terrain_training.recordings import read_recording
 from terrain_training.recordings.bags import decode
+from terrain_training.recordings.bags.storage import Topic
 from terrain_training.recordings.collect import collect
 from terrain_training.recordings.sources import find_sources
 
@@ -220,11 +221,45 @@ def test_bulk_decoding_agrees_with_rosbags_for_every_length_of_frame(tmp_path, l
             message = types.deserialize_cdr(data, "sensor_msgs/msg/Imu")
             message.header.frame_id = "f" * length
             messages.append(bytes(types.serialize_cdr(message, "sensor_msgs/msg/Imu", little_endian=little_endian)))
-    stamps, frames, samples, _ = decode.imu(messages, "cdr")
+    topic, imus = Topic("/imu", "sensor_msgs/Imu", "cdr"), decode.Imus()
+    batch = [(topic, 0, data, 0) for data in messages]
+    _, frames = decode.Cursor(batch).header()
     assert frames.tolist() == [b"f" * length for length in range(10)]
-    assert np.array_equal(samples, SAMPLES[:10]) and stamps == pytest.approx(np.arange(10) / 100)
+    imus.add(batch)
+    assert np.array_equal(imus.samples.finished(), SAMPLES[:10])
+    assert imus.stamps.finished() == pytest.approx(np.arange(10) / 100)
     with pytest.raises(InputError, match="shorter than its type"):
-        decode.imu([messages[0][:-8], messages[1]], "cdr")
+        imus.add([(topic, 0, messages[0][:-8], 0), batch[1]])
+
+
+def test_each_part_is_put_in_the_order_of_receipt(tmp_path):
+    bag = write_parts(tmp_path / "run", tmp_path / "scratch", "sqlite3")
+    for part in bag.iterdir():
+        with closing(sqlite3.connect(part, isolation_level=None)) as database:
+            database.execute("UPDATE messages SET id = 100 - id WHERE id BETWEEN 5 AND 20")
+    recording = read_recording(bag)
+    np.testing.assert_array_equal(recording.samples, SAMPLES)
+    np.testing.assert_allclose(recording.stamps, np.arange(300) / 100)
+
+
+def test_broken_odometry_and_transforms_leave_the_imu_usable(tmp_path):
+    motion = {"odometry": {"/odom": [(1, 0.5, 0.0)]}, "tf": {("map", "base_link"): [(1, 0.0, 0.0, 0.0)]}}
+    file = write_bag(tmp_path / "bag", SAMPLES, **motion) / "bag.db3"
+    with closing(sqlite3.connect(file, isolation_level=None)) as database:
+        others = "SELECT id FROM topics WHERE name != '/imu/data'"
+        database.execute(f"UPDATE messages SET data = substr(data, 1, 30) WHERE topic_id IN ({others})")
+    recording = read_recording(file, ReadOptions(with_pose=True))
+    np.testing.assert_array_equal(recording.samples, SAMPLES)
+    assert recording.speeds is None and "no readings" in recording.notes[0]
+    assert "/odom, /tf are damaged" in recording.why_not_placed
+
+
+def test_a_database_from_before_foxy_has_no_column_of_publishers(tmp_path):
+    file = write_bag(tmp_path / "bag", SAMPLES) / "bag.db3"
+    with closing(sqlite3.connect(file, isolation_level=None)) as database:
+        database.executescript("CREATE TABLE old AS SELECT id, name, type, serialization_format FROM topics")
+        database.executescript("DROP TABLE topics; ALTER TABLE old RENAME TO topics")
+    np.testing.assert_array_equal(read_recording(file).samples, SAMPLES)
 
 
 @pytest.mark.parametrize("storage", ["sqlite3", "ros1"])

@@ -7,16 +7,28 @@ from typing import NamedTuple
 
 import numpy as np
 
+from terrain_classifier import InputError
+
 from ...options import ReadOptions
 from .. import pose
-from ..pose import LEAST_JUMP, USUAL_FRAME, WHAT_TO_RECORD, MaxGaps, NoPose, Pose, starts_afresh
-from ..recording import Growing
+from ..pose import LEAST_JUMP, SAME_PLACE, USUAL_FRAME, WHAT_TO_RECORD, MaxGaps, NoPose, Pose, starts_afresh
 from . import decode
-from .storage import Topic, absolute, of_type
+from .storage import (
+    ODOMETRY,
+    TRANSFORMS,
+    USUAL_ODOMETRY,
+    Message,
+    Topic,
+    absolute,
+    innermost,
+    is_static,
+    namespace,
+    of_own_robot,
+    of_type,
+    robots_of,
+)
 
-ODOMETRY, USUAL_ODOMETRY = "nav_msgs/Odometry", "/odom"
 _POSES = (ODOMETRY, "geometry_msgs/PoseStamped", "geometry_msgs/PoseWithCovarianceStamped")
-_TRANSFORMS = ("tf2_msgs/TFMessage", "tf/tfMessage")
 # Topics of poses that are not where the robot is.
 _ELSEWHERE = "goal|initial|target|setpoint|waypoint|carrot|dock|staging|detect|marker|tag|object|desired"
 # The robot's own frame, in any namespace, the likeliest first.
@@ -27,8 +39,8 @@ _LONGEST_LAG = 2.0
 _CLOCKS_AGREE = 0.05
 # A localiser corrects the odometry's drift, which is slow.
 _CORRECTION_GAPS = MaxGaps(between=20.0, beyond=10.0)
-# Metres and radians. A correction that changes by more is a step: the robot was at no place between.
-_STEP, _STEP_TURN = 0.5, 0.1
+# Radians. A correction that turns by more, or leaves its place, is a step: the robot was at no place between.
+_STEP_TURN = 0.1
 # A transform that jumps to and fro for this share of the time has two publishers.
 _ALTERNATING_SHARE = 0.1
 
@@ -47,12 +59,12 @@ class Link:
     parent: str
     child: str
     static: bool = True
-    readings: Growing = field(default_factory=lambda: Growing(9))
-    """The time of receipt, the stamp, the position and the quaternion."""
+    readings: list[np.ndarray] = field(default_factory=list)
+    """Blocks of rows, as `decode.poses` gives them."""
 
     def at(self, samples: SampleTimes, is_correction: bool) -> tuple[np.ndarray, np.ndarray]:
         """The child's (n, 3) positions, which are NaN where unknown, and its (n, 4) quaternions."""
-        readings = self.readings.finished()
+        readings = np.concatenate(self.readings)
         readings = readings[np.argsort(readings[:, 0], kind="stable")]
         if self.static or (is_correction and len(readings) == 1):
             # Each holds until the next. The first was latched, so it also held before the recorder got it.
@@ -103,13 +115,6 @@ class Chain(NamedTuple):
         return position[:, :2], np.where(np.isfinite(position[:, 0]), heading, np.nan)
 
 
-def of_own_robot(topics: Collection[Topic], imu: Topic) -> list[Topic]:
-    """Without those of other robots. A robot is a namespace with a /tf of its own."""
-    robots = _robots(topics)
-    own = _innermost(robots, imu.name)
-    return [each for each in topics if len(robots) < 2 or _innermost(robots, each.name) == own]
-
-
 class Frames:
     """Gathers the transforms and poses of the robot that carries the IMU."""
 
@@ -124,34 +129,29 @@ class Frames:
         else:
             poses = [each for each in of_own_robot(available, imu) if not re.search(_ELSEWHERE, each.name)]
         self._pose_topics = sorted(of_type(poses, *_POSES).values())
-        self._all_tf = of_type(available, *_TRANSFORMS)
-        robot = _own_namespace(_robots(available), imu.name, of_type(available, imu.type))
+        self._all_tf = of_type(available, *TRANSFORMS)
+        robot = _own_namespace(robots_of(available), imu.name, of_type(available, imu.type))
         # /tf_static comes first, as it tells which frames are parts of the robot.
-        self._own_tf = [each for name, each in reversed(self._all_tf.items()) if _namespace(name) == robot]
+        self._own_tf = [each for name, each in reversed(self._all_tf.items()) if namespace(name) == robot]
         self.topics = [*self._own_tf, *self._pose_topics]
 
-    def add(self, topic: Topic, times: np.ndarray, messages: list[bytes]) -> None:
+    def add(self, messages: list[Message]) -> None:
+        topic = messages[0][0].name
         try:
-            if topic.type in _POSES:
-                decoded = [decode.poses(messages, topic.encoding, topic.type == ODOMETRY)]
-            else:
-                decoded = list(decode.transforms(messages, topic.encoding))
-        except decode.Undecodable:
-            self._damaged.add(topic.name)
+            decoded = list(decode.poses(messages))
+        except InputError:
+            self._damaged.add(topic)
             return
-        for rows, stamps, parents, children, values in decoded:
-            readings = np.column_stack([times[rows], stamps, values])
-            sound = np.isfinite(values[:, :3]).all(axis=1)
-            for parent, child, chosen in decode.pairs(parents, children):
-                child = topic.name if topic.type in _POSES else child
-                if (chosen & sound).any() and not self._is_robot_part(parent, child):
-                    link = self._links.setdefault((parent, child), Link(parent, child))
-                    link.static &= _is_static(topic.name)
-                    link.readings.extend(readings[chosen & sound])
+        for parent, child, readings in decoded:
+            if not self._is_robot_part(parent, child):
+                link = self._links.setdefault((parent, child), Link(parent, child))
+                link.static &= is_static(topic)
+                link.readings.append(readings)
 
-    def pose(self, received: np.ndarray, stamps: np.ndarray, imu_frame: str) -> Pose:
+    def pose(self, imus: decode.Imus) -> Pose:
         """Not yet checked."""
-        chain, map_frame = self._chain(imu_frame), self._options.map_frame
+        received, stamps = imus.received.finished(), imus.stamps.finished()
+        chain, map_frame = self._chain(imus.frame), self._options.map_frame
         self._refuse_two_ways(chain)
         knots = pose.knots(received, stamps)
         xy, heading = chain.at(SampleTimes(received[knots], stamps[knots]))
@@ -209,8 +209,8 @@ class Frames:
         """Of several robots on one /tf, the one that carries the IMU."""
         frames = sorted({frame for pair in self._links for frame in pair if not _is_topic(frame)})
         bases = [frame for name in _BASES for frame in frames if _short(frame) == name and self._furthest(frame)]
-        robot = _own_namespace({_namespace(frame) for frame in bases}, imu_frame)
-        bases = [frame for frame in bases if _namespace(frame) == robot]
+        robot = _own_namespace({namespace(frame) for frame in bases}, imu_frame)
+        bases = [frame for frame in bases if namespace(frame) == robot]
         if bases or imu_frame in frames:
             return [*bases, imu_frame][0]
         moving = {link.child for link in self._links.values() if not link.static and link.child in frames}
@@ -269,26 +269,11 @@ class Frames:
         return f"no /tf, pose or odometry tells where the robot was: {choose}"
 
 
-def _robots(topics: Collection[Topic]) -> set[str]:
-    """Their namespaces. Drivers often leave their static transforms outside their robot's."""
-    names = of_type(topics, *_TRANSFORMS)
-    return {_namespace(name) for name in [each for each in names if not _is_static(each)] or names}
-
-
-def _innermost(namespaces: Iterable[str], name: str) -> str | None:
-    """Of those that hold a topic or a frame."""
-    return max((each for each in namespaces if not each or name.startswith(f"{each}/")), key=len, default=None)
-
-
 def _own_namespace(namespaces: set[str], imu: str, all_imus: Iterable[str] = ()) -> str | None:
     """The one that holds the IMU. Or else the only one, unless that has an IMU of its own."""
-    if len(namespaces) == 1 and not any(_innermost(namespaces, each) for each in all_imus):
+    if len(namespaces) == 1 and not any(innermost(namespaces, each) for each in all_imus):
         return min(namespaces)
-    return _innermost(namespaces, imu)
-
-
-def _is_static(topic: str) -> bool:
-    return topic.endswith("/tf_static")
+    return innermost(namespaces, imu)
 
 
 def _is_topic(frame: str) -> bool:
@@ -297,10 +282,6 @@ def _is_topic(frame: str) -> bool:
 
 def _short(name: str) -> str:
     return name.rpartition("/")[2]
-
-
-def _namespace(name: str) -> str:
-    return name.rpartition("/")[0]
 
 
 def _rotated(vectors: np.ndarray, quaternions: np.ndarray) -> np.ndarray:
@@ -333,6 +314,6 @@ def _interpolated(
     second[alike < 0, 3:] *= -1
     step = second - first
     if is_correction:
-        share *= (np.linalg.norm(step[:, :3], axis=1) <= _STEP) & (np.abs(alike) >= np.cos(_STEP_TURN / 2))
+        share *= (np.linalg.norm(step[:, :3], axis=1) <= SAME_PLACE) & (np.abs(alike) >= np.cos(_STEP_TURN / 2))
     between = first + share[:, None] * step
     return between[:, :3], between[:, 3:]

@@ -1,4 +1,4 @@
-"""A bag's files: which of them make up one bag, and the three kinds that hold messages.
+"""A bag's files and topics: which files make up one bag, the three kinds that hold messages, and whose a topic is.
 
 Messages stay bytes, and no type's definition is ever parsed. metadata.yaml helps, but a killed recorder writes none.
 Each kind loads its library when it is first used, so that reading a table waits for none of them.
@@ -40,6 +40,9 @@ Message = tuple[Topic, int, bytes, int]
 Periods = list[tuple[int, int]]
 """Starts and ends in nanoseconds since 1970, rising and apart. Both ends are included."""
 
+ODOMETRY, USUAL_ODOMETRY = "nav_msgs/Odometry", "/odom"
+TRANSFORMS = ("tf2_msgs/TFMessage", "tf/tfMessage")
+
 
 class McapFile:
     """Read by its index. A file without one, as a killed recorder leaves it, is read from front to back."""
@@ -60,12 +63,9 @@ class McapFile:
                 channel = summary.channels[number]
                 self.counts[self._topic(summary.schemas.get(channel.schema_id), channel)] += count
             self._chunks = summary.chunk_indexes if self.counts else []
-            self._times = statistics.message_start_time, statistics.message_end_time
+            self.times = statistics.message_start_time, statistics.message_end_time
         if not self.counts:
             self._count_by_reading(path.stat().st_size)
-
-    def times(self) -> tuple[int, int]:
-        return self._times
 
     def messages(self, wanted: Collection[Topic], periods: Periods | None = None) -> Iterator[Message]:
         if not self._chunks:
@@ -90,7 +90,7 @@ class McapFile:
                 self.counts[topic] += 1
                 advance(self._stream.tell() - done)
                 first, done = first or last, self._stream.tell()
-        self._times = first, last
+        self.times = first, last
 
     def _front_to_back(self) -> Iterator[Message]:
         from mcap.reader import NonSeekingReader
@@ -141,12 +141,12 @@ class SqliteFile:
         query = self._database.execute
         # Lets sqlite open a file that is shorter than its header says. Nothing is written.
         query("PRAGMA writable_schema = ON")
-        listed = query("SELECT id, name, type, serialization_format FROM topics")
-        self._topics = {number: _topic(*description) for number, *description in listed}
+        self._topics: dict[int, Topic] = {}
         self.counts, self.publishers = Counter[Topic](), Counter[Topic]()
-        with suppress(sqlite3.OperationalError):  # Bags from before Foxy have no such column.
-            for number, offered in query("SELECT id, offered_qos_profiles FROM topics"):
-                self.publishers[self._topics[number]] = _publishers_in(str(offered))
+        # Bags from before Foxy have no offered_qos_profiles, so that column cannot be asked for by name.
+        for number, name, kind, encoding, *row in query("SELECT id, name, type, serialization_format, * FROM topics"):
+            self._topics[number] = _topic(name, kind, encoding)
+            self.publishers[self._topics[number]] = _publishers_in(str(row))
         (page_size,) = query("PRAGMA page_size").fetchone()
         counted = None
         if pending or path.stat().st_size % page_size == 0:
@@ -157,6 +157,7 @@ class SqliteFile:
             self.counts[self._topics[number]] += count
             self._last_row = max(self._last_row, last_row)
 
+    @property
     def times(self) -> tuple[int, int]:
         (first,) = self._database.execute("SELECT timestamp FROM messages ORDER BY id LIMIT 1").fetchone()
         (last,) = self._database.execute("SELECT timestamp FROM messages WHERE id = ?", [self._last_row]).fetchone()
@@ -196,16 +197,14 @@ class Ros1File:
         self._reader = stack.enter_context(Reader(path))
         self._topics = {each.id: _topic(each.topic, each.msgtype, "ros1") for each in self._reader.connections}
         self.counts, self.publishers = Counter[Topic](), Counter[Topic]()
+        self.times = self._reader.start_time, self._reader.end_time
         for connection in self._reader.connections:
             self.counts[self._topics[connection.id]] += connection.msgcount
-
-    def times(self) -> tuple[int, int]:
-        return self._reader.start_time, self._reader.end_time
 
     def messages(self, wanted: Collection[Topic], periods: Periods | None = None) -> Iterator[Message]:
         # To rosbags, no connections means all of them.
         if connections := [each for each in self._reader.connections if self._topics[each.id] in wanted]:
-            for start, end in periods or [self.times()]:
+            for start, end in periods or [self.times]:
                 for connection, received, data in self._reader.messages(connections, start, end + 1):
                     yield self._topics[connection.id], received, data, connection.id
 
@@ -230,6 +229,32 @@ def of_type(topics: Iterable[Topic], *types: str) -> dict[str, Topic]:
 
 def absolute(name: str) -> str:
     return "/" + name.lstrip("/")
+
+
+def of_own_robot(topics: Collection[Topic], imu: Topic) -> list[Topic]:
+    """Without those of other robots."""
+    robots = robots_of(topics)
+    own = innermost(robots, imu.name)
+    return [each for each in topics if len(robots) < 2 or innermost(robots, each.name) == own]
+
+
+def robots_of(topics: Collection[Topic]) -> set[str]:
+    """The namespaces with a /tf of their own. Drivers often leave their static transforms outside their robot's."""
+    names = of_type(topics, *TRANSFORMS)
+    return {namespace(name) for name in [each for each in names if not is_static(each)] or names}
+
+
+def innermost(namespaces: Iterable[str], name: str) -> str | None:
+    """Of those that hold a topic or a frame."""
+    return max((each for each in namespaces if not each or name.startswith(f"{each}/")), key=len, default=None)
+
+
+def namespace(name: str) -> str:
+    return name.rpartition("/")[0]
+
+
+def is_static(topic: str) -> bool:
+    return topic.endswith("/tf_static")
 
 
 def _topic(name: str, message_type: str, encoding: str) -> Topic:
@@ -308,17 +333,14 @@ def damaged(part: Path, cause: str) -> InputError:
 
 
 def _open_all(parts: list[Path], stack: ExitStack) -> list[Storage]:
-    storages: list[Storage] = []
-    for part in parts:
-        try:
-            storages.append(_open(part, stack))
-        except (ImportError, PermissionError):
+    storages = [_open(part, stack) for part in parts[:-1]]
+    try:
+        return [*storages, _open(parts[-1], stack)]
+    except Exception as error:
+        if not storages or isinstance(error, ImportError | PermissionError):
             raise
-        except Exception:
-            # A recorder that is killed just as it splits leaves a last part with nothing in it.
-            if not storages or part != parts[-1]:
-                raise
-            storages[-1].cut_short = True
+    # A recorder that is killed just as it splits leaves a last part with nothing in it.
+    storages[-1].cut_short = True
     return storages
 
 
@@ -382,7 +404,7 @@ def _continue_each_other(parts: list[Path]) -> bool:
         return True
     try:
         with opened(parts) as storages:
-            times = [storage.times() for storage in storages if storage.counts.total()]
+            times = [storage.times for storage in storages if storage.counts.total()]
     except InputError:
         return False
     return all(_LEAST_STEP <= start - end <= _MOST_STEP for (_, end), (start, _) in pairwise(times))
