@@ -13,10 +13,8 @@ from terrain_classifier.errors import InputError
 
 from ..messages import printable
 
-TRAINING_LIBRARIES = (
-    *("matplotlib", "mcap", "pandas", "PIL", "rosbags", "scipy"),
-    *("sklearn", "threadpoolctl", "tqdm", "xgboost", "yaml", "zstandard"),
-)
+# More than the temporary arrays of one block of a table, and less than the 32 MiB up to which glibc adapts.
+_REUSED_BYTES = 16_000_000
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -26,6 +24,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     atexit.register(gc.freeze)
     # An hour's estimates hold no cycles, so frequent searches for them only cost time.
     gc.set_threshold(50_000)
+    # Once glibc has freed this much at once, it reuses memory. Paging it in afresh took a quarter of a table's reading.
+    bytes(_REUSED_BYTES)
     from .options import build_parser
 
     arguments = build_parser().parse_args(argv)
@@ -40,8 +40,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _fail(str(error))
     except ModuleNotFoundError as error:
         library = str(error.name).partition(".")[0]
-        if library not in TRAINING_LIBRARIES:
-            raise
         return _fail(f'this needs {library}: run pip install ".[train]" in a clone of terrain_classifier')
     except BrokenPipeError:
         # As after `| head`. Python would complain again when it flushes at exit.
