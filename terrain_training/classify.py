@@ -22,14 +22,13 @@ WINDOWS_TO_FORGET = 3
 
 def estimates_of(recording: Recording, classifier: Classifier) -> list[Estimate]:
     """The three steps of `Classifier.push`, with the one that keeps no state done in threads."""
-    stamps, estimates, done = recording.stamps, [], 0
+    stamps, estimates = recording.stamps, []
     with progress(f"classifying {recording.name}", len(stamps)) as advance:
         for batches in batched(classifier.cut(stamps, recording.samples), BATCHES_AT_ONCE):
             # This thread waits for them all. Its own steps are small, and would fight them for the interpreter.
             for readings in list(parallel_map(classifier.read, batches)):
                 estimates += classifier.follow(readings)
-            advance(batches[-1][-1].end - done)
-            done = batches[-1][-1].end
+            advance(batches[-1][-1].end - batches[0][0].end)
     if not estimates:
         raise InputError(f"{recording.path}: {len(stamps)} samples are too few: a window is {classifier.model.window}")
     return _refused_beside_second_imu(recording, estimates, classifier.model.window / classifier.model.rate)
@@ -40,15 +39,13 @@ def _refused_beside_second_imu(
 ) -> list[Estimate]:
     if recording.shared is None:
         return estimates
-    so_far, fault = np.concatenate([[0], np.cumsum(recording.shared)]), Reason.SECOND_IMU.fault()
     length = round(WINDOWS_TO_FORGET * window_seconds * recording.rate) + 1
-
-    def is_spoilt(last: int | None) -> bool:
-        return last is None or so_far[last + 1] > so_far[max(0, last + 1 - length)]
-
+    ends = np.array([each.stamp_index for each in estimates]) + 1
+    so_far = np.concatenate([[0], np.cumsum(recording.shared)])
+    spoilt = so_far[ends] > so_far[(ends - length).clip(0)]
     return [
-        Estimate.reserved(each.stamp, fault, stamp_index=each.stamp_index) if is_spoilt(each.stamp_index) else each
-        for each in estimates
+        Estimate.reserved(each.stamp, Reason.SECOND_IMU.fault(), stamp_index=each.stamp_index) if is_spoilt else each
+        for each, is_spoilt in zip(estimates, spoilt, strict=True)
     ]
 
 
@@ -62,9 +59,7 @@ def summary(estimates: Sequence[Estimate]) -> str:
 
 def truth_at(recording: Recording, estimates: Sequence[Estimate]) -> list[str]:
     """The label of each estimate's last sample. Empty where there is none."""
-    spans = labelled_spans(recording)
-    names = {text: normalise(text) for text in {span.label for span in spans}}
     samples, truth = np.array([estimate.stamp_index for estimate in estimates]), np.full(len(estimates), "", object)
-    for label, *bounds in spans:
-        truth[slice(*samples.searchsorted(bounds))] = names[label]
+    for label, *bounds in labelled_spans(recording):
+        truth[slice(*samples.searchsorted(bounds))] = normalise(label)
     return truth.tolist()

@@ -2,7 +2,7 @@
 
 import sys
 from argparse import Namespace
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +10,6 @@ import numpy as np
 
 from terrain_classifier import Classifier, Estimate, InputError, Model
 from terrain_classifier.files import replacing
-from terrain_classifier.gait.model_card import ModelCard
 
 from ..classify import estimates_of, summary, truth_at
 from ..messages import printable, progress, say, say_all
@@ -71,15 +70,13 @@ class _Job:
         self._roughness, self._several = arguments.roughness, len(sources) > 1
         self._adapter = None
         if arguments.gait_profiles or arguments.gait_params:
-            from ..scoring.forecast import AdapterSetup  # YAML is slow to load.
+            # YAML is slow to load.
+            from terrain_classifier.gait.model_card import ModelCard
+
+            from ..scoring.forecast import AdapterSetup
 
             self._adapter = AdapterSetup.load(arguments.gait_profiles, arguments.gait_params)
-        surfaces, last = (
-            self._model.labels,
-            ["roughness"] * self._roughness + ["gait", "max_speed"] * bool(self._adapter),
-        )
-        others = [*ESTIMATE_COLUMNS, *last, *(["recording"] if self._several and not arguments.output else [])]
-        self._header = [*ESTIMATE_COLUMNS, *(_heading(each, others, surfaces) for each in surfaces), *last]
+            self._card = ModelCard.of(self._model)
         self._header_printed = False
         self._truth = label_table(sources, options)
         say_all(self._truth.notes if self._truth else [])
@@ -90,18 +87,17 @@ class _Job:
             recording = self._truth.applied(recording)
         say_all(f"{recording.path}: {note}" for note in (*recording.notes, *unit_warnings(recording)))
         estimates = estimates_of(recording, Classifier(self._model, *self._settings))
-        truth, rows = truth_at(recording, estimates), as_rows(estimates, self._model.labels, self._roughness)
-        gaits = self._adapter.replay(ModelCard.of(self._model), estimates, np.array(truth)) if self._adapter else []
+        truth = truth_at(recording, estimates)
+        gaits = self._adapter.replay(self._card, estimates, np.array(truth)) if self._adapter else []
+        last_columns = {"roughness": _decimals(each.roughness for each in estimates)} if self._roughness else {}
         if gaits:
-            rows = (
-                [*row, name_cell(each.chosen.gait), f"{each.max_speed:.3f}"]
-                for row, each in zip(rows, gaits, strict=True)
-            )
-        if table:
-            with replacing(table) as stream:
-                stream.write(as_csv([self._header, *rows]).encode())
-        else:
-            self._print(source.name, rows)
+            last_columns["gait"] = [name_cell(each.chosen.gait) for each in gaits]
+            last_columns["max_speed"] = [f"{each.max_speed:.3f}" for each in gaits]
+        # On standard output, several recordings share one table.
+        if self._several and not table:
+            last_columns["recording"] = [printable(name_cell(source.name))] * len(estimates)
+        self._write(_rows(estimates, self._model.labels, last_columns), table)
+
         say(f"{recording.path}, by {self._model.path}: {summary(estimates)}{_agreement(estimates, truth)}")
         if self._adapter and (found := self._adapter.gain([gaits], self._model.labels)) and found.gain is not None:
             too_fast = (
@@ -115,25 +111,31 @@ class _Job:
 
             plot_drive(plot, recording, estimates, self._model.labels, truth, gaits)
 
-    def _print(self, name: str, rows: Iterable[list[str]]) -> None:
-        """Several recordings share one table, with their names in a last column."""
-        if not self._header_printed:
-            sys.stdout.write(as_csv([[*self._header, "recording"] if self._several else self._header]))
+    def _write(self, rows: list[Sequence[str]], table: Path | None) -> None:
+        if table:
+            with replacing(table) as stream:
+                stream.write(as_csv(rows).encode())
+        else:
+            sys.stdout.write(as_csv(rows[1:] if self._header_printed else rows))
             self._header_printed = True
-        if self._several:
-            cell = printable(name_cell(name))
-            rows = ([*row, cell] for row in rows)
-        sys.stdout.write(as_csv(rows))
 
 
-def as_rows(estimates: Sequence[Estimate], labels: Sequence[str], with_roughness: bool) -> Iterator[list[str]]:
-    """Labels hold letters, their marks, digits and underscores only, so no cell can be a spreadsheet formula."""
-    for estimate in estimates:
-        shares = [f"{estimate.probabilities[label]:.6f}" if estimate.probabilities else "" for label in labels]
-        row = [f"{estimate.stamp:.6f}", estimate.label, f"{estimate.confidence:.6f}", estimate.reason, *shares]
-        if with_roughness:
-            row.append("" if estimate.roughness is None else f"{estimate.roughness:.6f}")
-        yield row
+def _rows(estimates: Sequence[Estimate], surfaces: Sequence[str], last: dict[str, list[str]]) -> list[Sequence[str]]:
+    """The header first. Labels hold letters, their marks, digits and underscores only, so none can be a formula."""
+    headings = [_heading(surface, [*ESTIMATE_COLUMNS, *last], surfaces) for surface in surfaces]
+    columns = [
+        _decimals(each.stamp for each in estimates),
+        [each.label for each in estimates],
+        _decimals(each.confidence for each in estimates),
+        [each.reason for each in estimates],
+        *(_decimals(each.probabilities.get(surface) for each in estimates) for surface in surfaces),
+        *last.values(),
+    ]
+    return [[*ESTIMATE_COLUMNS, *headings, *last], *zip(*columns, strict=True)]
+
+
+def _decimals(values: Iterable[float | None]) -> list[str]:
+    return ["" if value is None else f"{value:.6f}" for value in values]
 
 
 def _agreement(estimates: Sequence[Estimate], truth: Sequence[str]) -> str:

@@ -4,7 +4,6 @@ import math
 import os
 import re
 import unicodedata
-from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -178,11 +177,11 @@ def _is_corrected(entries: list[_Entry], depth: int, levels: set[tuple[int, str]
 
 def _overlaid(top: list[Span], below: list[Span], length: int) -> list[Span]:
     """Both are in order. Where neither has a span, the label is empty."""
-    starts = sorted({edge for span in (*top, *below) for edge in span[1:] if edge < length})
+    starts = np.unique([edge for span in (*top, *below) for edge in span[1:] if edge < length])
     label_at = np.full(len(starts), "", dtype=object)
-    for label, start, stop in (*below, *top):
-        label_at[bisect_left(starts, start) : bisect_left(starts, stop)] = label
-    return spans_from_marks(list(zip(starts, label_at, strict=True)), length)
+    for label, *bounds in (*below, *top):
+        label_at[slice(*starts.searchsorted(bounds))] = label
+    return spans_from_marks(list(zip(starts.tolist(), label_at, strict=True)), length)
 
 
 def _if_minutes_were_meant(entries: list[_Entry], recording: Recording, stop: int) -> list[str]:

@@ -60,9 +60,6 @@ class Heading(NamedTuple):
     unit: str | None
     """A bracketed unit that we do not know stays as written."""
 
-    def is_called(self, name: str) -> bool:
-        return words_only(name) in (words_only(self.cell), self.name)
-
 
 class Line(NamedTuple):
     """One of a table's first lines, split at one separator."""
@@ -164,6 +161,11 @@ def named_columns(path: Path, names: Sequence[str], optional: Sequence[str] = ()
 
 def first_named(headings: list[Heading], names: Sequence[str]) -> Heading | None:
     return next((each for name in names for each in headings if each.name == name), None)
+
+
+def called(headings: list[Heading], typed: str | None) -> list[Heading]:
+    """Those that an option names, in any case, with or without their unit."""
+    return [each for each in headings if typed and words_only(typed) in (words_only(each.cell), each.name)]
 
 
 def _opened(path: Path) -> TextIO:

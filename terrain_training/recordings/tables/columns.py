@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from terrain_classifier import InputError
+from terrain_classifier import InputError, imu
 from terrain_classifier.imu import CHANNELS
 from terrain_classifier.labels import words_only
 
@@ -25,7 +25,7 @@ class SensorNames(NamedTuple):
     letters: str
     """Names that are too short to count unless they stand beside the axis, or first."""
     words: str
-    channels: Sequence[str]
+    channels: slice
     units: Mapping[str, float]
     unit_option: str
 
@@ -33,14 +33,14 @@ class SensorNames(NamedTuple):
 GYRO = SensorNames(
     "w|g|as",
     r"gyr|gyro|gyroscope|omega|ang(?:ular)?_?(?:vel(?:ocity)?|rate|speed)|rate_?of_?turn|rotation_?rate|角速度",
-    CHANNELS[:3],
+    imu.GYRO,
     GYRO_UNITS,
     "--gyro-unit",
 )
 ACCELEROMETER = SensorNames(
     "a",
     r"acc|accel|acceleration|accelerometer|lin(?:ear)?_?acc(?:el(?:eration)?)?|加速度",
-    CHANNELS[3:],
+    imu.ACCELERATION,
     ACCELERATION_UNITS,
     "--accel-unit",
 )
@@ -64,25 +64,27 @@ _OTHER_TIMES = r"time|stamp|elapsed|epoch|millis|micros|时间"
 _LOGGERS_TIMES = r"host|log|rec[ve]|sys|wall|pc|ros|arriv"
 _NOT_A_TIME = r"(^|_)(dt|delta|diff|step|period|relative|offset|zone)(_|$)|sampletime(fine|coarse)"
 
+_MATRIX_3X3 = range(9)
+_MATRIX_6X6 = range(36)
 # `ros2 topic echo --csv` writes a message's values in order, without a header. Each field, with its parts:
 ECHOED_IMU: dict[str, Sequence[object]] = {
     "header.": ("stamp.sec", "stamp.nanosec", "frame_id"),
     "orientation.": "xyzw",
-    "orientation_covariance": range(9),
+    "orientation_covariance": _MATRIX_3X3,
     "angular_velocity.": "xyz",
-    "angular_velocity_covariance": range(9),
+    "angular_velocity_covariance": _MATRIX_3X3,
     "linear_acceleration.": "xyz",
-    "linear_acceleration_covariance": range(9),
+    "linear_acceleration_covariance": _MATRIX_3X3,
 }
 ECHOED_ODOMETRY: dict[str, Sequence[object]] = {
     "header.": ("stamp.sec", "stamp.nanosec", "frame_id"),
     "child_": ("frame_id",),
     "pose.pose.position.": "xyz",
     "pose.pose.orientation.": "xyzw",
-    "pose_covariance": range(36),
+    "pose_covariance": _MATRIX_6X6,
     "twist.twist.linear.": "xyz",
     "twist.twist.angular.": "xyz",
-    "twist_covariance": range(36),
+    "twist_covariance": _MATRIX_6X6,
 }
 # For exports that cannot be read as they are, by the names that they have.
 _ADVICE = {
@@ -150,7 +152,7 @@ def best_axes(rivals: list[Axes], sensor: SensorNames, merit: Callable[[Axes], i
     ranks = [(merit(each), "uncal" not in each.xyz[0].name, each.is_plain) for each in rivals]
     best = [each for each, rank in zip(rivals, ranks, strict=True) if rank == max(ranks)]
     if len(best) > 1:
-        raise _ambiguous(sensor.channels[0], [each.xyz[0] for each in best])
+        raise _ambiguous(CHANNELS[sensor.channels][0], [each.xyz[0] for each in best])
     return best[0]
 
 
@@ -168,7 +170,7 @@ def advice_on(header: Line) -> str | None:
 
 def time_columns(headings: list[Heading], prefix: str, options: ReadOptions) -> list[TimeColumn]:
     """`prefix` is what stands before the names of the IMU's own fields. A column that the user names comes alone."""
-    named = [each for each in headings if options.time_column and each.is_called(options.time_column)][:1]
+    named = sheet.called(headings, options.time_column)[:1]
     split = [] if named else _split_stamps(headings, prefix)
     usual = [*(whole for name in _TIMES for whole in (prefix + name, name)), XSENS_TICKS]
     others = [each for each in headings if re.search(_OTHER_TIMES, each.name) and not re.search(_NOT_A_TIME, each.name)]
@@ -206,12 +208,10 @@ def _columns(header: Line, options: ReadOptions) -> ImuColumns | None:
     def first(names: Sequence[str], field: str = "") -> Heading | None:
         return sheet.first_named(headings, [start + field + name for name in names for start in (prefix, "")])
 
-    if options.time_column and not any(each.is_called(options.time_column) for each in headings):
+    if options.time_column and not sheet.called(headings, options.time_column):
         choices = ", ".join(header.cells)
         raise InputError(f"it has no column {options.time_column!r}: give --time-column one of {choices}")
-    label = first(_LABELS)
-    if options.label_column:
-        label = next((each for each in headings if each.is_called(options.label_column)), None)
+    label = next(iter(sheet.called(headings, options.label_column)), None) if options.label_column else first(_LABELS)
     return ImuColumns(
         header,
         gyro,
@@ -228,9 +228,8 @@ def _with_units_row(lines: list[str], columns: ImuColumns) -> Line:
     header = columns.header
     below = (row for row in sheet.split_lines(lines, header.separator) if row.number > header.number and any(row.cells))
     row = next(below, header)
-    if row.cells == header.cells or len(row.cells) != len(header.cells):
-        return header
-    if not sheet.is_word(pd.Series([row.cells[each.column] for each in columns.gyro.xyz])).all():
+    fits = row.cells != header.cells and len(row.cells) == len(header.cells)
+    if not (fits and sheet.is_word(pd.Series([row.cells[each.column] for each in columns.gyro.xyz])).all()):
         return header
     pairs = zip(header.cells, (cell.strip(" -()[]") for cell in row.cells), strict=True)
     return row._replace(cells=[f"{name} ({unit})" if unit else name for name, unit in pairs])
@@ -239,7 +238,7 @@ def _with_units_row(lines: list[str], columns: ImuColumns) -> Line:
 def _possible_axes(headings: list[Heading], sensor: SensorNames, options: ReadOptions) -> list[Axes]:
     by_axis = _plain_columns(headings, sensor, options)
     if all(by_axis) and len(set(map(len, by_axis))) > 1:
-        raise _ambiguous(*max(zip(sensor.channels, by_axis, strict=True), key=lambda pair: len(pair[1])))
+        raise _ambiguous(*max(zip(CHANNELS[sensor.channels], by_axis, strict=True), key=lambda pair: len(pair[1])))
     plain = [Axes(xyz, True) for xyz in zip(*by_axis, strict=False)]
     rest = [each for each in headings if not any(each in axes.xyz for axes in plain)]
     return plain if options.columns else plain + _longer_names(rest, sensor)
@@ -249,8 +248,8 @@ def _plain_columns(headings: list[Heading], sensor: SensorNames, options: ReadOp
     """For x, y and z, the columns that --columns names, or else those with a usual name."""
     if options.columns:
         return [
-            [each for each in headings if each.cell == name] or [each for each in headings if each.is_called(name)]
-            for name in (options.columns[:3] if sensor is GYRO else options.columns[3:])
+            [each for each in headings if each.cell == name] or sheet.called(headings, name)
+            for name in options.columns[sensor.channels]
         ]
 
     def after(prefix: str, axis: str) -> list[Heading]:

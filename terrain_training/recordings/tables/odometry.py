@@ -20,12 +20,10 @@ from ..speed import NoSpeed, at_samples
 from .columns import ECHOED_ODOMETRY, echoed_header, time_columns
 
 _IN_METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001}
-# In a name such as speed_ms, ms is no time.
-_IN_METRES_PER_SECOND = {f"{unit}/s": size for unit, size in _IN_METRES.items()} | {
-    "ms": 1.0,
-    "km/h": 1 / 3.6,
-    "mph": 0.44704,
-    "knots": 1852 / 3600,
+_IN_METRES_PER_SECOND = {
+    **{f"{unit}/s": metres for unit, metres in _IN_METRES.items()},
+    **{unit: metres / 3600 for unit, metres in {"km/h": 1000, "mph": 1609.344, "knots": 1852}.items()},
+    "ms": _IN_METRES["m"],  # In a name such as speed_ms, ms is no time.
 }
 _SPEED = r"((ground|linear|forward|odom|gps|robot|vehicle)_?)?(speed|velocity|vel)"
 _WHEELS = (("vell", "velr"), ("vel_l", "vel_r"), ("vel_left", "vel_right"), ("speed_left", "speed_right"))
@@ -77,9 +75,8 @@ class Odometry:
         if len(self.speeds) > 1:
             names = ", ".join(each.forward[0].cell for each in self.speeds)
             raise NoSpeed(f"several columns could be it ({names}): choose with --speed-column")
-        for heading in self.speeds[0].forward:
-            if heading.unit and heading.unit not in _IN_METRES_PER_SECOND:
-                raise NoSpeed(f"{heading.cell} is not in m/s, cm/s, mm/s, km/h, mph or knots")
+        if odd := [each for each in self.speeds[0].forward if each.unit and each.unit not in _IN_METRES_PER_SECOND]:
+            raise NoSpeed(f"{odd[0].cell} is not in m/s, cm/s, mm/s, km/h, mph or knots")
         rows = pd.concat(self.blocks)
         forward, sideways, turning = (_in_si(rows, group, _IN_METRES_PER_SECOND) for group in self.speeds[0])
         times, speeds = rows.index.to_numpy(float), np.hypot(np.mean(forward, axis=0), sum(sideways))
@@ -166,7 +163,7 @@ def _read_companion(path: Path, per_second: float, options: ReadOptions) -> Odom
 
 def _speed_columns(headings: list[Heading], options: ReadOptions) -> list[SpeedColumns]:
     if options.speed_column:
-        return [SpeedColumns([each], [], []) for each in headings if each.is_called(options.speed_column)][:1]
+        return [SpeedColumns([each], [], []) for each in sheet.called(headings, options.speed_column)[:1]]
 
     def named(*names: str) -> list[Heading]:
         return [each for each in headings if each.name in names]

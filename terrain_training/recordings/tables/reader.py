@@ -1,7 +1,6 @@
 """Reads a text table of IMU samples, as a logger, a phone or a ROS tool wrote it."""
 
 import re
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -50,7 +49,7 @@ MOST_BLANK = 0.05
 # Seconds. An IMU's period lies between this and 1000 times this, so only one unit of time can fit it.
 SHORTEST_PERIOD = 0.00035
 # Xsens' SampleTimeFine counts 100 µs on an MTi and 1 µs on a DOT, which reaches 120 Hz: 8333 ticks a sample.
-MTI_TICKS, DOT_TICKS, _LEAST_DOT_PERIOD = 1e4, 1e6, 4000
+MTI_TICKS, DOT_TICKS, _LEAST_DOT_PERIOD = 1e4, TIME_UNITS["us"], 4000
 _JUDGED_ROWS = 20_000
 
 
@@ -146,7 +145,8 @@ class _Rows:
                 raise InputError(self._broken_row)
             frame, samples = frame.iloc[:-1], samples[:-1]
         if len(self.times) > 1:
-            self.times = [_first_that_runs(self.times, frame, samples)]
+            # If none runs, the most trusted one's fault is the one to name.
+            self.times = [next((each for each in self.times if _runs(each, each.read(frame), samples)), self.times[0])]
         for sensor, covariance in enumerate(self._columns.covariances):
             if covariance:
                 absent = sheet.numbers(frame[covariance.column]) == -1
@@ -169,14 +169,10 @@ class _Rows:
     def stamps(self, rate: float) -> tuple[np.ndarray, float | None]:
         """Seconds, from the time column if it runs, with how many of its unit make one. Otherwise from `rate`."""
         if self.times:
-            values, per_second = self._time_values.finished(), None
-            values = _unwrapped(values, 2**32) if self.times[0].unit == XSENS_TICKS else values
-            try:
-                per_second = _per_second(self.times[0], values, self.samples.finished())
-            except InputError:
-                if not rate:
-                    raise
-            if per_second or not rate:
+            time, values = self.times[0], self._time_values.finished()
+            values = _unwrapped(values, 2**32) if time.unit == XSENS_TICKS else values
+            if not rate or _runs(time, values, self.samples.finished()):
+                per_second = _per_second(time, values, self.samples.finished())
                 values /= per_second or 1
                 return values, per_second
         if not rate:
@@ -203,13 +199,11 @@ def _first_broken_row(
     return line, f"line {line}: {heading.cell} is {rows.loc[line, heading.column]!r}, not a number: fix or remove it"
 
 
-def _first_that_runs(times: list[TimeColumn], frame: pd.DataFrame, samples: np.ndarray) -> TimeColumn:
-    """If none does, the most trusted, whose fault is then the one to name."""
-    for time in times:
-        with suppress(InputError):
-            if _per_second(time, time.read(frame), samples):
-                return time
-    return times[0]
+def _runs(time: TimeColumn, values: np.ndarray, samples: np.ndarray) -> bool:
+    try:
+        return _per_second(time, values, samples) is not None
+    except InputError:
+        return False
 
 
 def _per_second(time: TimeColumn, values: np.ndarray, samples: np.ndarray) -> float | None:
