@@ -35,18 +35,15 @@ class Kind(NamedTuple):
     is_ours: Callable[[Path], bool]
 
 
-def _marked(mark: str) -> Callable[[Path], bool]:
-    def is_ours(path: Path) -> bool:
-        with path.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as content:
-            return bool(re.search(mark.encode(), content))
-
-    return is_ours
+def _holds(path: Path, pattern: str) -> bool:
+    with path.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        return bool(re.search(pattern.encode(), content))
 
 
-MODEL = Kind("a terrain model", (".npz",), _marked(r"gate\.whitener\.npy"))
-ESTIMATES = Kind("a table of estimates", (".csv", ".txt"), _marked(f"^{','.join(ESTIMATE_COLUMNS)},"))
-PLOT = Kind("a plot of estimates", (".png", ".svg", ".pdf"), _marked(PLOT_TITLE))
-REPORT = Kind("a terrain report", (".html",), _marked(f"<title>{REPORT_TITLE}"))
+MODEL = Kind("a terrain model", (".npz",), lambda path: _holds(path, r"gate\.whitener\.npy"))
+ESTIMATES = Kind("a table of estimates", (".csv", ".txt"), lambda path: _holds(path, f"^{','.join(ESTIMATE_COLUMNS)},"))
+PLOT = Kind("a plot of estimates", (".png", ".svg", ".pdf"), lambda path: _holds(path, PLOT_TITLE))
+REPORT = Kind("a terrain report", (".html",), lambda path: _holds(path, f"<title>{REPORT_TITLE}"))
 
 
 def check_output(path: Path, kind: Kind, inputs: Iterable[Path | None], force: bool) -> None:

@@ -3,15 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from datetime import date
+from importlib import import_module
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import numpy as np
-import scipy
-import sklearn
-import xgboost
 
-import terrain_classifier
 from terrain_classifier import InputError, Model
 from terrain_classifier.files import replacing
 
@@ -24,29 +20,24 @@ from .messages import quiet, say
 from .options import ReadOptions, ScoreOptions, TrainOptions
 from .outputs import MODEL, REPORT, check_output
 from .recordings.collect import load_recordings, read_whole
-from .report.result import result_of, result_of_several, scores_of
-from .report.summary import Section, as_text, checkup_section, comparison_sections, describe
+from .report.result import Outcome, scores_of
 from .scoring.assessment import UNPROVEN, Assessment, is_worse
-from .scoring.comparison import Checkup, Comparison, check_up, compare
-from .scoring.evaluation import Evaluation, score_folds, score_models
+from .scoring.comparison import check_up, compare
+from .scoring.evaluation import Evaluation, score, score_models
 from .scoring.forecast import AdapterSetup
 
 SCORES_KEPT = ("windows", "accuracy", "macro_f1", "optimistic", "untestable", "surfaces", "smoothed")
 
 
-class Trained(NamedTuple):
-    assessment: Assessment
-    path: Path
-    kept: str | None
-    """The verdict of a better model that was left in place, so that this one was saved beside it."""
-
-
 def train(
     data: Sequence[Path], output: Path, reading: ReadOptions, options: TrainOptions, scoring: ScoreOptions
-) -> Trained:
-    """Saves a model with its verdict."""
+) -> tuple[Assessment, str | None]:
+    """Saves a model with its verdict, under the assessment's `name`.
+
+    If `output` holds a better model, the new one is saved beside it, and the better one's verdict is returned too.
+    """
     check_output(output, MODEL, [*data, reading.labels, scoring.folds, scoring.gait_profiles], scoring.force)
-    adapter = _check_first(scoring, "report")
+    adapter = _check_first(scoring, "report.html")
     evaluation = _fit_and_score(data, reading, options, scoring)
     assert evaluation.final
     model = finished(evaluation.final, evaluation.examples, options)
@@ -61,7 +52,7 @@ def train(
     model.save(path)
     say(f"wrote {path} ({path.stat().st_size / 1e6:.1f} MB)")
     assessment.name = path.name
-    return Trained(assessment, path, kept)
+    return assessment, kept
 
 
 def cross_validate(
@@ -72,7 +63,9 @@ def cross_validate(
     examples = replace(examples, drive=holdout.drive)
     models = fit_models(examples, [holdout.everything] * with_final + holdout.nested_splits, options)
     final = models.pop(0) if with_final else None
-    return score_folds(examples, holdout, models, options, final)
+    masks = [nested.split.test for nested in holdout.nested_splits]
+    scored = score(examples, models, masks, options, splice=not holdout.shuffled)
+    return replace(scored, optimistic=holdout.optimistic, holdout=holdout, final=final)
 
 
 def _fit_and_score(
@@ -85,12 +78,12 @@ def _fit_and_score(
 
 def finished(model: Model, examples: Examples, options: TrainOptions) -> Model:
     """The model with its provenance, the marks by which it knows its drives, and what the simulator needs."""
-    libraries = (terrain_classifier, np, scipy, sklearn, xgboost)
+    libraries = ("terrain_classifier", "numpy", "scipy", "sklearn", "xgboost")
     provenance = {
         "trained_on": date.today().isoformat(),
         "scores": {},
         "options": {key: value for key, value in asdict(options).items() if key not in ("jobs", "adapted")},
-        "libraries": {library.__name__: library.__version__ for library in libraries},
+        "libraries": {name: import_module(name).__version__ for name in libraries},
         "recordings": [{"name": r.name, "label": r.label, "hash": r.digest} for r in examples.recordings],
     }
     return Model(model.header | provenance, model.arrays | marks(examples.recordings) | fit_vibration(model, examples))
@@ -105,34 +98,6 @@ def _better_verdict(path: Path, new: Model) -> str | None:
     return old if is_worse(new.verdict, old) else None
 
 
-class Outcome(NamedTuple):
-    """Of `evaluate`: on labelled drives an assessment of each model, and on others a check-up of each."""
-
-    assessments: Sequence[Assessment] = ()
-    comparisons: Sequence[Comparison] = ()
-    """Of each later model with the first."""
-    checkups: Sequence[Checkup] = ()
-
-    def sections(self, brief: bool) -> list[Section]:
-        pairs = zip(self.assessments[1:], self.comparisons, strict=True)
-        compared = [
-            each for new, found in pairs for each in comparison_sections(self.assessments[0], new, found, brief)
-        ]
-        return [*compared, *map(checkup_section, self.checkups)]
-
-    def as_text(self) -> str:
-        return describe(self.assessments[0]) if len(self.assessments) == 1 else as_text(self.sections(brief=True))
-
-    def as_json(self) -> dict[str, Any]:
-        if self.checkups:
-            return {"unlabelled": list(map(asdict, self.checkups))}
-        return (
-            result_of_several(self.assessments, self.comparisons)
-            if self.comparisons
-            else result_of(self.assessments[0])
-        )
-
-
 def evaluated(
     data: Sequence[Path], paths: Sequence[Path], reading: ReadOptions, options: TrainOptions, scoring: ScoreOptions
 ) -> Outcome:
@@ -140,7 +105,7 @@ def evaluated(
     for_training = replace(options, jobs=-1, seed=0, all_ground_taught=False) != TrainOptions()
     if paths and (scoring.folds or for_training):
         raise InputError("--model scores a finished model: leave out --folds, --split and the training options")
-    adapter = _check_first(scoring, "comparison" if len(paths) > 1 else "report")
+    adapter = _check_first(scoring, "comparison.html" if len(paths) > 1 else "report.html")
     if paths:
         outcome = _tested(data, paths, reading, options, adapter)
     else:
@@ -167,23 +132,18 @@ def _tested(
         if reading.labels or reading.label_topic or reading.label_column or any(each.spans for each in whole):
             raise
         return Outcome(checkups=[check_up(*each, whole, adapter) for each in zip(models, names, strict=True)])
-    first, *others = evaluations = score_models(models, recordings, options)
+    evaluations = score_models(models, recordings, options)
     assessments = [Assessment(each, adapter, name) for each, name in zip(evaluations, names, strict=True)]
-    return Outcome(assessments, [compare(first, each) for each in others])
+    return Outcome(assessments, [compare(assessments[0], each) for each in assessments[1:]])
 
 
 def _check_first(scoring: ScoreOptions, page: str) -> AdapterSetup | None:
     """Stops on a bad --report, --folds or gait file before the long work."""
     if scoring.report:
-        _page_path(scoring.report, page, scoring.force)
+        check_output(scoring.report / page, REPORT, [], scoring.force)
     if scoring.folds:
         listed_folds(scoring.folds)
     return AdapterSetup.load(scoring.gait_profiles, scoring.gait_params)
-
-
-def _page_path(folder: Path, name: str, force: bool) -> Path:
-    check_output(path := folder / f"{name}.html", REPORT, [], force)
-    return path
 
 
 def write_report(outcome: Outcome, scoring: ScoreOptions) -> None:
@@ -192,11 +152,12 @@ def write_report(outcome: Outcome, scoring: ScoreOptions) -> None:
     from .report import page  # Matplotlib is slow to load.
 
     if len(outcome.assessments) == 1:
-        name, html = "report", page.render(outcome.assessments[0])
+        name, html = "report.html", page.render(outcome.assessments[0])
     else:
-        name = "comparison" if outcome.comparisons else "checkup"
+        name = "comparison.html" if outcome.comparisons else "checkup.html"
         html = page.render_sections(outcome.sections(brief=False), outcome.assessments)
-    path = _page_path(scoring.report, name, scoring.force)
+    path = scoring.report / name
+    check_output(path, REPORT, [], scoring.force)
     with replacing(path) as stream:
         stream.write(html.encode(errors="backslashreplace"))  # A file's name need not be UTF-8.
     say(f"wrote {path}")

@@ -1,5 +1,6 @@
 """Assessments of estimates that are written down, so that a verdict's rules can be tried without training."""
 
+from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -18,6 +19,8 @@ from terrain_training.scoring.forecast import AdapterSetup
 
 SURFACES = ("grass", "ice", "road")
 HOP, ESTIMATES = 0.32, 200
+# Estimates, where a drive only has to outlast the adapter's wait.
+SHORT = 20
 UNSURE = "?"
 
 
@@ -38,9 +41,16 @@ def stand_in(labels=SURFACES, untaught=None, **attributes):
     return model
 
 
-def said(*shares):
+def said(*shares, length=ESTIMATES):
     """A drive's labels, from pairs of a label and its share of the time."""
-    return [label for label, share in shares for _ in range(round(share * ESTIMATES))]
+    return [label for label, share in shares for _ in range(round(share * length))]
+
+
+@cache
+def _recording(surface, number):
+    """Models are compared on the very same recordings."""
+    name, stamps = f"{surface}/run{number}.csv", np.arange(round(ESTIMATES * HOP * 100) + 1) / 100
+    return Recording(Path(name), stamps, np.zeros((len(stamps), 6)), name=name, label=surface)
 
 
 def _driven(model, recording, labels):
@@ -54,12 +64,11 @@ def _driven(model, recording, labels):
 
 def evaluation_of(model, drives, trained_here=False, **fields):
     """`drives` gives, for each surface, the labels said on each of its drives. Every window's vote is right."""
-    runs, samples = [], round(ESTIMATES * HOP * 100) + 1
-    for surface, own in drives.items():
-        for number, labels in enumerate(own):
-            name, stamps = f"{surface}/run{number}.csv", np.arange(samples) / 100
-            recording = Recording(Path(name), stamps, np.zeros((samples, 6)), name=name, label=surface)
-            runs.append(_driven(model, recording, labels))
+    runs = [
+        _driven(model, _recording(surface, number), labels)
+        for surface, own in drives.items()
+        for number, labels in enumerate(own)
+    ]
     recordings, each = [run.pieces[0][1] for run in runs], np.arange(len(runs))
     y = np.array([model.labels.index(r.label) if r.label in model.labels else -1 for r in recordings])
     windows = np.zeros(len(runs), dtype=FACTS)
@@ -81,7 +90,7 @@ def evaluation_of(model, drives, trained_here=False, **fields):
 
 
 def flawless(count=3, surfaces=SURFACES):
-    return {surface: [said((surface, 1))] * count for surface in surfaces}
+    return {surface: [said((surface, 1), length=SHORT)] * count for surface in surfaces}
 
 
 def assessed(drives=None, profiles=None, trained_here=False, optimistic="", **model):

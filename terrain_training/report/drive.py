@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -136,17 +135,12 @@ def fonts_for(texts: Iterable[str]) -> tuple[list[str], set[str]]:
     """The families to try in turn for each character, and the characters that none has. Matplotlib's own lacks many."""
     usual = font_manager.findfont(font_manager.FontProperties())
     families, missing = [font_manager.get_font(usual).family_name], set("".join(texts)) - _characters(usual)
-    for path in _installed() if missing else []:
+    for path in sorted(font_manager.findSystemFonts()) if missing else []:
         if missing and (found := missing & _characters(path)):
             font_manager.fontManager.addfont(path)  # It may be newer than Matplotlib's list.
             families.append(font_manager.get_font(path).family_name)
             missing -= found
     return families, missing
-
-
-@cache
-def _installed() -> list[str]:
-    return sorted(font_manager.findSystemFonts())
 
 
 def _characters(path: str) -> set[str]:

@@ -12,6 +12,9 @@ import numpy as np
 
 from ..messages import printable
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 
 class Table(NamedTuple):
     title: str
@@ -51,9 +54,6 @@ def _width(text: str) -> int:
     spacing = (character for character in text if unicodedata.category(character) != "Mn")
     return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in spacing)
 
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1c2430; max-width: 1080px; margin: 1.5em auto; padding: 0 1em }
@@ -115,12 +115,7 @@ def chapter(title: str, note: str, sections: Iterable[str]) -> str:
 def table(content: Table) -> str:
     if not content.rows:
         return ""
-    return section(content.title, content.note, _cells(content), len(content.header) > NARROW_COLUMNS)
-
-
-def plain_table(content: Table) -> str:
-    """Without its title, and with its note below."""
-    return _cells(content) + tag("p", content.note, "note")
+    return section(content.title, content.note, cells(content), len(content.header) > NARROW_COLUMNS)
 
 
 def matrix(title: str, note: str, labels: Sequence[str], counts: np.ndarray) -> str:
@@ -157,7 +152,8 @@ def data_url(kind: str, image: bytes) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(image).decode()}"
 
 
-def _cells(content: Table) -> str:
+def cells(content: Table) -> str:
+    """Without its title and its note."""
     return _grid(content.header, ("".join(tag("td", cell_text(cell)) for cell in row) for row in content.rows))
 
 

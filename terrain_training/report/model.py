@@ -3,20 +3,18 @@
 from typing import Any
 
 from terrain_classifier import Model
-from terrain_classifier.model import VERDICTS
 
 from ..dataset import speeds
 from .markup import text_table
 
 DEPLOY = "Can I deploy this?"
-_FROM_WORST_TO_BEST = (
-    "No, not yet.",
-    "These recordings cannot tell.",
-    "You can, but it will gain you little.",
-    "Yes, within limits.",
-    "Yes. Watch its first drives.",
-)
-ANSWERS = dict(zip(VERDICTS, _FROM_WORST_TO_BEST, strict=True))
+ANSWERS = {
+    "unsafe": "No, not yet.",
+    "unproven": "These recordings cannot tell.",
+    "timid": "You can, but it will gain you little.",
+    "limited": "Yes, within limits.",
+    "ready": "Yes. Watch its first drives.",
+}
 
 
 def views_of(model: Model) -> dict[str, list[str]]:

@@ -6,7 +6,6 @@ No chart holds a surface's name: the page adds those, so that the browser draws 
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple
 from functools import partial
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -24,11 +23,12 @@ from ..scoring.assessment import Assessment
 from ..scoring.driving import reliability
 from ..scoring.evaluation import Evaluation, WindowScores
 from ..scoring.forecast import SETTLING_SECONDS
-from .markup import Table, bullets, chapter, chart, matrix, page, percent, plain_table, table, tag
+from .markup import Table, bullets, cells, chapter, chart, matrix, page, percent, table, tag
 from .model import views_of
 from .summary import Section, headline, marked, opening, subject
 
 WORST_RECORDINGS = 10
+SPECTRUM_WINDOWS = 300
 
 
 def render(assessment: Assessment) -> str:
@@ -62,7 +62,7 @@ def _opening(assessment: Assessment) -> list[str]:
 
 
 def _answer(section: Section) -> str:
-    grid = plain_table(section.table) if section.table else ""
+    grid = cells(section.table) + tag("p", section.table.note, "note") if section.table else ""
     return f'<div class="answer {section.style}">{tag("h3", section.title)}{bullets(section.lines)}{grid}</div>'
 
 
@@ -225,9 +225,6 @@ def _inside(assessment: Assessment) -> Iterator[str]:
         yield chart("GA-CG's convergence", note, partial(convergence, evaluation=evaluation))
 
 
-SPECTRUM_WINDOWS = 300
-
-
 def spectra_of(examples: Examples) -> dict[str, np.ndarray]:
     """For each class that moves, the (quartile, sensor, frequency) power of its windows."""
     spectra = {}
@@ -265,12 +262,12 @@ def convergence(axes: Axes, evaluation: Evaluation) -> None:
 
 def calibration(axes: Axes, evaluation: Evaluation) -> None:
     right = evaluation.predicted == evaluation.truth
-    curves: dict[str, Any] = {"single windows": reliability(evaluation.votes.max(axis=1), right)}
+    curves = {"single windows": np.array(reliability(evaluation.votes.max(axis=1), right))}
     if evaluation.smoothed:
-        curves["as published"] = evaluation.smoothed.reliability
+        curves["as published"] = np.array(evaluation.smoothed.reliability)
     for name, curve in curves.items():
         # A handful of windows says nothing about a share.
-        counts, claimed, observed = np.array(curve)[:, np.array(curve[0]) >= min(10, max(curve[0]))]
+        counts, claimed, observed = curve[:, curve[0] >= min(10, max(curve[0]))]
         axes.plot(claimed, observed, label=name)
         axes.scatter(claimed, observed, s=10 + 300 * counts / counts.sum())
     axes.plot([0, 1], [0, 1], ":", color="grey")

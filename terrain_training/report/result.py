@@ -1,21 +1,47 @@
-"""What `terrain evaluate --json` prints."""
+"""What `terrain evaluate` finds, and what it prints of that with `--json`."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..dataset.speeds import holes
 from ..scoring.assessment import Assessment
-from ..scoring.comparison import Comparison
+from ..scoring.comparison import Checkup, Comparison
 from ..scoring.driving import calibration_error
 from ..scoring.evaluation import Evaluation
 from ..scoring.forecast import GaitShares
 from .model import views_of
-from .summary import reasons
+from .summary import Section, as_text, checkup_section, comparison_sections, describe, reasons
 
 Json = dict[str, Any]
+
+
+class Outcome(NamedTuple):
+    """On labelled drives an assessment of each model, and on others a check-up of each."""
+
+    assessments: Sequence[Assessment] = ()
+    comparisons: Sequence[Comparison] = ()
+    """Of each later model with the first."""
+    checkups: Sequence[Checkup] = ()
+
+    def sections(self, brief: bool) -> list[Section]:
+        compared = [section for each in self.comparisons for section in comparison_sections(each, brief)]
+        return [*compared, *map(checkup_section, self.checkups)]
+
+    def as_text(self) -> str:
+        return describe(self.assessments[0]) if len(self.assessments) == 1 else as_text(self.sections(brief=True))
+
+    def as_json(self) -> Json:
+        if self.checkups:
+            return {"unlabelled": list(map(asdict, self.checkups))}
+        if not self.comparisons:
+            return result_of(self.assessments[0])
+        return {
+            "comparisons": list(map(_comparison, self.comparisons)),
+            "models": list(map(result_of, self.assessments)),
+        }
 
 
 def result_of(assessment: Assessment) -> Json:
@@ -99,12 +125,6 @@ def _shares(gait: GaitShares) -> Json:
     return {"seconds": gait.seconds, **shares, "capped": gait.share("capped")}
 
 
-def result_of_several(models: Sequence[Assessment], comparisons: Sequence[Comparison]) -> Json:
-    """Each later model is compared with the first."""
-    return {
-        "comparisons": [
-            {"old": models[0].name, "new": new.name, **each._asdict(), "changes": [c._asdict() for c in each.changes]}
-            for new, each in zip(models[1:], comparisons, strict=True)
-        ],
-        "models": list(map(result_of, models)),
-    }
+def _comparison(comparison: Comparison) -> Json:
+    changes = [each._asdict() for each in comparison.changes]
+    return comparison._asdict() | {"old": comparison.old.name, "new": comparison.new.name, "changes": changes}

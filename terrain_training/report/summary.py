@@ -20,8 +20,8 @@ from .model import ANSWERS, DEPLOY
 
 # From this share of estimates that name no surface, their commonest reason is given.
 MANY_REFUSALS = 0.2
-# What fits on one screen.
-MOST_DRIVES, MOST_MOMENTS = 4, 2
+# What fits on one screen: of a list of drives or changes, and of each kind of moment.
+MOST_ITEMS, MOST_MOMENTS = 4, 2
 
 _PURPOSES = {
     Purpose.TEACH: "the model was never taught it",
@@ -200,7 +200,7 @@ def _risk(assessment: Assessment, brief: bool) -> Section:
 
 def _next_steps(assessment: Assessment, brief: bool) -> Section:
     """A likely mislabel comes first, since more driving would not mend it."""
-    plan, lines = assessment.plan[: MOST_DRIVES if brief else None], _moments(assessment, MISLABELLED, brief)
+    plan, lines = assessment.plan[: MOST_ITEMS if brief else None], _moments(assessment, MISLABELLED, brief)
     if plan:
         lines.append(
             f"{'Then' if lines else 'Most'}: {plan[0].surface}, since {_PURPOSES[plan[0].purpose]}. "
@@ -285,23 +285,21 @@ def checkup_section(checkup: Checkup) -> Section:
 
 
 _MEASURES = {"sure_and_wrong": "sure and wrong", "sure_and_right": "sure and right", "recall": "windows right"}
-# What fits on one screen, of what got worse and of what got better.
-MOST_CHANGES = 5
 
 
-def comparison_sections(old: Assessment, new: Assessment, comparison: Comparison, brief: bool) -> list[Section]:
+def comparison_sections(comparison: Comparison, brief: bool) -> list[Section]:
     """`brief` cuts the lists short, for the terminal."""
-    mark = " (optimistic)" * comparison.optimistic
+    old, new, mark = comparison.old, comparison.new, " (optimistic)" * comparison.optimistic
 
     def section(question: str, way: str, facts: Iterator[str]) -> Section:
         changes = [each for each in comparison.changes if getattr(each, way) and each.beyond_chance]
-        lines = [*facts, *map(_change, changes[: MOST_CHANGES if brief else None])]
+        lines = [*facts, *map(_change, changes[: MOST_ITEMS if brief else None])]
         return Section(f"{question}{mark}{'' if lines else ' Nothing that is more than chance.'}", lines)
 
     return [
         section(f"What got worse from {old.name} to {new.name}?", "worse", _advantages(old, new)),
         section("What got better?", "better", _advantages(new, old)),
-        Section(f"Surface by surface{mark}", list(_caveats(old, new, comparison)), _table(old, new, comparison)),
+        Section(f"Surface by surface{mark}", list(_caveats(comparison)), _table(comparison)),
     ]
 
 
@@ -332,12 +330,12 @@ def _shares(change: Change) -> str:
     return f"{change.old:.{digits}%} to {change.new:.{digits}%}"
 
 
-def _table(old: Assessment, new: Assessment, comparison: Comparison) -> Table:
+def _table(comparison: Comparison) -> Table:
     changes = {(change.surface, change.measure): change for change in comparison.changes}
     rows = []
     for surface in sorted({surface for surface, _ in changes}):
         own = [changes.get((surface, measure)) for measure in _MEASURES]
-        lacks = [name for name, each in (("old", old), ("new", new)) if surface in each.evaluation.untaught]
+        lacks = [name for name in ("old", "new") if surface in getattr(comparison, name).evaluation.untaught]
         cells = [_shares(each) + "*" * bool(each.beyond_chance) if each else "" for each in own]
         drives = max(each.drives for each in own if each)
         rows.append([surface, drives, *cells, "both" if len(lacks) == 2 else listed(lacks)])
@@ -346,12 +344,12 @@ def _table(old: Assessment, new: Assessment, comparison: Comparison) -> Table:
     )
 
 
-def _caveats(old: Assessment, new: Assessment, comparison: Comparison) -> Iterator[str]:
+def _caveats(comparison: Comparison) -> Iterator[str]:
     if comparison.optimistic:
         yield "Every drive was trained on by one model or both, which flatters it. Compare them on new drives."
     if comparison.left_out:
         yield f"This leaves out {counted(comparison.left_out, 'recording')} of drives that either model was trained on."
-    for each in (old, new):
+    for each in (comparison.old, comparison.new):
         speed = f", at {each.gains.alone.times_cautious:.2f} times the cautious speed" if each.gains else ""
         yield f"{each.name} (id {each.model.id}) is {each.verdict} on these recordings{speed}."
     yield "* is more than chance between drives. Any other change could be chance."

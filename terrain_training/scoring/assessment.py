@@ -178,9 +178,9 @@ class Assessment:
         tops = {label: top.speed or 0.0 for label, top in self.top_speeds.items()}
         if (alone := adapter.gain(self.replays[: len(runs)], labels, tops)) is None:
             return None
-        surer = [] if taught else self._replayed([run.otherwise() for run in runs], all_ground_taught=True)
-        mapped = self._replayed(runs, adapter.map_that_misses_the_slowest(labels))
-        return Gains(alone, *(adapter.gain(each, labels) or alone for each in (surer, mapped)))
+        surer = [run.otherwise()._replace(model=run.model.assuming(True)) for run in runs if not taught]
+        replays = self._replayed(surer), self._replayed(runs, adapter.map_that_misses_the_slowest(labels))
+        return Gains(alone, *(adapter.gain(each, labels) or alone for each in replays))
 
     @cached_property
     def caps(self) -> dict[str, Cap]:
@@ -188,22 +188,18 @@ class Assessment:
         return {label: cap for label, cap in found.items() if label in self.model.labels}
 
     @cached_property
-    def mistaken_for(self) -> dict[str, list[str]]:
-        """Each surface that the adapter holds back, with the slower ground that is taken for it."""
-        return held_back(self.adapter.profiles, self.card) if self.adapter else {}
-
-    @cached_property
     def top_speeds(self) -> dict[str, TopSpeed]:
         return {label: self._top_speed(label) for label in self.model.labels}
 
     @cached_property
-    def flaws(self) -> dict[Flaw, list[str]]:
-        """The reasons for the verdict, each with the surfaces that it concerns."""
-        return self._verdict_and_flaws[1]
+    def verdict(self) -> str:
+        """The worst for which there is a reason."""
+        return next((verdict for verdict, flaws in self._findings.items() if any(flaws.values())), READY)
 
     @property
-    def verdict(self) -> str:
-        return self._verdict_and_flaws[0]
+    def flaws(self) -> dict[Flaw, list[str]]:
+        """The reasons for the verdict."""
+        return {flaw: surfaces for flaw, surfaces in self._findings.get(self.verdict, {}).items() if surfaces}
 
     @cached_property
     def moments(self) -> list[Moment]:
@@ -238,18 +234,12 @@ class Assessment:
             if sum(listed.get(label, {}).values()) <= TOLERATED_MISTAKES
         }
 
-    def _replayed(
-        self, runs: Sequence[Driven], site: dict[str, float] | None = None, all_ground_taught: bool = False
-    ) -> list[Replay]:
+    def _replayed(self, runs: Sequence[Driven], site: dict[str, float] | None = None) -> list[Replay]:
         """Under the caps of the model to deploy, and the mistakes of the fold's model, which never saw the run."""
-        if self.adapter is None:
+        if (adapter := self.adapter) is None:
             return []
-        replays = []
-        for run in runs:
-            judge = run.model.assuming(True) if all_ground_taught else run.model
-            card = replace(self.card, mistakes=judge.mistakes, modest=judge.modest)
-            replays.append(self.adapter.replay(card, run.estimates, run.truth, site))
-        return replays
+        cards = (replace(self.card, mistakes=run.model.mistakes, modest=run.model.modest) for run in runs)
+        return [adapter.replay(card, run.estimates, run.truth, site) for card, run in zip(cards, runs, strict=True)]
 
     def _top_speed(self, label: str) -> TopSpeed:
         never_sure = label in self.model.modest
@@ -260,7 +250,8 @@ class Assessment:
         profiles = self.adapter.profiles
         speed = capped_profiles(profiles, self.card)[label].trained_speed
         speed = min(speed, profiles.cautious.max_speed) if never_sure else speed
-        slowest_mistake = min(self.mistaken_for.get(label, []), key=lambda name: profiles.of(name).limits, default=None)
+        mistaken = held_back(profiles, self.card).get(label, [])
+        slowest_mistake = min(mistaken, key=lambda name: profiles.of(name).limits, default=None)
         cap, own = self.caps.get(label), self.gait.surfaces.get(label, GaitShares([]))
         at_speed = [each.max_speed >= speed for each in own.intervals if each.settled and each.moving]
         held_by = cap.set_by if cap and cap.speed <= speed else slowest_mistake
@@ -268,14 +259,14 @@ class Assessment:
         return TopSpeed(speed, share, profiles.of(label).max_speed, held_by, never_sure)
 
     @cached_property
-    def _verdict_and_flaws(self) -> tuple[str, dict[Flaw, list[str]]]:
-        """The first verdict for which there is a reason."""
+    def _findings(self) -> dict[str, dict[Flaw, list[str]]]:
+        """Each verdict from the worst, with its flaws and the surfaces that have them."""
         labels, evaluation = list(self.model.labels), self.evaluation
         fooled = {label: each.sure_and_wrong for label, each in evaluation.on_untaught.items()}
         if self.adapter:
             fooled = {label: each.share("looser") or 0.0 for label, each in self.untaught_gait.surfaces.items()}
         untried = [] if self.sure_on_untaught or self.model.all_ground_taught else labels
-        reasons = {
+        return {
             UNSAFE: {
                 Flaw.FILE_IS_UNSAFE: labels if self.card.is_unsafe else [],
                 Flaw.TOO_FAST: _above(MOST_TOO_FAST, self.too_fast),
@@ -291,10 +282,6 @@ class Assessment:
                 Flaw.UNTAUGHT_GROUND: _above(MOST_FOOLED, self.sure_on_untaught) or untried,
             },
         }
-        for verdict, flaws in reasons.items():
-            if found := {flaw: surfaces for flaw, surfaces in flaws.items() if surfaces}:
-                return verdict, found
-        return READY, {}
 
     def _thinly_tested(self) -> list[str]:
         scored = [label for label in self.by_surface if self.recorded[label].drives >= LEAST_DRIVES]

@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -15,20 +14,15 @@ from terrain_classifier.numerics import SURE, has_halved
 
 from ..classify import estimates_of, summary
 from ..recordings import Recording
-from .assessment import LEAST_DRIVES
+from .assessment import LEAST_DRIVES, Assessment
 from .driving import sureness
 from .evaluation import Evaluation
 from .forecast import AdapterSetup
 
-# Shares of a surface's time, each with the sign of a change for the better. `recall` is of single windows.
-MEASURES = {"sure_and_wrong": -1, "sure_and_right": 1, "recall": 1}
-# Smaller changes are not worth a line.
-LEAST_CHANGE = {"sure_and_wrong": 0.005, "sure_and_right": 0.02, "recall": 0.02}
+# Each measure, with the least change for the better that is worth a line. They are shares of a surface's time, but
+# `recall` is of single windows.
+MEASURES = {"sure_and_wrong": -0.005, "sure_and_right": 0.02, "recall": 0.02}
 CHANCE = 0.05
-
-Key = tuple[Path, str, int]
-Tally = tuple[float, int]
-"""A share, and of how many."""
 
 
 class Change(NamedTuple):
@@ -46,6 +40,8 @@ class Change(NamedTuple):
 
 
 class Comparison(NamedTuple):
+    old: Assessment
+    new: Assessment
     changes: list[Change]
     """For every surface and measure. What got worse comes first, and of that what is beyond chance."""
     left_out: int
@@ -54,32 +50,35 @@ class Comparison(NamedTuple):
     """Whether there were no others, so that these were compared after all."""
 
 
-def compare(old: Evaluation, new: Evaluation) -> Comparison:
-    examples, before, after = old.examples, dict(_tallies(old)), dict(_tallies(new))
-    seen = {_key(each.examples.recordings[index]) for each in (old, new) for index in each.seen}
-    keys = list(map(_key, examples.recordings))
-    fair = set(keys) - seen or set(keys)
-    drive_of = dict(zip(examples.recording.tolist(), examples.drive.tolist(), strict=True))
+def compare(old: Assessment, new: Assessment) -> Comparison:
+    """Both must be of the very same recordings."""
+    examples, before, after = old.evaluation.examples, dict(_tallies(old.evaluation)), dict(_tallies(new.evaluation))
+    seen = {each.examples.recordings[index] for each in (old.evaluation, new.evaluation) for index in each.seen}
+    fair = set(examples.recordings) - seen or set(examples.recordings)
 
     paired = defaultdict(list)
-    for index, (recording, key) in enumerate(zip(examples.recordings, keys, strict=True)):
+    for index, each in enumerate(examples.recordings):
+        drive = examples.drive[examples.recording.searchsorted(index)]
         for measure in MEASURES:
-            if key in fair and (key, measure) in before and (key, measure) in after:
-                paired[recording.label, measure].append((drive_of[index], *before[key, measure], *after[key, measure]))
+            if each in fair and (each, measure) in before and (each, measure) in after:
+                paired[each.label, measure].append((drive, *before[each, measure], *after[each, measure]))
     changes = [_change(surface, measure, np.array(rows)) for (surface, measure), rows in paired.items()]
-    return Comparison(sorted(changes, key=_severity), len(keys) - len(fair), bool(fair & seen))
+    return Comparison(old, new, sorted(changes, key=_severity), len(examples.recordings) - len(fair), bool(fair & seen))
 
 
-def _tallies(evaluation: Evaluation) -> Iterator[tuple[tuple[Key, str], Tally]]:
-    """Of whole recordings. Spliced drives would differ between models that know different surfaces."""
+def _tallies(evaluation: Evaluation) -> Iterator[tuple[tuple[Recording, str], tuple[float, int]]]:
+    """For each recording and measure: a share, and of how many.
+
+    Spliced drives are left out, since they differ between models that know different surfaces.
+    """
     for run in (run for run in (*evaluation.whole, *evaluation.untaught_runs) if run.estimates):
         ((_, recording),), shares = run.pieces, sureness([run])
-        for measure in ("sure_and_wrong", "sure_and_right"):
-            yield (_key(recording), measure), (getattr(shares, measure), len(run.estimates))
+        yield (recording, "sure_and_wrong"), (shares.sure_and_wrong, len(run.estimates))
+        yield (recording, "sure_and_right"), (shares.sure_and_right, len(run.estimates))
     owners, right = evaluation.examples.recording[evaluation.rows], evaluation.predicted == evaluation.truth
     for index in np.unique(owners):
         own = right[owners == index]
-        yield (_key(evaluation.examples.recordings[index]), "recall"), (float(own.mean()), len(own))
+        yield (evaluation.examples.recordings[index], "recall"), (float(own.mean()), len(own))
 
 
 def _change(surface: str, measure: str, rows: np.ndarray) -> Change:
@@ -88,9 +87,10 @@ def _change(surface: str, measure: str, rows: np.ndarray) -> Change:
     tallies = rows[:, 1:3].T, rows[:, 3:].T
     old, new = (float(np.average(shares, weights=counts)) for shares, counts in tallies)
     before, after = (np.bincount(drive, shares * counts) / np.bincount(drive, counts) for shares, counts in tallies)
-    gain, least, along = MEASURES[measure] * (new - old), LEAST_CHANGE[measure], np.sign(new - old) * (after - before)
-    beyond = abs(gain) >= least and _beyond_chance(along) if len(along) >= LEAST_DRIVES else None
-    return Change(surface, measure, old, new, gain <= -least, gain >= least, len(along), int((along > 0).sum()), beyond)
+    # In units of the least change that counts.
+    gain, along = (new - old) / MEASURES[measure], np.sign(new - old) * (after - before)
+    beyond = abs(gain) >= 1 and _beyond_chance(along) if len(along) >= LEAST_DRIVES else None
+    return Change(surface, measure, old, new, gain <= -1, gain >= 1, len(along), int((along > 0).sum()), beyond)
 
 
 def _beyond_chance(differences: np.ndarray) -> bool:
@@ -102,10 +102,6 @@ def _beyond_chance(differences: np.ndarray) -> bool:
 def _severity(change: Change) -> tuple[bool, bool, bool, int, float]:
     rank = list(MEASURES).index(change.measure)
     return not change.worse, not change.better, not change.beyond_chance, rank, -abs(change.new - change.old)
-
-
-def _key(recording: Recording) -> Key:
-    return recording.path, recording.name, recording.offset
 
 
 @dataclass(frozen=True)
@@ -133,10 +129,7 @@ def check_up(model: Model, name: str, recordings: Sequence[Recording], adapter: 
     moving = np.array([each.is_in_motion for each in estimates], dtype=bool)
     if not moving.any():
         raise InputError(f"these recordings hold no motion to judge{f': {summary(estimates)}' if estimates else ''}")
-    sure, held_out = (
-        float(np.mean([each.confidence >= SURE for each in estimates], where=moving)),
-        model.held_out_sure_share,
-    )
+    sure = float(np.mean([each.confidence >= SURE for each in estimates], where=moving))
     reasons = Counter(each.reason for each in estimates if each.reason and each.is_in_motion)
     mean_speed = cautious_share = None
     if adapter:
@@ -147,12 +140,12 @@ def check_up(model: Model, name: str, recordings: Sequence[Recording], adapter: 
         name=name,
         minutes=float(moving.sum()) * Classifier(model).hop_seconds / 60,
         sure_share=sure,
-        held_out_sure_share=held_out,
+        held_out_sure_share=model.held_out_sure_share,
         reserved_share=reasons.total() / float(moving.sum()),
         commonest_reason=max(reasons, key=reasons.__getitem__, default=None),
         mean_speed=mean_speed,
         cautious_speed=adapter.profiles.cautious.max_speed if adapter else None,
         cautious_share=cautious_share,
         held_out_mean_speed=model.header.get("scores", {}).get("mean_speed"),
-        train_again=None if held_out is None else has_halved(sure, held_out),
+        train_again=None if model.held_out_sure_share is None else has_halved(sure, model.held_out_sure_share),
     )

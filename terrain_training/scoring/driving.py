@@ -166,11 +166,9 @@ def drive_scores(runs: Sequence[Driven]) -> Smoothed | None:
 
 def reliability(confidence: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Count, mean confidence and share right in each occupied tenth of confidence."""
-    bins = np.minimum((confidence * 10).astype(int), 9)
-    counts = np.bincount(bins)
-    used = counts > 0
-    means = (np.bincount(bins, values)[used] / counts[used] for values in (confidence, right))
-    return counts[used], next(means), next(means)
+    tenths = np.minimum((confidence * 10).astype(int), 9)
+    _, bins, counts = np.unique(tenths, return_inverse=True, return_counts=True)
+    return counts, np.bincount(bins, confidence) / counts, np.bincount(bins, right) / counts
 
 
 def calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:

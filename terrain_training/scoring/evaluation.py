@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 from sklearn.metrics import multilabel_confusion_matrix, precision_recall_fscore_support
-from threadpoolctl import threadpool_limits
 
 from terrain_classifier import Model
 from terrain_classifier.model import BATCH
@@ -173,15 +172,6 @@ class Evaluation:
         return bootstrap(self.truth, self.predicted, self.examples.drive[self.rows], len(self.examples.classes))
 
 
-def score_folds(
-    examples: Examples, holdout: Holdout, models: Sequence[Model], options: TrainOptions, final: Model | None = None
-) -> Evaluation:
-    """Each fold's model on that fold."""
-    masks = [nested.split.test for nested in holdout.nested_splits]
-    scored = _score(examples, models, masks, options, splice=not holdout.shuffled)
-    return replace(scored, optimistic=holdout.optimistic, holdout=holdout, final=final)
-
-
 def score_models(models: Sequence[Model], recordings: Sequence[Recording], options: TrainOptions) -> list[Evaluation]:
     """Finished models on other recordings. Surfaces that one lacks are scored as untaught ground."""
 
@@ -212,13 +202,14 @@ def _score_finished(model: Model, examples: Examples, options: TrainOptions) -> 
     hashes = {str(entry.get("hash")) for entry in model.header.get("recordings", [])}
     seen = np.flatnonzero(seen_before(model.arrays, examples.recordings, hashes)).tolist()
     optimistic = f"the model was trained on the drives of {len(seen)} of these recordings" if seen else ""
-    scored = _score(examples, [model], [examples.y >= 0], options, splice=True)
+    scored = score(examples, [model], [examples.y >= 0], options, splice=True)
     return replace(scored, optimistic=optimistic, final=model, untaught=untaught, whole=whole, seen=seen)
 
 
-def _score(
+def score(
     examples: Examples, models: Sequence[Model], masks: Sequence[np.ndarray], options: TrainOptions, splice: bool
 ) -> Evaluation:
+    """Each model on the rows of its mask: on single windows, and with `splice` on drives joined from them."""
     rows = [np.flatnonzero(mask & examples.disjoint) for mask in masks]
     opinions, votes = zip(*map(_opinions_and_votes, models, repeat(examples), rows), strict=True)
     # WHAVE may drop a member in one fold and keep it in another.
@@ -242,7 +233,6 @@ def _opinions_and_votes(model: Model, examples: Examples, rows: np.ndarray) -> t
     """Each voting member's (rows, classes) probabilities, and the vote's."""
     voter = model.voter
     raw = np.empty((len(rows), len(voter.members), len(model.classes)))
-    with threadpool_limits(1):
-        for batch in (slice(start, start + BATCH) for start in range(0, len(rows), BATCH)):
-            raw[batch] = voter.raw(model.views(examples.features_of(rows[batch])))
+    for batch in (slice(start, start + BATCH) for start in range(0, len(rows), BATCH)):
+        raw[batch] = voter.raw(model.views(examples.features_of(rows[batch])))
     return dict(zip(voter.members, voter.soft_vote.opinions(raw).swapaxes(0, 1), strict=True)), voter.soft_vote(raw)

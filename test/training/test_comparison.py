@@ -11,16 +11,19 @@ def sure_for(surface, *shares):
     return {surface: [said((surface, share), (UNSURE, 1 - share)) for share in shares]}
 
 
+def compared(old, new):
+    return compare(Assessment(old, name="old.npz"), Assessment(new, name="new.npz"))
+
+
 def in_words(old, new):
-    named = Assessment(old, name="old.npz"), Assessment(new, name="new.npz")
-    return as_text(comparison_sections(*named, compare(old, new), brief=True))
+    return as_text(comparison_sections(compared(old, new), brief=True))
 
 
 def test_a_loss_on_every_drive_is_beyond_chance_and_one_on_a_single_drive_is_not():
     before = flawless() | sure_for("road", 0.5, 0.5)
     after = sure_for("grass", 1, 1, 0) | sure_for("ice", 0, 0.02, 0.04) | sure_for("road", 1, 1)
     old, new = evaluation_of(stand_in(), before), evaluation_of(stand_in(), after)
-    changed = [each for each in compare(old, new).changes if each.worse or each.better]
+    changed = [each for each in compared(old, new).changes if each.worse or each.better]
     assert [(each.surface, each.worse, each.beyond_chance) for each in changed] == [
         ("ice", True, True),
         ("grass", True, False),
@@ -50,12 +53,12 @@ def test_a_file_that_says_unsafe_is_a_loss_however_well_it_tests():
 def test_ground_that_one_model_lacks_is_compared_too():
     lacks = evaluation_of(stand_in(), flawless() | {"sand": [said(("road", 1))] * 3})
     knows = evaluation_of(stand_in((*SURFACES, "sand")), flawless(3, (*SURFACES, "sand")))
-    assert compare(knows, lacks).changes[0] == ("sand", "sure_and_wrong", 0, 1, True, False, 3, 3, True)
+    assert compared(knows, lacks).changes[0] == ("sand", "sure_and_wrong", 0, 1, True, False, 3, 3, True)
     assert "Only old.npz knows sand" in in_words(knows, lacks) and "Only new.npz knows sand" in in_words(lacks, knows)
 
 
 def test_drives_that_either_model_saw_are_left_out_while_there_are_others():
     old = evaluation_of(stand_in(), flawless() | sure_for("grass", 0, 1, 1))
-    fair = compare(old, evaluation_of(stand_in(), flawless(), seen=[0]))
+    fair = compared(old, evaluation_of(stand_in(), flawless(), seen=[0]))
     assert (fair.left_out, fair.optimistic) == (1, False) and not any(each.better for each in fair.changes)
     assert "What got better? (optimistic)" in in_words(old, evaluation_of(stand_in(), flawless(), seen=range(9)))

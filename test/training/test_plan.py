@@ -20,7 +20,7 @@ SLOW_ON_ICE = {"grass": [(0.0, 1.0)], "ice": [(0.0, 0.4)], "road": [(0.0, 1.0)]}
 
 
 def test_a_top_speed_is_what_the_caps_leave_and_the_adapter_gives():
-    drives = flawless() | {"road": [said((UNSURE, 0.5), ("road", 0.5))] * 3}
+    drives = flawless() | {"road": [said((UNSURE, 0.5), ("road", 0.5))], "ice": [said(("ice", 1))]}
     road, ice = map(assessed(drives, PROFILES, speeds=SLOW_ON_ICE).top_speeds.get, ("road", "ice"))
     assert (road.speed, road.profile_speed, road.held_by, ice.speed, ice.held_by) == (0.4, 1.0, "ice", 0.3, None)
     # The adapter waits for one of the 64 seconds before it relaxes.

@@ -18,6 +18,7 @@ from support import HEADER, ROOT, rumble, write_csv
 
 from terrain_classifier import Model
 from terrain_training.cli import main
+from terrain_training.fitting.models import fit_models
 from terrain_training.report import page
 from terrain_training.report.markup import tag, text_table
 from terrain_training.report.model import ANSWERS
@@ -55,7 +56,7 @@ def write_profiles(path, speeds):
 def trained(tmp_path_factory):
     folder = tmp_path_factory.mktemp("report")
     for label, kind in KINDS.items():
-        for seed in range(4):
+        for seed in (1, 2, 3):
             record(folder / "data" / label / f"run{seed}.csv", rumble(kind, 22, seed), SPEEDS[label])
     profiles = write_profiles(folder / "gaits.yaml", {ICE: 0.3, GRASS: 0.4, ROAD: 1.0, "lava": 0.3})
     # The made-up surfaces are so alike that a model which doubts the ground is never sure of them.
@@ -64,6 +65,28 @@ def trained(tmp_path_factory):
         assert main([str(each) for each in ("train", folder / "data", "-o", model, *options)]) == 0
     words = (folder / "report.html").read_text(encoding="utf-8")
     return SimpleNamespace(data=folder / "data", model=model, profiles=profiles, text=out.getvalue(), page=words)
+
+
+@pytest.fixture(scope="module")
+def pieces(trained):
+    """One drive on each of two surfaces, in three files."""
+    folder = trained.data.with_name("pieces")
+    for kind, label in enumerate(("grass", "mud")):
+        for number, piece in enumerate(np.split(rumble(kind, 24, 0), 3)):
+            record(folder / label / f"part{number}.csv", piece, start=8 * number)
+    return SimpleNamespace(data=folder, models=[])
+
+
+@pytest.fixture
+def train_on_pieces(terrain, pieces, monkeypatch):
+    """Runs the whole command. The same data gives the same models, so only the first run fits them."""
+
+    def fitted_once(*arguments):
+        pieces.models = pieces.models or fit_models(*arguments)
+        return list(pieces.models)
+
+    monkeypatch.setattr("terrain_training.train.fit_models", fitted_once)
+    return lambda *options: terrain("train", pieces.data, "--search", "equal", *options)
 
 
 @pytest.fixture
@@ -77,7 +100,7 @@ def test_both_open_with_the_gain_and_only_the_page_goes_on(trained):
     for words in (trained.text, trained.page):
         places = [words.index(each) for each in (f"robot.npz (id {model.id}, {model.trained_on})", *QUESTIONS)]
         assert places == sorted(places) and "optimistic" not in words.lower()
-        assert "at 100 Hz. Trained on 4.4 minutes from 12 drives" in words and "On a trusted site map" in words
+        assert "at 100 Hz. Trained on 3.3 minutes from 9 drives" in words and "On a trusted site map" in words
     assert len(trained.text.splitlines()) <= 35
     titles = re.findall("<h3>(.*?)</h3>", trained.page)
     assert titles[-1].startswith("GA-CG") and "What the node says on each surface" in titles
@@ -91,13 +114,13 @@ def test_the_file_holds_its_verdict_date_and_id(terrain, trained):
     assert "verdict: none is recorded" in terrain("inspect", ROOT / "test/formats/format1.npz")[1]
 
 
-def test_a_worse_model_is_saved_beside_the_old_one_unless_forced(terrain, trained, tmp_path):
-    path, data = Path(shutil.copy(trained.model, tmp_path)), new_drives(tmp_path / "data", {"grass": 0, "mud": 1})
-    status, out, _ = terrain("train", data, "-o", path, "--search", "equal")
+def test_a_worse_model_is_saved_beside_the_old_one_unless_forced(train_on_pieces, trained, tmp_path):
+    path = Path(shutil.copy(trained.model, tmp_path))
+    status, out, _ = train_on_pieces("-o", path)
     (beside,) = tmp_path.glob("robot-*.npz")
     assert status == 0 and path.read_bytes() == trained.model.read_bytes() and f"saved as {beside}" in out
     assert (beside.name, Model.load(beside).verdict) == (f"robot-{Model.load(beside).id}.npz", "unproven")
-    assert "Kept" not in terrain("train", data, "-o", path, "--search", "equal", "--force")[1]
+    assert "Kept" not in train_on_pieces("-o", path, "--force")[1]
     assert Model.load(path).id == Model.load(beside).id
 
 
@@ -243,13 +266,12 @@ def test_scores_on_the_training_drives_are_marked_everywhere(terrain, trained, t
     assert "These recordings cannot tell" in out and "never saw" not in words and "Held-out" not in out + words
 
 
-def test_pieces_of_one_drive_give_a_modest_model_that_outlives_its_report(terrain, capsys, tmp_path, monkeypatch):
-    for kind, label in enumerate(("grass", "mud")):
-        for number, piece in enumerate(np.split(rumble(kind, 45, 0), 3)):
-            record(tmp_path / "data" / label / f"part{number}.csv", piece, start=15 * number)
+def test_pieces_of_one_drive_give_a_modest_model_that_outlives_its_report(
+    terrain, train_on_pieces, capsys, tmp_path, monkeypatch
+):
     monkeypatch.setattr(page, "render", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
-        terrain("train", tmp_path / "data", "-o", tmp_path / "model.npz", "--search", "equal", "--report", tmp_path)
+        train_on_pieces("-o", tmp_path / "model.npz", "--report", tmp_path)
     out = capsys.readouterr().out
     assert len(re.findall(r"\| +\| never sure", out)) == 2 and "Record a third surface" in out
     assert len(re.findall(r"\| (grass|mud) +\| its usual speeds +\| it needs 3 drives", out)) == 2
@@ -281,7 +303,7 @@ def test_a_plot_never_shows_empty_boxes(terrain, trained, tmp_path, monkeypatch)
     with warnings.catch_warnings():
         warnings.filterwarnings("error", "Glyph")
         assert terrain(*arguments)[0] == 0
-        monkeypatch.setattr("terrain_training.report.drive._installed", list)
+        monkeypatch.setattr("matplotlib.font_manager.findSystemFonts", list)
         assert f"it shows 'surface 2' for {ICE}" in terrain(*arguments)[2]
 
 

@@ -5,7 +5,7 @@ import re
 import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
-from judged import SURFACES, UNSURE, assessed, flawless, profiles_of, said
+from judged import SHORT, SURFACES, UNSURE, assessed, flawless, profiles_of, said
 
 from terrain_training.report.model import ANSWERS
 from terrain_training.report.result import result_of
@@ -13,8 +13,8 @@ from terrain_training.report.summary import describe, reasons
 from terrain_training.scoring.assessment import Flaw, is_worse
 
 
-def on(surface, *shares):
-    return flawless() | {surface: [said(*shares)] * 3}
+def on(surface, *shares, **length):
+    return flawless() | {surface: [said(*shares, **length)] * 3}
 
 
 def unsure_for(share):
@@ -48,7 +48,7 @@ CASES = {
     "25% sure": ({"drives": unsure_for(0.75)}, "limited", [Flaw.HELD_BACK]),
     "less sure": ({"drives": unsure_for(0.76)}, "timid", [Flaw.LITTLE_GAIN]),
     "capped to a crawl": ({"profiles": PROFILES, "speeds": {"ice": [(0, 0.3)]}}, "timid", [Flaw.LITTLE_GAIN]),
-    "never sure of one": ({"drives": on("ice", (UNSURE, 1))}, "limited", [Flaw.HELD_BACK]),
+    "never sure of one": ({"drives": on("ice", (UNSURE, 1), length=SHORT)}, "limited", [Flaw.HELD_BACK]),
     "holes": ({"speeds": HOLED}, "limited", [Flaw.HELD_BACK]),
     "fooled in training": ({"untaught": FOOLED, "trained_here": True}, "limited", [Flaw.UNTAUGHT_GROUND]),
     "never tried": ({"untaught": {}, "trained_here": True}, "limited", [Flaw.UNTAUGHT_GROUND]),
@@ -87,8 +87,9 @@ MODELS = st.fixed_dictionaries(
 @settings(max_examples=25, phases=[Phase.generate])
 @given(st.tuples(LABELS, LABELS, LABELS), st.sampled_from([0, 0.05, 0.5, 1]), st.sampled_from([2, 3, 3]), MODELS)
 def test_no_two_statements_of_a_report_disagree(others, share, count, model):
+    usual = {surface: UNSURE if surface in model["modest"] else surface for surface in SURFACES}
     drives = {
-        surface: [said((UNSURE if surface in model["modest"] else surface, 1 - share), (other, share))] * count
+        surface: [said((usual[surface], 1 - share), (other, share), length=SHORT)] * count
         for surface, other in zip(SURFACES, others, strict=True)
     }
     assessment = assessed(drives, **model)
