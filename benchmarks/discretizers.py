@@ -14,8 +14,8 @@ from .common import show
 from .datasets import HARD_NAMES, evaluated
 
 SEEDS = 10
-# RLGA also evaluates its scheme, so the plain GA runs a tenth longer to get no fewer evaluations.
-GENETIC = {"RLGA": {"reinforced": True, "iterations": 500}, "plain GA": {"reinforced": False, "iterations": 550}}
+# Whether each is reinforced.
+GENETIC = {"RLGA": True, "plain GA": False}
 
 
 def run(data: Path) -> None:
@@ -26,10 +26,11 @@ def run(data: Path) -> None:
     show("Discretising", ["data set", "method", "cuts", "accuracy / macro-F1", "members' kB"], rows)
 
     x, y = small_table()
-    fewest, rows = fewest_cuts(x, y), []
-    for method, settings in GENETIC.items():
-        searches = [_search(settings, seed, cuts_per_feature=99) for seed in range(SEEDS)]
-        histories = [search.fit(x, y).history_[:500] for search in searches]
+    table = DecisionTable(x, y, 99)
+    fewest, rows = fewest_cuts(table), []
+    for method, reinforced in GENETIC.items():
+        searches = [RLGA(table, np.arange(x.shape[1]), seed, reinforced) for seed in range(SEEDS)]
+        histories = [[int(best.sum()) for best in search.run(500)] for search in searches]
         needed = np.array([history.index(fewest) + 1 if fewest in history else 500 for history in histories])
         found = sum(fewest in history for history in histories)
         rows.append([method, f"{found}/{SEEDS}", f"{needed.mean():.0f} ± {needed.std():.0f}", 1 - needed.mean() / 500])
@@ -42,16 +43,12 @@ def small_table() -> tuple[np.ndarray, np.ndarray]:
     return x, ((x[:, 0] > 2).astype(int) + (x[:, 0] > 6) + (x[:, 1] > 4) + 2 * (x[:, 2] > 5)) % 3
 
 
-def fewest_cuts(x: np.ndarray, y: np.ndarray) -> int:
+def fewest_cuts(table: DecisionTable) -> int:
     """By enumeration."""
-    table = DecisionTable(x, y, 99)
     everything = np.arange(len(table.cuts))
     choices = (chosen for count in range(1, len(everything) + 1) for chosen in combinations(everything, count))
-    return len(next(chosen for chosen in choices if table.inconsistencies(np.isin(everything, chosen)) == 0))
-
-
-def _search(settings: dict, seed: int, **more: int) -> RLGA:
-    return RLGA(**settings, **more, seed=seed)  # type: ignore[arg-type]
+    feasible = (each for each in choices if table.kept_approximations(np.isin(everything, each)) == 2 * table.classes)
+    return len(next(feasible))
 
 
 def _cells(evaluation: Evaluation) -> list[str]:

@@ -11,9 +11,8 @@ from scipy.optimize import differential_evolution
 from terrain_classifier.numerics import normalised
 from terrain_training.fitting.ensemble import cross_fit, judge
 from terrain_training.fitting.models import choose_members, genetic_search, search_inputs
-from terrain_training.options import TrainOptions
 from terrain_training.scoring.evaluation import Evaluation, window_scores
-from terrain_training.search.weights import GACG, VoteFitness, Whave
+from terrain_training.search.weights import GACG, VoteFitness, whave
 
 from .common import cached, show
 from .datasets import DEFAULTS, HARD_NAMES, evaluated
@@ -33,14 +32,22 @@ def _best_within_budget(trace: VoteFitness) -> Found:
     return weights, fitness, next(count for count, value, _ in steps if value >= fitness - NEAR)
 
 
-def _genetic(search: GACG, opinions: np.ndarray, y: np.ndarray, drive: np.ndarray, seed: int) -> Found:
-    search.seed = seed
-    return _best_within_budget(search.fit(opinions, y, drive).trace_)
+def _ga_cg(opinions: np.ndarray, y: np.ndarray, drive: np.ndarray, seed: int) -> Found:
+    trace = VoteFitness(opinions, y)
+    GACG(trace, seed).run()
+    return _best_within_budget(trace)
+
+
+def _plain_ga(opinions: np.ndarray, y: np.ndarray, drive: np.ndarray, seed: int) -> Found:
+    trace = VoteFitness(opinions, y)
+    GACG(trace, seed, plain=True).run(generations=25)
+    return _best_within_budget(trace)
 
 
 def _as_shipped(opinions: np.ndarray, y: np.ndarray, drive: np.ndarray, seed: int) -> Found:
-    search = genetic_search(TrainOptions(seed=seed)).fit(opinions, y, drive)
-    return search.weights_, search.fitness_, search.trace_.evaluations
+    trace = VoteFitness(opinions, y)
+    weights, _ = genetic_search(trace, drive, DEFAULTS.recipe, seed)
+    return weights, trace(weights), trace.evaluations
 
 
 def _random(opinions: np.ndarray, y: np.ndarray, drive: np.ndarray, seed: int) -> Found:
@@ -58,8 +65,9 @@ def _differential(opinions: np.ndarray, y: np.ndarray, drive: np.ndarray, seed: 
 
 
 def _whave(opinions: np.ndarray, y: np.ndarray, drive: np.ndarray, seed: int) -> Found:
-    search = Whave().fit(opinions, y)
-    return search.weights_, VoteFitness(opinions, y)(search.weights_), search.trace_.evaluations
+    trace = VoteFitness(opinions, y, "accuracy")
+    best, _ = whave(trace)
+    return best.weights, VoteFitness(opinions, y)(best.weights), trace.evaluations
 
 
 def _equal(opinions: np.ndarray, y: np.ndarray, drive: np.ndarray, seed: int) -> Found:
@@ -73,8 +81,8 @@ def _best_member(opinions: np.ndarray, y: np.ndarray, drive: np.ndarray, seed: i
 
 
 SEARCHES: dict[str, Callable[[np.ndarray, np.ndarray, np.ndarray, int], Found]] = {
-    "GA-CG": partial(_genetic, GACG()),
-    "plain GA": partial(_genetic, GACG(refine_every=0, adaptive=False, generations=25)),
+    "GA-CG": _ga_cg,
+    "plain GA": _plain_ga,
     "random search": _random,
     "differential evolution": _differential,
     "WHAVE": _whave,
@@ -109,10 +117,10 @@ class _Fold(NamedTuple):
 def _opinions(evaluation: Evaluation) -> list[_Fold]:
     assert evaluation.holdout
     examples, nested_splits, folds = evaluation.examples, evaluation.holdout.nested_splits, []
-    for nested, fit in zip(nested_splits, cross_fit(examples, nested_splits, DEFAULTS), strict=True):
-        opinions, y, drive = search_inputs(examples, fit.inner)
+    for nested, (ensemble, inner) in zip(nested_splits, cross_fit(examples, nested_splits, DEFAULTS), strict=True):
+        opinions, y, drive = search_inputs(examples, inner)
         vote = choose_members(opinions, y, DEFAULTS.recipe)
-        test = judge(fit.ensemble, examples, np.flatnonzero(nested.split.test & examples.disjoint), DEFAULTS)
+        test = judge(ensemble, examples, np.flatnonzero(nested.split.test & examples.disjoint), DEFAULTS)
         folds.append(_Fold((vote.opinions(opinions), y, drive), vote.opinions(test.opinions)))
     return folds
 

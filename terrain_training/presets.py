@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal
 
 # Fine detail of the vibration tells wheels and trotting feet most. The shape of a stride carries from one gait to
 # another. No one kind wins on every robot, so most members have two candidates, and training keeps the better.
 VIBRATION = ("spectral", "coupling", "strided_filters")
 SHAPE = ("quantiles", "magnitudes")
+# The least and the most weight of a member.
+WEIGHT_BOUNDS = (0.04, 0.6)
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,8 @@ class Member:
 @dataclass(frozen=True)
 class Preset:
     members: Mapping[str, Member]
+    blocks_by_kind: tuple[tuple[str, ...], ...]
+    """What a model of each kind computes. Each is a leading part of the first, so that no column moves."""
     shrinkage: Mapping[str, float] = field(default_factory=dict)
     """For each block that is projected, how far its discriminants are kept from fitting faint directions. Of any
     other block the members read every standardised feature."""
@@ -49,35 +53,25 @@ class Preset:
     """Whether each member's probabilities are calibrated before the vote."""
     inner_folds: int | None = None
     """None reuses the outer folds, so that two of them share each fit."""
-    metric: str = "macro"
-    weight_bounds: tuple[float, float] = (0.04, 0.6)
+    metric: Literal["macro", "weighted"] = "macro"
     guarded: bool = True
-    """Whether GA-CG's weights are drawn towards the priors, as far as their gain may be noise."""
+    """Whether GA-CG's weights keep to WEIGHT_BOUNDS, and move towards the priors where their gain may be noise."""
     most_windows: int = 16_000
     """That the views are fitted on."""
 
     @property
     def blocks(self) -> tuple[str, ...]:
-        """Those of the members' last candidates come first."""
-        candidates = (each for member in self.members.values() for each in reversed(member.candidates))
-        return tuple(dict.fromkeys(block for each in candidates for block in each.blocks))
-
-    @property
-    def blocks_by_kind(self) -> list[tuple[str, ...]]:
-        """What a model of each kind computes: the fewest leading `blocks` that serve it, so that no column moves."""
-        kinds = range(max(len(member.candidates) for member in self.members.values()))
-        read = ([member.candidates[: kind + 1][-1] for member in self.members.values()] for kind in kinds)
-        lasts = (max(self.blocks.index(block) for each in own for block in each.blocks) for own in read)
-        return [self.blocks[: last + 1] for last in lasts]
+        return self.blocks_by_kind[0]
 
     @property
     def candidates(self) -> list[tuple[str, Candidate]]:
         return [(name, candidate) for name, member in self.members.items() for candidate in member.candidates]
 
-    def only(self, chosen: Mapping[str, int]) -> "Preset":
-        """With only these members, each with the one candidate at that place in `candidates`."""
-        kept = {name: (self.candidates[place][1],) for name, place in chosen.items()}
-        return replace(self, members={name: replace(self.members[name], candidates=kept[name]) for name in kept})
+    def only(self, place: int) -> "Preset":
+        """With only the candidate at this place in `candidates`."""
+        name, candidate = self.candidates[place]
+        member = replace(self.members[name], candidates=(candidate,))
+        return replace(self, members={name: member}, blocks_by_kind=(candidate.blocks,))
 
     @property
     def strongest(self) -> str:
@@ -119,6 +113,7 @@ DEFAULT = Preset(
             most_windows=4000,
         ),
     },
+    blocks_by_kind=(VIBRATION + SHAPE, VIBRATION),
     shrinkage=dict.fromkeys(VIBRATION, 0.03) | dict.fromkeys(SHAPE, 0.5),
 )
 
@@ -133,11 +128,11 @@ PAPER = Preset(
         "random_forest": replace(_AS_PUBLISHED, settings={"n_estimators": 300}),
         "xgboost": replace(_AS_PUBLISHED, settings={"n_estimators": 150, "learning_rate": 0.025, "max_depth": 5}),
     },
+    blocks_by_kind=(("paper",),),
     overlapping=False,
     calibrated=False,
     inner_folds=10,
     metric="weighted",
-    weight_bounds=(0.0, 1.0),
     guarded=False,
 )
 

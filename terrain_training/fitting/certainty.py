@@ -61,10 +61,11 @@ def fit_signature(spectral: np.ndarray) -> dict[str, np.ndarray]:
     }
 
 
-def gate_limits(held_out: HeldOut) -> dict[str, np.ndarray]:
-    gravity = held_out.gravities.mean(axis=0)
-    tilt = np.quantile(angle_between(held_out.gravities, gravity), 0.999)
-    cut, usual = np.quantile(held_out.distances, [1 - REFUSED_SHARE, 1 - UNUSUAL_SHARE])
+def gate_limits(distances: np.ndarray, gravities: np.ndarray) -> dict[str, np.ndarray]:
+    """From held-out windows."""
+    gravity = gravities.mean(axis=0)
+    tilt = np.quantile(angle_between(gravities, gravity), 0.999)
+    cut, usual = np.quantile(distances, [1 - REFUSED_SHARE, 1 - UNUSUAL_SHARE])
     return {
         "cut": cut,
         "usual": usual,
@@ -93,8 +94,11 @@ def beliefs(held_out: HeldOut, positions: np.ndarray, smoothing: float = DEFAULT
         yield belief
 
 
-def calibration(held_out: HeldOut, seed: int) -> dict[str, np.ndarray]:
-    """Splices the windows into one drive, so that the changes of surface are paid for."""
+def calibration(held_out: HeldOut, unsplittable: np.ndarray, seed: int) -> dict[str, np.ndarray]:
+    """Splices the windows into one drive, so that the changes of surface are paid for.
+
+    `unsplittable` is a mask of the classes whose inner folds were not whole drives.
+    """
     length = max(1, round(PIECE_SECONDS / held_out.cutter.hop_seconds))
     pieces = [run[start : start + length] for run in held_out.runs for start in range(0, len(run), length)]
     pieces = [pieces[index] for index in evenly(len(pieces), MAX_SPLICED_PIECES)]
@@ -110,7 +114,7 @@ def calibration(held_out: HeldOut, seed: int) -> dict[str, np.ndarray]:
         "smoothing": np.array(CALIBRATED_SMOOTHINGS),
         "coefficients": np.array(coefficients),
         "seconds_per_vote": np.array(_seconds_per_vote(held_out)),
-        "ceilings": np.where(held_out.unsplittable, MODEST_CEILING, 1.0),
+        "ceilings": np.where(unsplittable, MODEST_CEILING, 1.0),
     }
 
 
@@ -248,18 +252,15 @@ LEAST_PSD_SPREAD, LEAST_GRAVITY_SPREAD = 0.1, 0.015
 SYMPTOM_FALSE_ALARMS, OVERALL_FALSE_ALARMS = 0.003, 0.01
 # Standard deviations.
 LEAST_SYMPTOM_LIMIT = 3.5
+# Tuned on parts of the drives that it was fitted on, a model knows nothing of new ones. They will be this much
+# farther from training.
+UNSPLITTABLE_SLACK = 1.5
 
 SENSORS = {"gyro": GYRO, "accelerometer": ACCELERATION, "IMU": slice(None)}
 # In PSD bins.
 LOW_PASS_CORNERS, HIGH_PASS_CORNER = (3, 6, 10), 2
 # The quantiles of a sensor's usual spectrum that added noise may reach. It lifts the weakest bins most.
 NOISE_LEVELS = (0.3, 0.9)
-
-
-class Symptom(NamedTuple):
-    reason: Reason
-    subject: str
-    shape: np.ndarray
 
 
 def fit_baseline(traits: np.ndarray, recording: np.ndarray) -> dict[str, np.ndarray]:
@@ -272,26 +273,29 @@ def fit_baseline(traits: np.ndarray, recording: np.ndarray) -> dict[str, np.ndar
     least = np.append(np.full(len(covariance) - 1, LEAST_PSD_SPREAD), LEAST_GRAVITY_SPREAD)
     covariance += np.diag(least**2 + unseen * covariance.diagonal())
     white = whitener(with_loads(covariance, _shape(ACCELERATION, 2)))
-    symptoms = list(_symptoms_around(means.mean(axis=0)))
-    shapes = np.array([symptom.shape for symptom in symptoms]) @ white
+    reasons, subjects, changes = zip(*_symptoms_around(means.mean(axis=0)), strict=True)
+    shapes = np.array(changes) @ white
     filters = white @ (shapes.T / np.linalg.norm(shapes, axis=1))
     return {
         "mean": means.mean(axis=0).astype(np.float32),
         "projection": np.hstack([filters, white]).astype(np.float32),
-        "reasons": np.array([SYMPTOM_REASONS.index(symptom.reason) for symptom in symptoms]),
-        "subjects": np.array([SYMPTOM_SUBJECTS.index(symptom.subject) for symptom in symptoms]),
+        "reasons": np.array([SYMPTOM_REASONS.index(reason) for reason in reasons]),
+        "subjects": np.array([SYMPTOM_SUBJECTS.index(subject) for subject in subjects]),
     }
 
 
-def sensor_limits(held_out: HeldOut) -> dict[str, np.ndarray]:
-    departures, hop = held_out.departures, held_out.cutter.hop_seconds
-    drifts = [drift for run in held_out.runs for drift in map(Drift(hop).update, departures[run])]
+def sensor_limits(departures: np.ndarray, held_out: HeldOut, unsplittable: np.ndarray) -> dict[str, np.ndarray]:
+    drifts = [
+        drift for run in held_out.runs for drift in map(Drift(held_out.cutter.hop_seconds).update, departures[run])
+    ]
     splits = [split_departures(drift, departures.shape[1] - SENSOR_TRAITS) for drift in drifts]
     symptoms, overall = map(np.array, zip(*splits, strict=True))
 
     def limit(values: np.ndarray, false_alarms: float) -> np.ndarray:
         usual = np.quantile(values, 1 - false_alarms, axis=0)
-        return held_out.slack * np.maximum(usual / DOUBTFUL_DEVIATION, LEAST_SYMPTOM_LIMIT)
+        return UNSPLITTABLE_SLACK ** float(unsplittable.mean()) * np.maximum(
+            usual / DOUBTFUL_DEVIATION, LEAST_SYMPTOM_LIMIT
+        )
 
     return {
         "symptom_limits": limit(symptoms, SYMPTOM_FALSE_ALARMS),
@@ -299,23 +303,23 @@ def sensor_limits(held_out: HeldOut) -> dict[str, np.ndarray]:
     }
 
 
-def _symptoms_around(usual: np.ndarray) -> Iterator[Symptom]:
-    """How each fault would change the traits from their `usual` values. Only the direction matters."""
+def _symptoms_around(usual: np.ndarray) -> Iterator[tuple[Reason, str, np.ndarray]]:
+    """Each fault's reason and subject, and the direction in which it moves the traits from their `usual` values."""
     log_psd = usual[:-1].reshape(len(CHANNELS), BINS)
     bins = np.arange(BINS) + 0.5
     for subject, channels in SENSORS.items():
         for corner in LOW_PASS_CORNERS:
-            yield Symptom(Reason.FILTERED, subject, _shape(channels, -np.log1p((bins / corner) ** 4)))
-        yield Symptom(Reason.FILTERED, subject, _shape(channels, -np.log1p((HIGH_PASS_CORNER / bins) ** 4)))
+            yield Reason.FILTERED, subject, _shape(channels, -np.log1p((bins / corner) ** 4))
+        yield Reason.FILTERED, subject, _shape(channels, -np.log1p((HIGH_PASS_CORNER / bins) ** 4))
         for level in NOISE_LEVELS:
             noise = np.repeat([np.quantile(log_psd[sensor], level) for sensor in (GYRO, ACCELERATION)], 3)[:, None]
-            yield Symptom(Reason.NOISY, subject, _shape(channels, np.log1p(np.exp(noise - log_psd))[channels]))
+            yield Reason.NOISY, subject, _shape(channels, np.log1p(np.exp(noise - log_psd))[channels])
     for sign in (1, -1):
         # Power goes with the square of a scale, and gravity with the scale itself.
-        yield Symptom(Reason.MISSCALED, "gyro", _shape(GYRO, 2 * sign))
-        yield Symptom(Reason.MISSCALED, "accelerometer", _shape(ACCELERATION, 2 * sign, gravity=0.75 * sign))
+        yield Reason.MISSCALED, "gyro", _shape(GYRO, 2 * sign)
+        yield Reason.MISSCALED, "accelerometer", _shape(ACCELERATION, 2 * sign, gravity=0.75 * sign)
     for index, channel in enumerate(CHANNELS):
-        yield Symptom(Reason.WEAK_AXIS, channel, _shape(slice(index, index + 1), -1))
+        yield Reason.WEAK_AXIS, channel, _shape(slice(index, index + 1), -1)
 
 
 def _shape(channels: slice, change: np.ndarray | float, gravity: float = 0.0) -> np.ndarray:

@@ -1,9 +1,10 @@
 """Fits the views and every candidate member on one set of windows, and predicts each inner fold from the others."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,15 +18,14 @@ from terrain_classifier.model import BATCH
 from terrain_classifier.model.members import MEMBERS
 from terrain_classifier.model.voter import Views, discretiser
 
-from ..dataset.cutter import Cutter
 from ..dataset.examples import Examples
 from ..dataset.folds import NestedSplit, Split
 from ..options import TrainOptions
 from ..parallel import run_tasks
 from ..presets import Preset
 from .certainty import fit_baseline, fit_centres, fit_signature
-from .members import LibraryMember, TrainingSet, check_export, exported, fit_member
-from .sampling import HeldOut, capped, evenly, some_runs
+from .members import LibraryMember, check_export, exported, fit_member
+from .sampling import capped, evenly, some_runs
 from .views import fit_intervals, fit_views
 
 CHECKED_WINDOWS = 100
@@ -54,8 +54,7 @@ class Ensemble:
         return kept | self.centres[kind]
 
 
-@dataclass(frozen=True)
-class Predictions:
+class Predictions(NamedTuple):
     """What an ensemble says of rows that it was not fitted on."""
 
     rows: np.ndarray
@@ -67,36 +66,22 @@ class Predictions:
     departures: np.ndarray
 
     def at(self, positions: np.ndarray) -> "Predictions":
-        return Predictions(*(getattr(self, field.name)[positions] for field in fields(self)))
-
-    def held_out(
-        self, examples: Examples, votes: np.ndarray, kind: int = 0, unsplittable: Sequence[int] = ()
-    ) -> HeldOut:
-        """With the (rows, classes) votes that were made of the opinions."""
-        cutter = examples.cutter
-        # Windows further apart than the node's are repeated, so that the belief grows as fast as it will live.
-        live = Cutter.live(cutter.rate, cutter.window)
-        runs = [np.searchsorted(self.rows, run).repeat(cutter.hop // live.hop) for run in examples.unbroken(self.rows)]
-        gravities, y = examples.facts["gravity"][self.rows], examples.y[self.rows]
-        is_unsplittable = np.isin(np.arange(len(examples.classes)), unsplittable)
-        offsets = self.offsets[:, kind]
-        return HeldOut(votes, self.distances, offsets, self.departures, gravities, y, runs, live, is_unsplittable)
+        return Predictions(*(each[positions] for each in self))
 
     @staticmethod
     def joined(parts: list["Predictions"]) -> "Predictions":
         """In the order of the rows."""
-        whole = Predictions(
-            *(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(Predictions))
-        )
+        whole = Predictions(*map(np.concatenate, zip(*parts, strict=True)))
         return whole.at(whole.rows.argsort())
 
 
 def fit_ensemble(examples: Examples, mask: np.ndarray, options: TrainOptions, checked: bool = True) -> Ensemble:
     """`checked` compares each exported member with its library, which any that will be saved must be."""
     preset, rows = options.recipe, training_rows(examples, mask, options)
-    features, y, recording = examples.features_of(rows), examples.y[rows], examples.recording[rows]
+    features, y = examples.features_of(rows), examples.y[rows]
+    recording, drive = examples.recording[rows], examples.drive[rows]
 
-    fitted = fit_views(features, y, recording, examples.drive[rows], preset)
+    fitted = fit_views(features, y, recording, drive, preset)
     views = Views(fitted.arrays, preset.blocks)
     table = views(features)
     shared = fitted.arrays | prefixed("gate", fit_signature(features[CORE]))
@@ -110,9 +95,8 @@ def fit_ensemble(examples: Examples, mask: np.ndarray, options: TrainOptions, ch
         shared |= prefixed("intervals", intervals)
     discretised, _ = discretiser(shared, views.width)
     table, ensemble = discretised(table), Ensemble(shared, centres, [], [])
-    for (name, candidate), (columns, gains) in zip(preset.candidates, read, strict=True):
-        training = TrainingSet(table, columns, gains, y, examples.drive[rows])
-        ensemble.library.append(fit_member(name, preset.members[name], candidate, training, options.seed))
+    for (name, candidate), own in zip(preset.candidates, read, strict=True):
+        ensemble.library.append(fit_member(name, candidate, own, table, y, drive, options))
         ensemble.candidates.append(exported(name, ensemble.library[-1]))
     if checked:
         # From all the data, so that most were not fitted on. They are compared, never learnt from.
@@ -173,16 +157,10 @@ def training_rows(examples: Examples, mask: np.ndarray, options: TrainOptions) -
 MOST_RUNS = 300
 
 
-@dataclass(frozen=True)
-class Fit:
-    """What a nested's model is assembled from."""
-
-    ensemble: Ensemble
-    inner: Predictions
-    """Its training side, with each inner fold judged by an ensemble of the others."""
-
-
-def cross_fit(examples: Examples, nested_splits: Sequence[NestedSplit], options: TrainOptions) -> list[Fit]:
+def cross_fit(
+    examples: Examples, nested_splits: Sequence[NestedSplit], options: TrainOptions
+) -> list[tuple[Ensemble, Predictions]]:
+    """For each training side: its ensemble, and its inner folds, each as judged by an ensemble of the others."""
     own = [Split(nested.split.train, ~examples.everything) for nested in nested_splits]
     inner = [_tuning_splits(examples, nested) for nested in nested_splits]
     merged, kept = _merged([*own, *chain(*inner)]), set(map(_training_side, own))
@@ -196,7 +174,7 @@ def cross_fit(examples: Examples, nested_splits: Sequence[NestedSplit], options:
         return whole.at(split.test[whole.rows])
 
     return [
-        Fit(ensemble_of[_training_side(split)], Predictions.joined([judged(each) for each in splits]))
+        (ensemble_of[_training_side(split)], Predictions.joined([judged(each) for each in splits]))
         for split, splits in zip(own, inner, strict=True)
     ]
 

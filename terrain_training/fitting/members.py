@@ -1,10 +1,10 @@
 """Fits the six members with their libraries, exports them as arrays, and checks that both say the same."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
@@ -20,8 +20,9 @@ from terrain_classifier.arrays import Arrays, prefixed
 from terrain_classifier.model.members import MAX_DEPTH, MEMBERS, couple
 from terrain_classifier.numerics import normalised
 
-from ..presets import Candidate, Member
-from ..search.pso import ParticleSwarm
+from ..options import TrainOptions
+from ..presets import Candidate
+from ..search.pso import particle_swarm
 from .sampling import capped, interleaved_folds
 
 SWARM_WINDOWS, SWARM_FOLDS = 450, 3
@@ -29,17 +30,6 @@ SWARM_WINDOWS, SWARM_FOLDS = 450, 3
 MOST_CLASS_WEIGHT = 10
 # They measure distances, so the gains of their columns matter, and they store points.
 BY_DISTANCE = (SVC, KNeighborsClassifier)
-
-
-@dataclass(frozen=True)
-class TrainingSet:
-    """What one candidate is fitted on."""
-
-    table: np.ndarray
-    columns: np.ndarray
-    gains: np.ndarray
-    y: np.ndarray
-    drive: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -62,26 +52,37 @@ class LibraryMember:
         return couple(-margins[:, None] if margins.ndim == 1 else margins, len(self.estimator.classes_))
 
 
-def fit_member(name: str, member: Member, candidate: Candidate, training: TrainingSet, seed: int) -> LibraryMember:
-    rows = capped(training.y, member.most_windows)
-    inputs, y = training.table[rows][:, training.columns], training.y[rows]
+def fit_member(
+    name: str,
+    candidate: Candidate,
+    read: tuple[np.ndarray, np.ndarray],
+    table: np.ndarray,
+    y: np.ndarray,
+    drive: np.ndarray,
+    options: TrainOptions,
+) -> LibraryMember:
+    """`read` is the candidate's columns of the table, and their gains."""
+    member = options.recipe.members[name]
+    columns, gains = read
+    rows = capped(y, member.most_windows)
+    inputs, y = table[rows][:, columns], y[rows]
     counts = np.bincount(y)
     settings = {**member.settings, **candidate.settings}
-    estimator = _ESTIMATORS[name](len(counts), seed).set_params(**settings)
+    estimator = _ESTIMATORS[name](len(counts), options.seed)
 
-    gains = training.gains if isinstance(estimator, BY_DISTANCE) else np.ones_like(training.gains)
     if isinstance(estimator, BY_DISTANCE):
         # Points are stored at half precision, so they are fitted at it.
         inputs = (inputs * gains).astype(np.float16)
+    else:
+        gains = np.ones_like(gains)
     if isinstance(estimator, (*BY_DISTANCE, GaussianNB)):
         inputs = inputs.astype(float)
-    estimator.set_params(
-        **(_swarm(inputs, y, training.drive[rows], seed) if member.swarm else _sized(settings, inputs))
-    )
+    chosen = _swarm(inputs, y, drive[rows], options.seed) if member.swarm else _sized(settings, inputs)
+    estimator.set_params(**(settings | chosen))
 
     weights = np.minimum(counts.mean() / counts, MOST_CLASS_WEIGHT)[y] ** candidate.balance
     estimator.fit(inputs, y, **({"sample_weight": weights} if candidate.balance else {}))
-    return LibraryMember(estimator, training.columns, gains, inputs, y)
+    return LibraryMember(estimator, columns, gains, inputs, y)
 
 
 def _boosted_trees(classes: int, seed: int) -> XGBClassifier:
@@ -125,15 +126,11 @@ def _swarm(inputs: np.ndarray, y: np.ndarray, drive: np.ndarray, seed: int) -> d
         predictions = (svm.fit(kernel[~test][:, ~test], y[~test]).predict(kernel[test][:, ~test]) for test in tests)
         return float(sum((predicted == y[test]).sum() for predicted, test in zip(predictions, tests, strict=True)))
 
-    best = ParticleSwarm(seed=seed).fit(correct, np.array([-1.0, -2.0]), np.array([2.5, 1.0])).best_
+    best = particle_swarm(correct, np.array([-1.0, -2.0]), np.array([2.5, 1.0]), seed)
     return {"C": float(10 ** best[0]), "gamma": float(10 ** best[1] / spread)}
 
 
 TOLERANCE = 2e-3
-
-
-class ExportMismatch(InputError):
-    """An exported member disagrees with its library, most likely after a change in that library."""
 
 
 def exported(name: str, member: LibraryMember) -> dict[str, np.ndarray]:
@@ -141,13 +138,13 @@ def exported(name: str, member: LibraryMember) -> dict[str, np.ndarray]:
 
 
 def check_export(name: str, member: LibraryMember, arrays: dict[str, np.ndarray], view: np.ndarray) -> None:
-    """On (n, width) rows of the views' table."""
+    """On (n, width) rows of the views' table. A mismatch most likely follows a change in the library."""
     expected = member.predict_proba(view)
     actual = MEMBERS[name](Arrays(arrays, name), view.shape[1], expected.shape[1])(view)
     slack = TOLERANCE + (_tied_share(member, view) if name == "knn" else 0)
     difference = np.abs(actual - expected).max(axis=1)
     if not (difference <= slack).all():
-        raise ExportMismatch(
+        raise InputError(
             f"the exported {name} differs from its library by {difference.max():.3g}, so no model was written: "
             "install the versions of scikit-learn and XGBoost in requirements/dev.lock"
         )
@@ -156,8 +153,6 @@ def check_export(name: str, member: LibraryMember, arrays: dict[str, np.ndarray]
 def _tied_share(member: LibraryMember, view: np.ndarray) -> np.ndarray:
     """Neighbours as far away as the first one left out may be picked either way."""
     k = member.estimator.n_neighbors
-    if k == len(member.points):
-        return np.zeros(len(view))
     inputs = member.inputs(view).astype(float)
     squares = member.estimator.kneighbors(inputs, k + 1)[0] ** 2
     rounding = 1e-5 * ((inputs**2).sum(axis=1, keepdims=True) + squares[:, k:])
@@ -201,36 +196,25 @@ def _compact(points: np.ndarray) -> np.ndarray:
     return points.astype(np.uint8, order="F") if is_byte else points.astype(np.float16)
 
 
-class _Tree(NamedTuple):
-    """Per node; `left` is -1 at a leaf. A row goes left if its value is at most the threshold."""
-
-    left: np.ndarray
-    right: np.ndarray
-    feature: np.ndarray
-    threshold: np.ndarray
-    value: np.ndarray
-
-
 def _forest(member: LibraryMember) -> dict[str, np.ndarray]:
-    def converted(tree: Any) -> _Tree:
+    trees = []
+    for tree in (each.tree_ for each in getattr(member.estimator, "estimators_", [member.estimator])):
         rounded = tree.threshold.astype(np.float32)
         threshold = np.where(rounded > tree.threshold, _just_below(rounded), rounded)
-        return _Tree(tree.children_left, tree.children_right, tree.feature, threshold, normalised(tree.value[:, 0]))
-
-    estimators = getattr(member.estimator, "estimators_", [member.estimator])
-    arrays, shares = _node_table((converted(estimator.tree_) for estimator in estimators), member.columns)
-    return {**arrays, "shares": shares}
+        trees.append(_breadth_first(tree.children_left, tree.children_right, tree.feature, threshold, tree.value[:, 0]))
+    arrays, counts = _node_table(trees, member.columns)
+    return {**arrays, "shares": normalised(counts).astype(np.float32)}
 
 
 def _boosted(member: LibraryMember) -> dict[str, np.ndarray]:
-    def converted(tree: dict[str, Any]) -> _Tree:
+    model = json.loads(member.estimator.get_booster().save_raw("json"))["learner"]["gradient_booster"]["model"]
+    trees = []
+    for tree in model["trees"]:
+        left, right, feature = (np.array(tree[key]) for key in ("left_children", "right_children", "split_indices"))
         # At a leaf XGBoost keeps the value in place of the condition, which is a strict "less than".
         conditions = np.array(tree["split_conditions"], dtype=np.float32)
-        links = (np.array(tree[key]) for key in ("left_children", "right_children", "split_indices"))
-        return _Tree(next(links), next(links), next(links), _just_below(conditions), conditions)
-
-    model = json.loads(member.estimator.get_booster().save_raw("json"))["learner"]["gradient_booster"]["model"]
-    arrays, values = _node_table(map(converted, model["trees"]), member.columns)
+        trees.append(_breadth_first(left, right, feature, _just_below(conditions), conditions))
+    arrays, values = _node_table(trees, member.columns)
     return {**arrays, "values": values, "classes": np.array(model["tree_info"], dtype=np.uint8)}
 
 
@@ -238,28 +222,33 @@ def _just_below(values: np.ndarray) -> np.ndarray:
     return np.nextafter(values, np.float32(-np.inf))
 
 
-def _node_table(trees: Iterable[_Tree], columns: np.ndarray) -> tuple[dict[str, np.ndarray], np.ndarray]:
-    """All trees breadth first in one table, and the values of its leaves."""
-    parts, roots, start = [], [], 0
-    for tree in trees:
-        levels = [np.array([0])]
-        while len(inner := levels[-1][tree.left[levels[-1]] >= 0]):
-            levels.append(np.column_stack([tree.left[inner], tree.right[inner]]).ravel())
-        order = np.concatenate(levels)
-        leaf = tree.left[order] < 0
-        left = start + np.where(leaf, np.arange(len(order)), 2 * np.cumsum(~leaf) - 1)
-        read = columns[np.where(leaf, 0, tree.feature[order])]
-        parts.append((left, read, np.where(leaf, 0, tree.threshold[order]), tree.value[order[leaf]]))
-        roots.append(start)
-        start += len(order)
-    left, read, thresholds, values = map(np.concatenate, zip(*parts, strict=True))
-    arrays: dict[str, np.ndarray] = {
-        "roots": np.array(roots, dtype=np.uint32),
-        "left": left.astype(np.uint32),
-        "columns": read.astype(np.uint16),
-        "thresholds": thresholds.astype(np.float32),
-    }
-    return arrays, values.astype(np.float32)
+def _breadth_first(
+    left: np.ndarray, right: np.ndarray, feature: np.ndarray, threshold: np.ndarray, value: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """One tree in the robot's order: each node's left child, feature and threshold, and each leaf's value.
+
+    The arguments are by node, and `left` is -1 at a leaf. A row goes left if its value is at most the threshold.
+    """
+    levels = [np.array([0])]
+    while len(inner := levels[-1][left[levels[-1]] >= 0]):
+        levels.append(np.column_stack([left[inner], right[inner]]).ravel())
+    order = np.concatenate(levels)
+    leaf = left[order] < 0
+    child = np.where(leaf, np.arange(len(order)), 2 * np.cumsum(~leaf) - 1)
+    return child, np.where(leaf, 0, feature[order]), np.where(leaf, 0, threshold[order]), value[order[leaf]]
+
+
+def _node_table(trees: Sequence[Sequence[np.ndarray]], columns: np.ndarray) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    """Breadth-first trees in one table, and the values of its leaves."""
+    left, feature, threshold, value = map(np.concatenate, zip(*trees, strict=True))
+    sizes = [len(tree[0]) for tree in trees]
+    roots = np.cumsum(sizes) - sizes
+    return {
+        "roots": roots.astype(np.uint32),
+        "left": (left + roots.repeat(sizes)).astype(np.uint32),
+        "columns": columns[feature].astype(np.uint16),
+        "thresholds": threshold.astype(np.float32),
+    }, value
 
 
 _EXPORTERS = {

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize_scalar
@@ -13,18 +13,19 @@ from terrain_classifier import Model
 from terrain_classifier.arrays import Arrays, prefixed
 from terrain_classifier.certainty.smoothing import Calibration
 from terrain_classifier.labels import STATIONARY
-from terrain_classifier.model.voter import SoftVote, calibrated
+from terrain_classifier.model.voter import calibrated
+from terrain_classifier.numerics import normalised
 
 from ..dataset.examples import Examples
 from ..dataset.folds import NestedSplit
 from ..dataset.speeds import covered_speeds
 from ..options import TrainOptions
 from ..parallel import run_tasks
-from ..presets import Preset
-from ..search.weights import GACG, Whave
+from ..presets import WEIGHT_BOUNDS, Preset
+from ..search.weights import GACG, VoteFitness, bounded, shrunk, whave
 from .certainty import calibration, gate_limits, novelty_arrays, novelty_threshold, sensor_limits, trace
-from .ensemble import Ensemble, Fit, Predictions, cross_fit, fit_ensemble, judge
-from .sampling import HeldOut, evenly, some_runs
+from .ensemble import Ensemble, Predictions, cross_fit, fit_ensemble, judge
+from .sampling import HeldOut, as_live, evenly, some_runs
 
 # Added to a member's probabilities, so that one confident mistake does not decide its calibration.
 FLOOR = 0.005
@@ -35,29 +36,20 @@ CLEAR_GAIN = 0.025
 CLEAR_SHARE = 0.25
 
 
-class Tempering(NamedTuple):
-    floor: float
-    power: float
-
-
 @dataclass(frozen=True)
 class Vote:
     kind: int
     """The place of each member's candidate among its own."""
     chosen: dict[str, int]
     """By member: its position among the preset's candidates."""
-    calibrations: dict[str, Tempering]
+    floor: float
+    powers: dict[str, float]
+    """By member. With the floor, they calibrate its probabilities."""
 
     def opinions(self, candidates: np.ndarray) -> np.ndarray:
         """(n, candidates, classes) -> calibrated (n, members, classes)."""
-        return self._soft_vote(np.ones(len(self.chosen))).opinions(candidates[:, list(self.chosen.values())])
-
-    def weighted(self, candidates: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """(n, candidates, classes) -> (n, classes)."""
-        return self._soft_vote(weights)(candidates[:, list(self.chosen.values())])
-
-    def _soft_vote(self, weights: np.ndarray) -> SoftVote:
-        return SoftVote(weights, *zip(*self.calibrations.values(), strict=True))
+        raw = candidates[:, list(self.chosen.values())].astype(float)
+        return calibrated(raw, self.floor, np.array(list(self.powers.values()))[:, None])
 
 
 def choose_members(opinions: np.ndarray, y: np.ndarray, preset: Preset, unsplittable: bool = False) -> Vote:
@@ -71,9 +63,9 @@ def choose_members(opinions: np.ndarray, y: np.ndarray, preset: Preset, unsplitt
     predictions = opinions[:, positions[preset.strongest]].argmax(axis=2)
     kind = predictions.shape[1] - 1 if unsplittable else _simplest_unbeaten(predictions, y)
     chosen = {name: own[min(kind, len(own) - 1)] for name, own in positions.items()}
-    unchanged = Tempering(floor=0.0, power=1.0)
-    fitted = {name: _calibrate(opinions[:, i].astype(float), y) for name, i in chosen.items() if preset.calibrated}
-    return Vote(kind, chosen, {name: fitted.get(name, unchanged) for name in chosen})
+    if not preset.calibrated:
+        return Vote(kind, chosen, 0.0, dict.fromkeys(chosen, 1.0))
+    return Vote(kind, chosen, FLOOR, {name: _best_power(opinions[:, i].astype(float), y) for name, i in chosen.items()})
 
 
 def search_weights(
@@ -84,18 +76,30 @@ def search_weights(
     if options.search == "equal":
         return np.full(len(names), 1 / len(names)), {"method": "equal"}
     if options.search == "whave":
-        whave = Whave().fit(opinions, y)
-        path = [step._asdict() | {"members": [names[i] for i in step.members]} for step in whave.path_]
-        return whave.weights_, {"method": "whave", "fitness": whave.fitness_, "exponent": whave.exponent_, "path": path}
-    search = genetic_search(options).fit(opinions, y, drive)
-    found = {"method": "ga-cg", "fitness": search.fitness_, "guarded": options.recipe.guarded}
-    return search.weights_, found | {"history": [list(row) for row in search.history_]}
+        best, steps = whave(VoteFitness(opinions, y, "accuracy"))
+        path = [
+            {"exponent": step.exponent, "members": [names[i] for i in step.members], "accuracy": step.accuracy}
+            for step in steps
+        ]
+        return best.weights, {"method": "whave", "fitness": best.accuracy, "exponent": best.exponent, "path": path}
+    fitness = VoteFitness(opinions, y, options.recipe.metric)
+    weights, history = genetic_search(fitness, drive, options.recipe, options.seed)
+    return weights, {
+        "method": "ga-cg",
+        "fitness": fitness(weights),
+        "guarded": options.recipe.guarded,
+        "history": history,
+    }
 
 
-def genetic_search(options: TrainOptions) -> GACG:
-    preset = options.recipe
-    prior = np.array([member.prior for member in preset.members.values()]) if preset.guarded else None
-    return GACG(bounds=preset.weight_bounds, prior=prior, metric=preset.metric, seed=options.seed)
+def genetic_search(
+    fitness: VoteFitness, drive: np.ndarray, preset: Preset, seed: int
+) -> tuple[np.ndarray, list[list[float]]]:
+    if not preset.guarded:
+        return GACG(fitness, seed).run()
+    weights, history = GACG(fitness, seed, WEIGHT_BOUNDS).run()
+    prior = bounded(np.array([member.prior for member in preset.members.values()]), *WEIGHT_BOUNDS)
+    return shrunk(weights, prior, fitness, drive, seed), history
 
 
 def _simplest_unbeaten(predictions: np.ndarray, y: np.ndarray) -> int:
@@ -108,15 +112,13 @@ def _simplest_unbeaten(predictions: np.ndarray, y: np.ndarray) -> int:
     return best
 
 
-def _calibrate(opinions: np.ndarray, y: np.ndarray) -> Tempering:
+def _best_power(opinions: np.ndarray, y: np.ndarray) -> float:
     """Only sharpens or softens. A tilt towards some classes would give rare surfaces away to common ones."""
 
     def surprise(power: float) -> float:
         return float(-np.log(calibrated(opinions, FLOOR, power)[np.arange(len(y)), y] + 1e-12).mean())
 
-    return Tempering(
-        FLOOR, float(minimize_scalar(surprise, bounds=(LEAST_POWER, MOST_POWER), options={"xatol": 1e-3}).x)
-    )
+    return float(minimize_scalar(surprise, bounds=(LEAST_POWER, MOST_POWER), options={"xatol": 1e-3}).x)
 
 
 # These bound the time: the surfaces that are tried, the windows of each fit, and the runs that it is shown.
@@ -129,44 +131,50 @@ def leave_surfaces_out(examples: Examples, mask: np.ndarray, vote: Vote, options
     if len(surfaces) < 3:
         return {}
     name = options.recipe.strongest
-    member = replace(options.recipe.members[name], swarm=False)
-    preset = replace(options.recipe, members={**options.recipe.members, name: member}, most_windows=MOST_WINDOWS)
-    small = replace(options, adapted=preset.only({name: vote.chosen[name]}), discretize=None)
+    preset = replace(options.recipe.only(vote.chosen[name]), most_windows=MOST_WINDOWS)
+    small = replace(options, adapted=preset, discretize=None)
 
     def tried(surface: str) -> HeldOut:
         others = examples.numbered_by([label for label in examples.classes if label != surface])
         ensemble = fit_ensemble(others, mask & (others.y >= 0), small, checked=False)
         judged = judge(ensemble, others, np.flatnonzero(some_runs(examples, mask & (others.y < 0), MOST_RUNS)), small)
-        votes, place = calibrated(judged.opinions[:, 0], *vote.calibrations[name]), examples.classes.index(surface)
+        votes = calibrated(judged.opinions[:, 0], vote.floor, vote.powers[name])
         # With an empty column in its own place, the classes keep their numbers.
-        judged = replace(judged, offsets=np.insert(judged.offsets, place, 0, axis=2))
-        return judged.held_out(examples, np.insert(votes, place, 0, axis=1))
+        with_gap = partial(np.insert, obj=examples.classes.index(surface), values=0, axis=1)
+        return as_live(examples, judged.rows, with_gap(votes), with_gap(judged.offsets[:, 0]))
 
     return {surfaces[index]: tried(surfaces[index]) for index in evenly(len(surfaces), MOST_SURFACES)}
 
 
 def fit_models(examples: Examples, nested_splits: Sequence[NestedSplit], options: TrainOptions) -> list[Model]:
     fits = cross_fit(examples, nested_splits, options)
-    tasks = [partial(_assemble, examples, *each, options) for each in zip(nested_splits, fits, strict=True)]
+    tasks = [
+        partial(_assemble, examples, nested, *fit, options) for nested, fit in zip(nested_splits, fits, strict=True)
+    ]
     return run_tasks(tasks, options.jobs, "finding the weights and thresholds")
 
 
-def _assemble(examples: Examples, nested: NestedSplit, fit: Fit, options: TrainOptions) -> Model:
+def _assemble(
+    examples: Examples, nested: NestedSplit, ensemble: Ensemble, inner: Predictions, options: TrainOptions
+) -> Model:
     """Every choice is made on the inner folds, so on drives that the members never saw."""
-    unsplittable, train = nested.inner.unsplittable, nested.split.train
+    unsplittable, train = np.isin(np.arange(len(examples.classes)), nested.inner.unsplittable), nested.split.train
 
-    opinions, y, drive = search_inputs(examples, fit.inner)
-    vote = choose_members(opinions, y, options.recipe, unsplittable=len(unsplittable) == len(examples.classes))
+    opinions, y, drive = search_inputs(examples, inner)
+    vote = choose_members(opinions, y, options.recipe, bool(unsplittable.all()))
     weights, search = search_weights(vote.opinions(opinions), y, drive, options)
     by_member = dict(zip(options.recipe.members, weights.tolist(), strict=True))
-
-    taught = fit.inner.held_out(examples, vote.weighted(fit.inner.opinions, weights), vote.kind, unsplittable)
-    certainty, findings = _certainty(taught, leave_surfaces_out(examples, train, vote, options), examples, options.seed)
     blocks = options.recipe.blocks_by_kind[vote.kind]
+    arrays = ensemble.shared_by(vote.kind, blocks) | _voting_members(ensemble, vote, by_member)
+
+    votes = normalised(weights) @ vote.opinions(inner.opinions)
+    taught = as_live(examples, inner.rows, votes, inner.offsets[:, vote.kind])
+    arrays |= prefixed("gate", gate_limits(inner.distances, examples.facts["gravity"][inner.rows]))
+    arrays |= prefixed("sensor", sensor_limits(inner.departures, taught, unsplittable))
+    arrays |= prefixed("calibration", calibration(taught, unsplittable, options.seed))
+    ground, findings = _novelty(taught, leave_surfaces_out(examples, train, vote, options), arrays, _surfaces(examples))
     found = {"features": list(blocks), "weights": by_member, "search": search, **findings}
-    header = _header(examples, train, vote, options) | found
-    members = _voting_members(fit.ensemble, vote, by_member)
-    return Model(header, fit.ensemble.shared_by(vote.kind, blocks) | members | certainty)
+    return Model(_header(examples, train, vote, options) | found, arrays | prefixed("ground", ground))
 
 
 def search_inputs(examples: Examples, inner: Predictions) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -178,20 +186,19 @@ def search_inputs(examples: Examples, inner: Predictions) -> tuple[np.ndarray, n
 def _voting_members(ensemble: Ensemble, vote: Vote, weights: Mapping[str, float]) -> dict[str, np.ndarray]:
     arrays: dict[str, np.ndarray] = {}
     for name in (name for name, weight in weights.items() if weight > 0):
-        arrays |= ensemble.candidates[vote.chosen[name]] | prefixed(name, vote.calibrations[name]._asdict())
+        tempering = {"floor": vote.floor, "power": vote.powers[name]}
+        arrays |= ensemble.candidates[vote.chosen[name]] | prefixed(name, tempering)
     return arrays
 
 
-def _certainty(
-    taught: HeldOut, left_out: Mapping[str, HeldOut], examples: Examples, seed: int
+def _novelty(
+    taught: HeldOut, left_out: Mapping[str, HeldOut], arrays: Mapping[str, np.ndarray], labels: Sequence[str]
 ) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
-    """The arrays, and for the header what they give: on the surfaces that were left out, and in sure mistakes."""
-    arrays = prefixed("gate", gate_limits(taught)) | prefixed("sensor", sensor_limits(taught))
-    arrays |= prefixed("calibration", calibration(taught, seed))
+    """Its arrays, and for the header what they give: on the surfaces that were left out, and in sure mistakes."""
     calibrated = Calibration(Arrays(arrays, "calibration"), taught.votes.shape[1])
     known, untaught = trace(taught, calibrated), {name: trace(each, calibrated) for name, each in left_out.items()}
-    threshold, labels = novelty_threshold(list(untaught.values())), _surfaces(examples)
-    return arrays | prefixed("ground", novelty_arrays(known, threshold)), {
+    threshold = novelty_threshold(list(untaught.values()))
+    return novelty_arrays(known, threshold), {
         "untaught": {name: float(each.is_sure(threshold).mean()) for name, each in untaught.items()},
         "mistakes": {"alone": known.mistakes(threshold, labels), "all_ground_taught": known.mistakes(-np.inf, labels)},
     }

@@ -1,6 +1,6 @@
 """Picks and groups rows: caps that bound time, memory and model size, quick folds, and the held-out windows."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -52,32 +52,26 @@ def pieces(groups: np.ndarray, length: int) -> np.ndarray:
     return np.cumsum(places % length == 0) - 1
 
 
-# Tuned on parts of the drives that it was fitted on, a model knows nothing of new ones. They will be this much
-# farther from training.
-UNSPLITTABLE_SLACK = 1.5
-# Tuning reads runs of this many windows, with at least this many runs of every surface.
-RUN_WINDOWS, LEAST_RUNS = 64, 10
-
-
-@dataclass(frozen=True)
-class HeldOut:
-    """The first six have a row for each window, and the first four are those of an `Observation`."""
+class HeldOut(NamedTuple):
+    """Windows that a model was not fitted on, as the robot would meet them. The first three have a row for each."""
 
     votes: np.ndarray
-    distances: np.ndarray
     offsets: np.ndarray
-    departures: np.ndarray
-    gravities: np.ndarray
     y: np.ndarray
     runs: list[np.ndarray]
     """Positions of windows that follow on from each other."""
     cutter: Cutter
-    unsplittable: np.ndarray
-    """A mask of the classes whose inner folds were not whole drives."""
 
-    @property
-    def slack(self) -> float:
-        return UNSPLITTABLE_SLACK ** float(self.unsplittable.mean())
+
+def as_live(examples: Examples, rows: np.ndarray, votes: np.ndarray, offsets: np.ndarray) -> HeldOut:
+    """Windows further apart than the node's are repeated, so that the belief grows as fast as it will live."""
+    live = Cutter.live(examples.cutter.rate, examples.cutter.window)
+    runs = [np.searchsorted(rows, run).repeat(examples.cutter.hop // live.hop) for run in examples.unbroken(rows)]
+    return HeldOut(votes, offsets, examples.y[rows], runs, live)
+
+
+# Tuning reads runs of this many windows, with at least this many runs of every surface.
+RUN_WINDOWS, LEAST_RUNS = 64, 10
 
 
 def some_runs(examples: Examples, mask: np.ndarray, most_runs: int) -> np.ndarray:

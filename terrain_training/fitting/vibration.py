@@ -61,7 +61,7 @@ def _autoregression(samples: np.ndarray) -> dict[str, np.ndarray]:
 
 def _recognition(model: Model, label: str, fit: dict[str, np.ndarray]) -> float:
     count = CHECKED_WINDOWS * model.window
-    vibration = Vibration(model.labels, _stacked([fit] * len(model.labels)))
+    vibration = Vibration([label], _stacked([fit]))
     samples = np.array(list(itertools.islice(vibration.samples(label), count)))
     estimates = Classifier(model, hop=model.window // 2, smoothing=0).push(np.arange(count) / model.rate, samples)
     return sum(estimate.probabilities.get(label, 0.0) for estimate in estimates)

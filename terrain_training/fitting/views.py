@@ -1,16 +1,16 @@
 """Fits each block's view and any discretisation of it, and says which columns a candidate reads."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import eigh, solve
+from scipy.linalg import cho_factor, cho_solve, eigh, solve
 
 from terrain_classifier.arrays import prefixed
 from terrain_classifier.features import BLOCKS, Features
 
 from ..presets import Candidate, Preset
-from ..search.rlga import RLGA
+from ..search.rlga import RLGA, DecisionTable
 from .sampling import capped, group_means, interleaved_folds
 
 COMPONENTS = 80
@@ -43,10 +43,6 @@ class FittedViews(NamedTuple):
             parts += [(view.components[: candidate.components], 1.0), (view.plain, 1.0)]
         gains = [np.full(len(columns), gain, dtype=np.float32) for columns, gain in parts]
         return np.concatenate([columns for columns, _ in parts]), np.concatenate(gains)
-
-    def most_telling(self, blocks: Sequence[str]) -> np.ndarray:
-        """The discriminants of these blocks, or the plain features of those that have none."""
-        return self.read_by(Candidate(tuple(blocks)))[0]
 
 
 def fit_views(
@@ -111,19 +107,23 @@ def _handedness_tells(
 
     On a symmetric robot they only record which way a drive turned or leant. On a lopsided one they carry signal.
     """
-    folds, gain = interleaved_folds(y, drive, 4), 0
-    for test in (folds == fold for fold in np.unique(folds)):
-        if test.all():
-            continue
-        tested = standard[test]
-        centres, shares = group_means(standard[~test], y[~test])
-        total = (products - tested.T @ tested) / (~test).sum()
-        within = total - (centres.T * shares) @ centres + SHRINKAGE * np.eye(len(handed))
-        for sign, used in ((1, np.ones(len(handed), dtype=bool)), (-1, ~handed)):
-            directions = solve(within[used][:, used], centres[:, used].T, assume_a="pos")
-            margins = tested[:, used] @ directions - 0.5 * (centres[:, used] * directions.T).sum(axis=1)
-            gain += sign * int((np.unique(y[~test])[margins.argmax(axis=1)] == y[test]).sum())
-    return gain > HANDED_GAIN * len(y)
+    folds = interleaved_folds(y, drive, 4)
+    tests = [folds == fold for fold in np.unique(folds) if (folds != fold).any()]
+    means = [group_means(standard[~test], y[~test]) for test in tests]
+
+    def mistakes(used: np.ndarray) -> Iterator[int]:
+        """Of linear discriminant analysis on these features, in each fold."""
+        for test, (whole, shares) in zip(tests, means, strict=True):
+            tested, centres = standard[test][:, used], whole[:, used]
+            total = (products[used][:, used] - tested.T @ tested) / (~test).sum()
+            within = total - (centres.T * shares) @ centres + SHRINKAGE * np.eye(len(total))
+            directions = cho_solve(cho_factor(within), centres.T)
+            margins = tested @ directions - 0.5 * (centres * directions.T).sum(axis=1)
+            yield int((np.unique(y[~test])[margins.argmax(axis=1)] != y[test]).sum())
+
+    without, least_gain = sum(mistakes(~handed)), HANDED_GAIN * len(y)
+    # The larger system is solved only if there are enough mistakes to mend.
+    return without > least_gain and without - sum(mistakes(np.ones_like(handed))) > least_gain
 
 
 MAX_WINDOWS = 2000
@@ -138,7 +138,6 @@ ITERATIONS = 50
 SPREAD_POWER = 0.75
 # Of a column's interval numbers, so that one which is nearly constant gets no huge gain.
 LEAST_SPREAD = 0.4
-LARGEST_BYTE = 255
 
 
 def fit_intervals(
@@ -149,10 +148,9 @@ def fit_intervals(
     table, y = table[rows], y[rows]
     wanted = [views.read_by(candidate) for _, candidate in preset.candidates]
     for columns in _searches(views, np.concatenate([columns for columns, _ in wanted])):
-        per_column = max(CANDIDATE_CUTS // len(columns), LEAST_CUTS_PER_COLUMN)
-        search = RLGA(iterations=ITERATIONS, cuts_per_feature=per_column, seed=seed)
-        search.fit(table[:, columns], y, np.arange(len(columns)) * GROUPS // len(columns))
-        found |= set(zip(columns[search.features_].tolist(), search.cuts_.tolist(), strict=True))
+        decision = DecisionTable(table[:, columns], y, max(CANDIDATE_CUTS // len(columns), LEAST_CUTS_PER_COLUMN))
+        *_, best = RLGA(decision, np.arange(len(columns)) * GROUPS // len(columns), seed).run(ITERATIONS)
+        found |= set(zip(columns[decision.features[best]].tolist(), decision.cuts[best].tolist(), strict=True))
     cut_columns, cuts = map(np.array, zip(*sorted(found), strict=True))
 
     kept, counts = np.unique(cut_columns, return_counts=True)
@@ -169,7 +167,8 @@ def fit_intervals(
 def _searches(views: FittedViews, wanted: np.ndarray) -> Iterator[np.ndarray]:
     """The columns of each search."""
     for block, view in views.columns.items():
-        yield views.most_telling([block])
+        # Its discriminants, or its plain features if it has none.
+        yield views.read_by(Candidate((block,)))[0]
         components = np.intersect1d(view.components, wanted)
         for start in range(0, len(components), COMPONENTS_AT_ONCE):
             yield components[start : start + COMPONENTS_AT_ONCE]
@@ -177,4 +176,4 @@ def _searches(views: FittedViews, wanted: np.ndarray) -> Iterator[np.ndarray]:
 
 def _whole_gains(gains: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """In nearly the same proportions, such that each gain times its column's number of cuts is a byte."""
-    return np.maximum(1, gains * LARGEST_BYTE // (gains * counts).max()).astype(np.float32)
+    return np.maximum(1, gains * np.iinfo(np.uint8).max // (gains * counts).max()).astype(np.float32)

@@ -1,1 +1,1 @@
-"""Searches over arrays, in scikit-learn's manner: settings and a seed, `fit`, results ending in `_`."""
+"""The papers' searches, over plain arrays. Each gives the same result for the same seed."""

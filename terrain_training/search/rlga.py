@@ -1,15 +1,18 @@
 """RLGA: the fewest cut points that keep a decision table's rough-set approximations, by a GA that Q-learning guides."""
 
 from collections import defaultdict
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 from scipy.special import entr
 
-_CLASS_BITS = np.uint64(6)
+from terrain_classifier.model import MAX_SURFACES
+
+_CLASS_BITS = np.uint64(MAX_SURFACES.bit_length())
 # The share of the values at either end that does not widen the intervals.
 OUTLYING = 0.005
+POPULATION = 30
 CROSSOVER_RATE, MUTATION_RATE = 0.8, 0.5
 # Q-learning's actions: the next set of feature groups lies within the current one, outside it, or in both.
 SUBSET, COMPLEMENT, OVERLAP = range(3)
@@ -43,8 +46,11 @@ class DecisionTable:
         self.above = np.ascontiguousarray((x[:, self.features] > self.cuts).T)
         self.y = np.unique(y, return_inverse=True)[1]
         self.classes = int(self.y.max()) + 1
-        # A cell's key is a sum of random 58-bit numbers, one per cut passed; the low bits carry the class.
-        keys = np.random.default_rng(0).integers(0, 2**58, len(self.cuts), dtype=np.uint64) << _CLASS_BITS
+        # A cell's key is a sum of random numbers, one per cut passed; the low bits carry the class.
+        keys = (
+            np.random.default_rng(0).integers(0, 2 ** (64 - int(_CLASS_BITS)), len(self.cuts), dtype=np.uint64)
+            << _CLASS_BITS
+        )
         self._terms = self.above * keys[:, None]
         self._original = self._boundaries(np.ones(len(self.cuts), dtype=bool))
 
@@ -53,25 +59,17 @@ class DecisionTable:
         # Dropping cuts only merges cells, so a set is unchanged exactly when its size is.
         return int((self._boundaries(chromosome) == self._original).sum())
 
-    def inconsistencies(self, chromosome: np.ndarray) -> int:
-        """Rows that are not of their cell's commonest class."""
-        counts = self._mixed_cells(chromosome)
-        return int(counts.sum() - counts.max(axis=1).sum())
-
     def _boundaries(self, chromosome: np.ndarray) -> np.ndarray:
         """(2, classes): rows missing from each lower approximation, and other classes' rows in each upper one."""
-        counts = self._mixed_cells(chromosome)
-        own = counts.sum(axis=0)
-        return np.array([own, counts.sum(axis=1) @ (counts > 0) - own])
-
-    def _mixed_cells(self, chromosome: np.ndarray) -> np.ndarray:
-        """(cells, classes) counts, for the cells that hold more than one class."""
         keys = np.sort(self._terms[chromosome].sum(axis=0, dtype=np.uint64) + self.y.astype(np.uint64))
         cells = keys >> _CLASS_BITS
         clash = (cells[1:] == cells[:-1]) & (keys[1:] != keys[:-1])
         mixed = np.unique(cells[1:][clash])
         bounds = (mixed << _CLASS_BITS)[:, None] + np.arange(self.classes + 1, dtype=np.uint64)
-        return np.diff(np.searchsorted(keys, bounds), axis=1)
+        # By class, for each cell that holds more than one.
+        counts = np.diff(np.searchsorted(keys, bounds), axis=1)
+        own = counts.sum(axis=0)
+        return np.array([own, counts.sum(axis=1) @ (counts > 0) - own])
 
 
 def entropy_scheme(table: DecisionTable) -> np.ndarray:
@@ -143,56 +141,40 @@ def control(kept: np.ndarray, classes: int, infeasible_share: float) -> np.ndarr
     return infeasible_share**2 * np.log2(1 + (kept + 1) / (2 * classes + 1))
 
 
-@dataclass
 class RLGA:
-    """After `fit`: `features_` and `cuts_` (one entry per cut kept), `inconsistencies_` and `history_`."""
+    def __init__(self, table: DecisionTable, groups: np.ndarray, seed: int, reinforced: bool = True) -> None:
+        """`groups` (features,) joins features for Q-learning.
 
-    population: int = 30
-    iterations: int = 500
-    cuts_per_feature: int = 3
-    reinforced: bool = True
-    """False gives the plain GA: no control term, no Q-learning and no scheme to improve."""
-    first_density: float | None = None
-    """The share of cuts in a first individual; by default, about where feasibility ends."""
-    seed: int = 0
-
-    def fit(self, x: np.ndarray, y: np.ndarray, groups: np.ndarray | None = None) -> "RLGA":
-        """`x` is (n, features), `y` (n,). `groups` (features,) joins features for Q-learning."""
-        self._random = np.random.default_rng(self.seed)
-        self._table = table = DecisionTable(x, y, self.cuts_per_feature)
+        Unless `reinforced`, it is the plain GA: no control term, no Q-learning and no scheme to improve.
+        """
         if len(table.cuts) == 0:
             raise ValueError("every feature is constant, so there is nothing to cut")
-        self._groups = np.unique(table.features if groups is None else groups[table.features], return_inverse=True)[1]
+        self._table, self._reinforced = table, reinforced
+        self._random = np.random.default_rng(seed)
+        self._groups = np.unique(groups[table.features], return_inverse=True)[1]
         self._evaluated: dict[bytes, int] = {}
         # Keeping every cut is always feasible, and worth nothing.
         self._elite = np.ones(len(table.cuts), dtype=bool)
-        self._scheme = entropy_scheme(table) if self.reinforced else self._elite
+        self._scheme = entropy_scheme(table) if reinforced else self._elite
         self._state = np.ones(self._groups.max() + 1, dtype=bool)
-        self.crossover_q_, self.mutation_q_ = QTable(), QTable()
+        self.crossover_q, self.mutation_q = QTable(), QTable()
 
-        density = self._sparsest_feasible_density() if self.first_density is None else self.first_density
-        population = self._random.random((self.population, len(table.cuts))) < density
+    def run(self, iterations: int) -> Iterator[np.ndarray]:
+        """The best feasible chromosome after each iteration."""
+        population = self._first_generation()
         probabilities = self._roulette(population)
-        self.history_: list[int] = []
-        for _ in range(self.iterations):
-            if self.reinforced:
-                self._improve_scheme(self.crossover_q_, self._cross_with_best)
-            population = self._cross(population[self._random.choice(len(population), len(population), p=probabilities)])
+        for _ in range(iterations):
+            self._improve_scheme(self.crossover_q, self._cross_with_best)
+            population = self._cross(population[self._random.choice(POPULATION, POPULATION, p=probabilities)])
             self._roulette(population)
-            if self.reinforced:
-                self._improve_scheme(self.mutation_q_, lambda where: self._mutated(self._scheme, where))
-            everywhere = np.ones(len(table.cuts), dtype=bool)
-            mutants = [self._mutated(each, everywhere) if self._flip(MUTATION_RATE) else each for each in population]
-            population = np.array(mutants)
+            self._improve_scheme(self.mutation_q, partial(self._mutated, self._scheme))
+            population = np.array(
+                [self._mutated(each) if self._random.random() < MUTATION_RATE else each for each in population]
+            )
             if not self._elite.all():
                 population[0] = self._elite
             probabilities = self._roulette(population)
-            self.history_.append(int(self._best().sum()))
-
-        best = self._best()
-        self.features_, self.cuts_ = table.features[best], table.cuts[best]
-        self.inconsistencies_ = table.inconsistencies(best)
-        return self
+            yield max(self._elite, self._scheme, key=self._fitness)
 
     def _kept(self, chromosome: np.ndarray) -> int:
         key = np.packbits(chromosome).tobytes()
@@ -204,15 +186,12 @@ class RLGA:
         """Cuts removed, or 0 if an approximation changes."""
         return int((~chromosome).sum()) if self._kept(chromosome) == 2 * self._table.classes else 0
 
-    def _best(self) -> np.ndarray:
-        shorter = self._scheme.sum() < self._elite.sum()
-        return self._scheme if shorter and self._fitness(self._scheme) else self._elite
-
-    def _sparsest_feasible_density(self) -> float:
-        density = 0.5
-        while density * len(self._elite) > 2 and self._fitness(self._random.random(len(self._elite)) < density):
+    def _first_generation(self) -> np.ndarray:
+        """About as sparse as feasibility allows."""
+        density, cuts = 0.5, len(self._elite)
+        while density * cuts > 2 and self._fitness(self._random.random(cuts) < density):
             density *= 0.8
-        return density
+        return self._random.random((POPULATION, cuts)) < density
 
     def _roulette(self, population: np.ndarray) -> np.ndarray:
         """Roulette probabilities. Also notes the best feasible individual so far."""
@@ -221,18 +200,18 @@ class RLGA:
         fitness = removed * feasible
         if fitness.max() > (~self._elite).sum():
             self._elite = population[fitness.argmax()].copy()
-        credit = control(kept, self._table.classes, 1 - feasible.mean()) if self.reinforced else 0
+        credit = control(kept, self._table.classes, 1 - feasible.mean()) if self._reinforced else 0
         extended = np.where(feasible, removed, removed * credit) + 1e-9
         return extended / extended.sum()
 
     def _cross(self, population: np.ndarray) -> np.ndarray:
         for first in range(0, len(population) - 1, 2):
-            if self._flip(CROSSOVER_RATE):
+            if self._random.random() < CROSSOVER_RATE:
                 start, stop = np.sort(self._random.integers(0, population.shape[1] + 1, 2))
                 population[[first, first + 1], start:stop] = population[[first + 1, first], start:stop]
         return population
 
-    def _mutated(self, chromosome: np.ndarray, where: np.ndarray) -> np.ndarray:
+    def _mutated(self, chromosome: np.ndarray, where: np.ndarray | bool = True) -> np.ndarray:
         """Drops a cut, adds one or does both, so that a sparse chromosome stays sparse."""
         changed, kind = chromosome.copy(), self._random.integers(3)
         for wanted, places in ((kind != 0, where & chromosome), (kind != 1, where & ~chromosome)):
@@ -244,6 +223,8 @@ class RLGA:
         return np.where(where & (self._random.random(len(where)) < 0.5), self._elite, self._scheme)
 
     def _improve_scheme(self, q: QTable, operator: Callable[[np.ndarray], np.ndarray]) -> None:
+        if not self._reinforced:
+            return
         action = q.choose(self._state, self._random)
         reached = jump(self._state, action, self._random)
         candidate = operator(reached[self._groups])
@@ -252,6 +233,3 @@ class RLGA:
         self._state = reached
         if change >= 0:
             self._scheme = candidate
-
-    def _flip(self, chance: float) -> bool:
-        return self._random.random() < chance

@@ -4,10 +4,10 @@ GA-CG is a genetic search that conjugate gradient refines (NHEL, section 4.3). W
 members vote, under an adaptive exponent.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import combinations
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -19,12 +19,13 @@ SOFT_SHARPNESS = 10.0
 STANDARD_ERRORS = 2.0
 RESAMPLES = 300
 
+# Macro or prevalence-weighted F1, or accuracy.
+Metric = Literal["macro", "weighted", "accuracy"]
+
 
 class VoteFitness:
-    def __init__(self, opinions: np.ndarray, y: np.ndarray, metric: str = "macro") -> None:
-        """`opinions` is (n, members, classes) and `y` (n,). `metric`: macro or weighted F1, or accuracy."""
-        if metric not in ("macro", "weighted", "accuracy"):
-            raise ValueError(f"unknown metric {metric!r}")
+    def __init__(self, opinions: np.ndarray, y: np.ndarray, metric: Metric = "macro") -> None:
+        """`opinions` is (n, members, classes) of out-of-fold probabilities, and `y` (n,)."""
         _, self.members, self._classes = opinions.shape
         self._opinions = np.ascontiguousarray(opinions.swapaxes(0, 1), dtype=float).reshape(self.members, -1)
         self._y, self._metric = y, metric
@@ -95,11 +96,17 @@ def shrunk(weights: np.ndarray, prior: np.ndarray, fitness: VoteFitness, groups:
     return prior + share * (weights - prior)
 
 
+POPULATION, PARENTS = 60, 30
 FIRST_MUTATION_RATE, LEAST_MUTATION_RATE, MOST_MUTATION_RATE = 0.05, 0.01, 0.5
 # Equation 9's constant for individuals that are no better than the mean.
 BELOW_MEAN_COEFFICIENT = 0.5
 MUTATION_SIZE = 0.15
-CG_STEPS = 8
+# Conjugate gradient runs once in so many generations, for so many steps.
+CG_PERIOD, CG_STEPS = 5, 8
+# Weightings this close to the best differ by noise, and the result is their mean.
+TIE = 0.003
+# A weight below this becomes 0, where the bounds allow it.
+NEGLIGIBLE_WEIGHT = 0.02
 
 Objective = Callable[[np.ndarray], tuple[float, np.ndarray]]
 
@@ -161,80 +168,57 @@ def mutation_coefficients(fitness: np.ndarray) -> np.ndarray:
     return np.where(fitness > mean, (best - fitness) / max(best - mean, 1e-12), BELOW_MEAN_COEFFICIENT)
 
 
-def mating_pool(fitness: np.ndarray, parents: int, alpha: int) -> np.ndarray:
-    """Indices in which the i-th best of `parents` appears alpha * (parents + 1 - i) times."""
+def mating_pool(fitness: np.ndarray, parents: int) -> np.ndarray:
+    """Indices in which the i-th best of `parents` appears parents + 1 - i times."""
     ranked = np.argsort(-fitness, kind="stable")[:parents]
-    return np.repeat(ranked, alpha * np.arange(len(ranked), 0, -1))
+    return np.repeat(ranked, np.arange(len(ranked), 0, -1))
 
 
 @dataclass
 class GACG:
-    """After `fit`: `weights_`, `fitness_`, `history_` (best and mean fitness by generation) and `trace_`."""
-
-    population: int = 60
-    generations: int = 40
-    parents: int = 30
-    alpha: int = 1
-    refine_every: int = 5
-    """Generations between conjugate gradient runs; 0 for none."""
-    adaptive: bool = True
-    """False holds the crossover and mutation rates at their first values."""
-    tie: float = 0.003
-    """Weightings this close to the best differ by noise, and the result is their mean."""
+    score: VoteFitness
+    seed: int
     bounds: tuple[float, float] = (0.0, 1.0)
     """The least and the most weight of each member."""
-    negligible: float = 0.02
-    """A weight below this becomes 0, where the bounds allow it."""
-    prior: np.ndarray | None = None
-    """Weights that hold as far as the search's gain does not repeat across `groups`; None trusts the search."""
-    metric: str = "macro"
-    seed: int = 0
+    plain: bool = False
+    """The plain GA has no conjugate gradient, and holds the crossover and mutation rates at their first values."""
 
-    def fit(self, opinions: np.ndarray, y: np.ndarray, groups: np.ndarray | None = None) -> "GACG":
-        """`opinions` is (n, members, classes) of out-of-fold probabilities, `y` and `groups` (n,)."""
+    def run(self, generations: int = 40) -> tuple[np.ndarray, list[list[float]]]:
+        """The weights, and the best and the mean fitness of each generation."""
         self._random = np.random.default_rng(self.seed)
-        self.trace_ = score = VoteFitness(opinions, y, self.metric)
-        self._evaluated: dict[bytes, tuple[float, np.ndarray]] = {}
-        population = self._first_generation(score.of_members())
+        self._evaluated: dict[bytes, float] = {}
+        population = self._first_generation(self.score.of_members())
         fitness, rate = self._fitness(population), FIRST_MUTATION_RATE
-        self.history_ = [(float(fitness.max()), float(fitness.mean()))]
-        for generation in range(self.generations):
+        history = [[float(fitness.max()), float(fitness.mean())]]
+        for generation in range(generations):
             best = population[fitness.argmax()]
-            population = population[
-                self._random.choice(mating_pool(fitness, self.parents, self.alpha), self.population)
-            ]
-            population = self._cross(population, generation if self.adaptive else 0)
-            population = self._mutate(population, rate)
+            population = population[self._random.choice(mating_pool(fitness, PARENTS), POPULATION)]
+            population = self._cross(population, 0 if self.plain else generation, generations)
+            population = self._mutate(population, FIRST_MUTATION_RATE if self.plain else rate)
             population[0] = best
-            if self.refine_every and (generation + 1) % self.refine_every == 0:
+            if not self.plain and (generation + 1) % CG_PERIOD == 0:
                 population[self._fitness(population).argmin()] = self._refine(population.mean(axis=0))
             fitness = self._fitness(population)
-            if self.adaptive:
-                rate = next_mutation_rate(rate, fitness.mean() - self.history_[-1][1])
-            self.history_.append((float(fitness.max()), float(fitness.mean())))
-        self.weights_ = self._mean_of_best(fitness.max())
-        if self.prior is not None:
-            groups = np.arange(len(y)) if groups is None else groups
-            self.weights_ = shrunk(self.weights_, self._bounded(self.prior), score, groups, self.seed)
-        self.fitness_ = score(self.weights_)
-        return self
+            rate = next_mutation_rate(rate, fitness.mean() - history[-1][1])
+            history.append([float(fitness.max()), float(fitness.mean())])
+        return self._mean_of_best(fitness.max()), history
 
     def _fitness(self, population: np.ndarray) -> np.ndarray:
         for individual in population:
             if individual.tobytes() not in self._evaluated:
-                self._evaluated[individual.tobytes()] = self.trace_(individual), individual.copy()
-        return np.array([self._evaluated[individual.tobytes()][0] for individual in population])
+                self._evaluated[individual.tobytes()] = self.score(individual)
+        return np.array([self._evaluated[individual.tobytes()] for individual in population])
 
     def _first_generation(self, scores: np.ndarray) -> np.ndarray:
         """Weights in proportion to the members' scores, each member in the lead, and draws around the first."""
         proportional = normalised(scores + 1e-6)
-        drawn = self._random.dirichlet(len(scores) * proportional + 0.05, self.population)
-        first = np.vstack([proportional, np.eye(len(scores)), drawn])[: self.population]
+        drawn = self._random.dirichlet(len(scores) * proportional + 0.05, POPULATION)
+        first = np.vstack([proportional, np.eye(len(scores)), drawn])[:POPULATION]
         return np.array([self._bounded(individual) for individual in first])
 
-    def _cross(self, population: np.ndarray, generation: int) -> np.ndarray:
-        children, rate = population.copy(), crossover_rate(generation, self.generations)
-        for first in range(0, crossover_count(len(population), generation, self.generations) - 1, 2):
+    def _cross(self, population: np.ndarray, generation: int, generations: int) -> np.ndarray:
+        children, rate = population.copy(), crossover_rate(generation, generations)
+        for first in range(0, crossover_count(len(population), generation, generations) - 1, 2):
             if self._random.random() >= rate:
                 continue
             pair = population[first : first + 2]
@@ -247,9 +231,7 @@ class GACG:
         return children
 
     def _mutate(self, population: np.ndarray, rate: float) -> np.ndarray:
-        scale = (
-            mutation_coefficients(self._fitness(population))[:, None] / BELOW_MEAN_COEFFICIENT if self.adaptive else 1
-        )
+        scale = 1 if self.plain else mutation_coefficients(self._fitness(population))[:, None] / BELOW_MEAN_COEFFICIENT
         genes = self._random.random(population.shape) < np.minimum(rate * scale, MOST_MUTATION_RATE)
         pairs = zip(population, genes, strict=True)
         return np.array([self._perturbed(each, chosen) if chosen.any() else each for each, chosen in pairs])
@@ -260,28 +242,32 @@ class GACG:
     def _refine(self, centre: np.ndarray) -> np.ndarray:
         def objective(logits: np.ndarray) -> tuple[float, np.ndarray]:
             weights = softmax(logits)
-            value, gradient = self.trace_.soft(weights)
+            value, gradient = self.score.soft(weights)
             return value, weights * (gradient - gradient @ weights)
 
         return self._bounded(softmax(maximise(objective, np.log(centre + 1e-4), CG_STEPS)))
 
     def _mean_of_best(self, best: float) -> np.ndarray:
         """The middle of the plateau, not its noisiest peak; the peak only if the middle falls off it."""
-        tied = [(fitness, weights) for fitness, weights in self._evaluated.values() if fitness >= best - self.tie]
-        middle = self._pruned(np.mean([weights for _, weights in tied], axis=0))
-        return middle if self.trace_(middle) >= best - 2 * self.tie else max(tied, key=lambda entry: entry[0])[1]
+        tied = [np.frombuffer(key) for key, fitness in self._evaluated.items() if fitness >= best - TIE]
+        middle = self._pruned(np.mean(tied, axis=0))
+        return middle if self.score(middle) >= best - 2 * TIE else tied[self._fitness(np.array(tied)).argmax()]
 
     def _pruned(self, weights: np.ndarray) -> np.ndarray:
         """Without the members that would cost time on the robot and change nothing."""
-        return self._bounded(np.where(weights >= min(self.negligible, weights.max()), weights, 0))
+        return self._bounded(np.where(weights >= min(NEGLIGIBLE_WEIGHT, weights.max()), weights, 0))
 
     def _bounded(self, weights: np.ndarray) -> np.ndarray:
         return bounded(weights, *self.bounds)
 
 
+EXPONENT_STEP, MOST_EXPONENT = 0.25, 10.0
+
+
 class Step(NamedTuple):
     exponent: float
     members: tuple[int, ...]
+    weights: np.ndarray
     accuracy: float
 
 
@@ -291,45 +277,35 @@ def member_weights(accuracies: np.ndarray, members: tuple[int, ...], exponent: f
     return normalised(chosen * np.maximum(1 - accuracies, 1e-6) ** -exponent)
 
 
-@dataclass
-class Whave:
-    """After `fit`: `weights_`, `fitness_` (accuracy), `exponent_`, `members_`, `path_` and `trace_`."""
+def whave(accuracy: VoteFitness) -> tuple[Step, list[Step]]:
+    """The most accurate ensemble, and the path of the search. It needs at least three members to choose from."""
+    accuracies = accuracy.of_members()
+    leader = int(accuracies.argmax())
+    alone = Step(0.0, (leader,), member_weights(accuracies, (leader,), 0.0), float(accuracies[leader]))
 
-    exponent_step: float = 0.25
-    max_exponent: float = 10.0
+    def scored(members: tuple[int, ...], exponent: float) -> Step:
+        weights = member_weights(accuracies, members, exponent)
+        return Step(exponent, members, weights, accuracy(weights))
 
-    def fit(self, opinions: np.ndarray, y: np.ndarray) -> "Whave":
-        """`opinions` is (n, members, classes) of out-of-fold probabilities, `y` (n,)."""
-        self.trace_ = VoteFitness(opinions, y, "accuracy")
-        self._accuracies = self.trace_.of_members()
-        alone = Step(0.0, (int(self._accuracies.argmax()),), float(self._accuracies.max()))
-        self.path_ = [alone]
-        best, previous = alone, -1.0
-        for exponent in np.arange(0, self.max_exponent + 1e-9, self.exponent_step):
-            ensemble = self._climb(alone, float(exponent))
-            if ensemble is None or ensemble.accuracy <= previous:
+    def climb(exponent: float) -> Iterator[Step]:
+        """The best trio with the leader, then one more member at a time while that helps."""
+        base, count = alone, 2
+        while others := [member for member in range(len(accuracies)) if member not in base.members]:
+            step = _best(scored(base.members + added, exponent) for added in combinations(others, count))
+            yield step
+            if step.accuracy <= base.accuracy:
                 break
-            previous = ensemble.accuracy
-            best = max(best, ensemble, key=lambda step: step.accuracy)
-        self.exponent_, self.members_, self.fitness_ = best
-        self.weights_ = member_weights(self._accuracies, best.members, best.exponent)
-        return self
+            base, count = step, 1
 
-    def _climb(self, alone: Step, exponent: float) -> Step | None:
-        """The best ensemble at one exponent: a trio, then one more member at a time while that helps."""
-        best = self._extend(alone, 2, exponent)
-        while best is not None and best.accuracy > alone.accuracy:
-            larger = self._extend(best, 1, exponent)
-            if larger is None or larger.accuracy <= best.accuracy:
-                break
-            best = larger
-        return best
+    path, previous = [alone], -1.0
+    for exponent in np.arange(0, MOST_EXPONENT + 1e-9, EXPONENT_STEP).tolist():
+        steps = list(climb(exponent))
+        path += steps
+        if _best(steps).accuracy <= previous:
+            break
+        previous = _best(steps).accuracy
+    return _best(path), path
 
-    def _extend(self, base: Step, count: int, exponent: float) -> Step | None:
-        others = [member for member in range(len(self._accuracies)) if member not in base.members]
-        groups = [(*base.members, *added) for added in combinations(others, count)]
-        if not groups:
-            return None
-        tried = [Step(exponent, g, self.trace_(member_weights(self._accuracies, g, exponent))) for g in groups]
-        self.path_.append(max(tried, key=lambda step: step.accuracy))
-        return self.path_[-1]
+
+def _best(steps: Iterable[Step]) -> Step:
+    return max(steps, key=lambda step: step.accuracy)

@@ -68,9 +68,9 @@ def test_the_model_runs_live_at_the_windows_rate(fitted, tmp_path):
 
 
 def test_the_rate_survives_splitting_and_is_never_guessed(loaded, fitted):
-    windows, labels, _ = loaded
+    windows, labels, drives = loaded
     assert pickle.loads(pickle.dumps(windows[[3, 1]])).rate == RATE and windows[:, ::2].rate is None
-    plain = clone(QUICK).fit(np.asarray(windows), labels)
+    plain = clone(QUICK).fit(np.asarray(windows), labels, drives % 2)
     assert plain.score(windows, labels) == 1
     with pytest.raises(InputError, match=r"rate=HZ"):
         _ = plain.model_
@@ -98,10 +98,11 @@ def test_confidence_is_calibrated_at_the_pace_at_which_it_will_run(loaded, monke
     def stop(held_out, *_):
         raise LookupError(held_out.cutter.hop, sum(map(len, held_out.runs)))
 
+    windows, labels, drives = loaded
     monkeypatch.setattr(models, "calibration", stop)
     with pytest.raises(LookupError) as stopped:
-        clone(QUICK).fit(*loaded)
-    assert stopped.value.args == (DEFAULT_HOP, len(loaded[0]) * 128 // DEFAULT_HOP)
+        clone(QUICK).fit(windows, labels, drives % 2)
+    assert stopped.value.args == (DEFAULT_HOP, len(windows) * 128 // DEFAULT_HOP)
 
 
 def test_it_speaks_when_asked(folder, capsys):

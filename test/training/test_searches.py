@@ -7,16 +7,23 @@ from hypothesis import strategies as st
 from sklearn.metrics import f1_score
 
 from terrain_classifier.numerics import normalised, softmax
-from terrain_training.search import rlga, weights
-from terrain_training.search.pso import ParticleSwarm
+from terrain_training.search import pso, rlga, weights
 from terrain_training.search.rlga import RLGA, DecisionTable, candidate_cuts, control, entropy_scheme
-from terrain_training.search.weights import GACG, VoteFitness, Whave, bounded, maximise, member_weights
+from terrain_training.search.weights import GACG, VoteFitness, bounded, maximise, member_weights, shrunk, whave
 
 
 def planted(weights, rows=1500):
     """Random opinions, labelled by their own weighted vote."""
     opinions = softmax(2 * np.random.default_rng(0).standard_normal((rows, len(weights), 3)))
     return opinions, (np.array(weights) @ opinions).argmax(axis=1)
+
+
+def searched(opinions, y, **settings):
+    return GACG(VoteFitness(opinions, y), seed=0, **settings).run()[0]
+
+
+def searched_from(prior, opinions, y, drives):
+    return shrunk(searched(opinions, y), prior, VoteFitness(opinions, y), drives, seed=0)
 
 
 @pytest.mark.parametrize("metric", ["macro", "weighted"])
@@ -32,10 +39,10 @@ def test_fitness_is_scikit_learns_f1_and_the_soft_gradient_is_exact(metric):
 @pytest.mark.parametrize("seed", range(3))
 def test_ga_cg_finds_a_planted_weighting(seed):
     weights = [0.5, 0, 0.3, 0, 0.2, 0]
-    search = GACG(seed=seed).fit(*planted(weights))
-    np.testing.assert_allclose(search.weights_, weights, atol=0.04)
-    best = [row[0] for row in search.history_]
-    assert best == sorted(best) and search.weights_.sum() == pytest.approx(1)
+    found, history = GACG(VoteFitness(*planted(weights)), seed).run()
+    np.testing.assert_allclose(found, weights, atol=0.04)
+    best = [row[0] for row in history]
+    assert best == sorted(best) and found.sum() == pytest.approx(1)
 
 
 @given(st.lists(st.sampled_from([-1, 0, 1e-6, 0.01, 0.3, 1, 50]), min_size=6, max_size=6))
@@ -52,7 +59,7 @@ def test_weights_that_no_bound_holds_keep_their_proportions():
 
 
 def test_ga_cg_stops_at_its_bounds():
-    weights = GACG(bounds=(0.04, 0.6)).fit(*planted([1, 0, 0, 0, 0, 0])).weights_
+    weights = searched(*planted([1, 0, 0, 0, 0, 0]), bounds=(0.04, 0.6))
     assert weights.sum() == pytest.approx(1) and weights.min() >= 0.04 - 1e-9
     assert 0.55 < weights[0] <= 0.6 + 1e-9
 
@@ -63,15 +70,15 @@ def test_the_prior_yields_to_a_gain_that_repeats_but_not_to_one_lucky_drive(spre
     y, drives = rows % 3, rows % 15 if spread_over_drives else rows // 100
     opinions = np.eye(3)[y][:, None].repeat(2, axis=1)
     opinions[:100, 1] = np.roll(opinions[:100, 1], 1, axis=1)
-    assert GACG().fit(opinions, y, drives).weights_.argmax() == 0
-    assert GACG(prior=np.array([0.1, 0.9])).fit(opinions, y, drives).weights_.argmax() == winner
+    assert searched(opinions, y).argmax() == 0
+    assert searched_from(np.array([0.1, 0.9]), opinions, y, drives).argmax() == winner
 
 
 def test_the_prior_yields_to_a_planted_weighting_and_stays_where_nothing_is_gained():
     (opinions, y), prior = planted([0.5, 0.3, 0.2]), np.array([0.1, 0.8, 0.1])
     drives = np.arange(len(y)) // 100
-    np.testing.assert_allclose(GACG(prior=prior).fit(opinions, y, drives).weights_, [0.5, 0.3, 0.2], atol=0.04)
-    np.testing.assert_allclose(GACG(prior=prior).fit(opinions[:, [0, 0, 0]], y, drives).weights_, prior)
+    np.testing.assert_allclose(searched_from(prior, opinions, y, drives), [0.5, 0.3, 0.2], atol=0.04)
+    np.testing.assert_allclose(searched_from(prior, opinions[:, [0, 0, 0]], y, drives), prior)
 
 
 def test_the_schedules_at_their_end_points():
@@ -82,7 +89,7 @@ def test_the_schedules_at_their_end_points():
     )
     assert weights.next_mutation_rate(0.45, -1) == 0.5
     assert weights.mutation_coefficients(np.array([1, 0.8, 0.4, 0.2])) == pytest.approx([0, 0.5, 0.5, 0.5])
-    assert list(weights.mating_pool(np.array([0.1, 0.9, 0.5]), parents=2, alpha=2)) == [1, 1, 1, 1, 2, 2]
+    assert list(weights.mating_pool(np.array([0.1, 0.9, 0.5]), parents=2)) == [1, 1, 2]
     assert control(np.array([0, 5]), 3, 0.0).tolist() == [0, 0]
     assert 0 < control(np.array(0), 3, 1.0) < control(np.array(5), 3, 1.0) < 1
 
@@ -95,42 +102,47 @@ def test_conjugate_gradient_solves_a_narrow_quadratic_in_a_few_steps():
 
 @pytest.mark.parametrize("subset", [(0, 2, 5), (1, 2, 3, 4), (3,)])
 def test_whave_finds_a_planted_subset(subset):
-    search = Whave().fit(*planted(normalised(np.isin(range(6), subset))))
-    assert sorted(search.members_) == list(np.flatnonzero(search.weights_)) == list(subset)
-    assert len(search.path_[0].members) == 1 and len(search.path_[1].members) == 3
+    best, path = whave(VoteFitness(*planted(normalised(np.isin(range(6), subset))), "accuracy"))
+    assert sorted(best.members) == list(np.flatnonzero(best.weights)) == list(subset)
+    assert len(path[0].members) == 1 and len(path[1].members) == 3
 
 
 def test_whave_raises_its_exponent_for_unequal_members():
-    assert Whave().fit(*planted([0.5, 0.3, 0.2, 0])).exponent_ > 0
+    assert whave(VoteFitness(*planted([0.5, 0.3, 0.2, 0]), "accuracy"))[0].exponent > 0
     accuracies = np.array([0.9, 0.6, 0.99])
     assert member_weights(accuracies, (0, 1), 0) == pytest.approx([0.5, 0.5, 0])
     assert member_weights(accuracies, (0, 1), 1) == pytest.approx([0.8, 0.2, 0])
 
 
-def test_the_swarm_finds_a_peak():
-    swarm = ParticleSwarm(steps=30).fit(lambda x: -((x - [1, -2]) ** 2).sum(), np.full(2, -3.0), np.full(2, 3.0))
-    np.testing.assert_allclose(swarm.best_, [1, -2], atol=0.05)
+def test_the_swarm_finds_a_peak(monkeypatch):
+    monkeypatch.setattr(pso, "STEPS", 30)
+    best = pso.particle_swarm(lambda x: -((x - [1, -2]) ** 2).sum(), np.full(2, -3.0), np.full(2, 3.0), seed=0)
+    np.testing.assert_allclose(best, [1, -2], atol=0.05)
 
 
-def fewest_cuts(x, y):
+def is_consistent(decision, cuts):
+    """No two rows of different classes lie on the same side of every cut."""
+    sides = decision.above[cuts].T
+    return not ((sides[:, None] == sides).all(axis=2) & (decision.y[:, None] != decision.y)).any()
+
+
+def fewest_cuts(decision):
     """By enumeration."""
-    decision = DecisionTable(x, y, 99)
     cuts = np.arange(len(decision.cuts))
-    choices = (chosen for count in cuts + 1 for chosen in combinations(cuts, count))
-    return len(next(chosen for chosen in choices if decision.inconsistencies(np.isin(cuts, chosen)) == 0))
+    choices = (list(chosen) for count in cuts + 1 for chosen in combinations(cuts, count))
+    return len(next(chosen for chosen in choices if is_consistent(decision, chosen)))
 
 
-@pytest.fixture
-def table(random):
+@pytest.mark.parametrize("starts_without_cuts", [False, True])
+def test_rlga_finds_the_fewest_cuts_even_from_no_feasible_individual(random, starts_without_cuts, monkeypatch):
     x = random.integers(0, 6, (60, 3)).astype(float)
-    return x, (x[:, 0] > 1).astype(int) + (x[:, 1] > 3) * (x[:, 0] > 3)
-
-
-@pytest.mark.parametrize("first_density", [None, 0.0])
-def test_rlga_finds_the_fewest_cuts_even_from_no_feasible_individual(table, first_density):
-    search = RLGA(iterations=100, cuts_per_feature=9, first_density=first_density).fit(*table)
-    assert len(search.cuts_) == fewest_cuts(*table) == 3 and search.inconsistencies_ == 0
-    assert any(row.any() for row in search.crossover_q_.values.values())
+    decision = DecisionTable(x, (x[:, 0] > 1).astype(int) + (x[:, 1] > 3) * (x[:, 0] > 3), 9)
+    search = RLGA(decision, np.arange(3), seed=0)
+    if starts_without_cuts:
+        monkeypatch.setattr(search, "_first_generation", lambda: np.zeros((rlga.POPULATION, len(decision.cuts)), bool))
+    *_, best = search.run(100)
+    assert best.sum() == fewest_cuts(decision) == 3 and is_consistent(decision, best)
+    assert any(row.any() for row in search.crossover_q.values.values())
 
 
 def test_a_candidate_cut_parts_a_rare_class_from_the_rest(random):

@@ -1,3 +1,5 @@
+"""A training costs by its number of fits, which is least with three drives of each surface."""
+
 import json
 import re
 import shutil
@@ -7,16 +9,17 @@ import pytest
 from scipy.signal import resample_poly
 from support import HEADER, classify, rumble, write_csv, write_dataset
 
-from terrain_classifier import Model
+from terrain_classifier import InputError, Model
 from terrain_classifier.model.members import MEMBERS
 from terrain_training.dataset import folds
 from terrain_training.dataset.examples import training_examples
 from terrain_training.dataset.folds import read_folds
-from terrain_training.fitting import members, views
+from terrain_training.fitting import members, models, views
 from terrain_training.fitting.ensemble import fit_ensemble
 from terrain_training.fitting.sampling import interleaved_folds
 from terrain_training.options import ReadOptions, TrainOptions
 from terrain_training.recordings.collect import load_recordings
+from terrain_training.search import pso
 from terrain_training.train import cross_validate
 
 ONE_JOB = TrainOptions(jobs=1)
@@ -29,6 +32,12 @@ def examples_of(folder):
 @pytest.fixture
 def copy(small, tmp_path):
     return shutil.copytree(small, tmp_path / "data")
+
+
+@pytest.fixture
+def one_trial(monkeypatch):
+    """Only one surface is tried as untaught ground, since each costs a fit for every fold."""
+    monkeypatch.setattr(models, "MOST_SURFACES", 1)
 
 
 def test_the_same_seed_gives_the_same_file_whatever_the_jobs(terrain, small, tmp_path):
@@ -46,7 +55,7 @@ def test_the_same_seed_gives_the_same_file_whatever_the_jobs(terrain, small, tmp
     assert "grass, wet_floor" in terrain("inspect", tmp_path / "one.npz")[1]
 
 
-def test_nine_surfaces(terrain, tmp_path):
+def test_nine_surfaces(terrain, tmp_path, one_trial):
     data = write_dataset(tmp_path / "data", {f"floor {kind}": 3 for kind in range(9)}, seconds=9)
     assert terrain("train", data, "-o", tmp_path / "model.npz", "--search", "equal")[0] == 0
     model = Model.load(tmp_path / "model.npz")
@@ -56,7 +65,7 @@ def test_nine_surfaces(terrain, tmp_path):
 
 def test_recordings_at_odd_rates_train_together_and_their_speeds_reach_the_model(terrain, tmp_path):
     for kind, (label, speed) in enumerate({"grass": 0.5, "mud": 1.0}.items()):
-        for rate in (250, 104):
+        for rate in (250, 125, 104):
             samples = resample_poly(rumble(kind, 25, rate), rate, 100, padtype="line")
             write_csv(tmp_path / "data" / label / f"{rate}.csv", samples, rate, speed=speed)
     assert terrain("train", tmp_path / "data", "-o", tmp_path / "model.npz")[0] == 0
@@ -99,17 +108,18 @@ def test_an_export_that_differs_from_its_library_fails(library_members, name):
     members.check_export(name, member, arrays, view)
     honest = member.predict_proba
     object.__setattr__(member, "predict_proba", lambda view: honest(view)[:, ::-1])
-    with pytest.raises(members.ExportMismatch, match=name):
+    with pytest.raises(InputError, match=f"exported {name} differs"):
         members.check_export(name, member, arrays, view)
 
 
 @pytest.mark.parametrize("options", [["--search", "whave"], ["--discretize", "rlga"], ["--preset", "paper"]])
-def test_each_papers_method_gives_a_model_that_runs(terrain, tmp_path, options, monkeypatch):
-    monkeypatch.setattr(views, "ITERATIONS", 3)  # The search itself has tests of its own.
-    data = write_dataset(tmp_path / "data", {"a": 2, "b": 2})
-    status, _, _ = terrain("train", data, "-o", tmp_path / "model.npz", *options)
+def test_each_papers_method_gives_a_model_that_runs(terrain, small, tmp_path, options, monkeypatch):
+    # The searches have tests of their own.
+    monkeypatch.setattr(views, "ITERATIONS", 1)
+    monkeypatch.setattr(pso, "STEPS", 2)
+    status, _, _ = terrain("train", small, "-o", tmp_path / "model.npz", *options)
     model = Model.load(tmp_path / "model.npz")
-    assert status == 0 and classify(model, rumble(1, 8, 0))[-1].label == "b"
+    assert status == 0 and classify(model, rumble(1, 8, 0))[-1].label == "grass"
     stored = {name.partition(".")[0] for name in model.arrays}
     assert all((name in stored) == (weight > 0) for name, weight in model.weights.items())
     assert ("path" in model.header["search"]) == ("whave" in options)
@@ -119,22 +129,24 @@ def test_each_papers_method_gives_a_model_that_runs(terrain, tmp_path, options, 
     assert (model.blocks == ("paper",)) == ("paper" in options)
 
 
-def test_shuffled_windows_are_marked_optimistic_everywhere(terrain, small):
+def test_shuffled_windows_are_marked_optimistic_everywhere(terrain, small, monkeypatch):
+    monkeypatch.setattr(folds, "SHUFFLED_REPEATS", 1)
     out = terrain("evaluate", small, "--split", "windows")[1]
     assert "OPTIMISTIC" in out and "cautious? (optimistic)" in out
 
 
-def test_one_recording_per_surface_is_scored_on_separated_blocks(terrain, tmp_path):
+def test_one_recording_per_surface_is_scored_on_separated_blocks(terrain, tmp_path, monkeypatch):
     examples = examples_of(write_dataset(tmp_path / "data", {"a": 1, "b": 1}))
     for split in folds.by_drive(examples, examples.everything, 5).splits():
         train, test = (examples.facts["end"][side & (examples.y == 0)] for side in (split.train, split.test))
         assert np.abs(train[:, None] - test).min() > 1.5 * examples.cutter.window
+    monkeypatch.setattr(folds, "FOLDS", 3)
     status, out, _ = terrain("train", tmp_path / "data", "-o", tmp_path / "model.npz")
     assert status == 0 and "OPTIMISTIC" in out and re.search(r"\| a +\| its usual speeds", out)
     assert "(optimistic)" in terrain("inspect", tmp_path / "model.npz")[1]
 
 
-def test_a_lone_recording_is_trained_on_and_not_scored(terrain, copy):
+def test_a_lone_recording_is_trained_on_and_not_scored(terrain, copy, one_trial):
     write_csv(copy / "gravel" / "only.csv", rumble(2, 30, 0))
     summary = json.loads(terrain("evaluate", copy, "--json")[1])
     assert (summary["untestable"], summary["optimistic"]) == (["gravel"], False)
@@ -144,8 +156,8 @@ def test_a_lone_recording_is_trained_on_and_not_scored(terrain, copy):
 
 def test_still_windows_are_left_out_and_idling_can_be_taught(terrain, copy, tmp_path, random):
     rest = random.normal(0, 0.002, (1280, 6)) + [0, 0, 0, 0, 0, 9.81]
-    write_csv(copy / "grass" / "parked.csv", rest)
-    for seed in range(2):
+    write_csv(copy / "grass" / "run0.csv", np.vstack([rumble(1, 25.6, 0), rest]))
+    for seed in range(3):
         write_csv(copy / "Stationary" / f"trot{seed}.csv", rumble(5, 25, seed))
     status, _, err = terrain("train", copy, "-o", tmp_path / "model.npz")
     model = Model.load(tmp_path / "model.npz")
@@ -156,6 +168,7 @@ def test_still_windows_are_left_out_and_idling_can_be_taught(terrain, copy, tmp_
 
 
 def test_the_report_is_one_page_that_escapes_names(terrain, copy, tmp_path):
+    (copy / "grass" / "run0.csv").unlink()
     write_csv(copy / "grass" / "<b>mislabelled&.csv", rumble(0, 6, 50))
     assert terrain("evaluate", copy, "--report", tmp_path / "out")[0] == 0
     page = (tmp_path / "out" / "report.html").read_text()

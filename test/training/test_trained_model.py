@@ -29,20 +29,26 @@ SPREADS, AT_REST = np.array([0.03] * 3 + [0.5] * 3), np.array([0, 0, 0, 0, 0, 9.
 
 
 @cache
-def fitted(surfaces, make, drives=3, seconds=40, discretize=None):
+def model_of(surfaces, make, seconds, discretize):
     """The model that `train` would save, without the folds that only score it. Surfaces are named by their kind."""
     stamps, options = np.arange(seconds * 100) / 100, TrainOptions(jobs=1, discretize=discretize)
     recordings = [
         Recording(Path(f"{kind}/{seed}.csv"), stamps, make(kind, seconds, seed), label=f"kind{kind}")
         for kind in range(surfaces)
-        for seed in range(drives)
+        for seed in range(3)
     ]
     examples = training_examples(recordings, options)
     return fit_models(examples, [hold_out(examples, options).everything], options)[0]
 
 
+@pytest.fixture(scope="module")
+def fitted():
+    """A fixture, so that the tests which share its models run on one worker."""
+    return lambda surfaces, make, seconds=40, discretize=None: model_of(surfaces, make, seconds, discretize)
+
+
 @pytest.fixture(scope="module", params=[2, 3], ids="{} surfaces".format)
-def tone_model(request):
+def tone_model(fitted, request):
     """Each made-up drive has phases of its own, so a new one is as strange as a new surface."""
     return fitted(request.param, rumble).assuming(all_ground_taught=True)
 
@@ -139,7 +145,7 @@ def test_the_probabilities_of_untaught_ground_do_not_add_up_to_comfort(tone_mode
     [(2, rougher, rougher(0.5, 19.2, 9)), (3, rumble, two_tones_with_jolts(19.2))],
     ids=["2 surfaces", "3 surfaces"],
 )
-def test_strange_ground_is_unsure_and_below_the_limit_unknown_until_it_ends(surfaces, make, strange):
+def test_strange_ground_is_unsure_and_below_the_limit_unknown_until_it_ends(fitted, surfaces, make, strange):
     model = fitted(surfaces, make)
     assert max(estimate.confidence for estimate in classify(model, strange)) < 0.05
     quick_to_refuse = Model(model.header, model.arrays | {"ground.strange_below": np.array(0.01)})
@@ -149,7 +155,7 @@ def test_strange_ground_is_unsure_and_below_the_limit_unknown_until_it_ends(surf
     assert estimates[-1].label == "kind1"
 
 
-def test_surfaces_that_differ_more_than_their_drives_are_sure_and_their_changes_never_strange():
+def test_surfaces_that_differ_more_than_their_drives_are_sure_and_their_changes_never_strange(fitted):
     estimates = classify(fitted(3, rougher), np.vstack([rougher(kind, 16, 20 + kind) for kind in (0, 2, 1, 0)]))
     assert Reason.STRANGE_GROUND not in [estimate.cause for estimate in estimates]
     assert np.mean([each.confidence >= SURE for index, each in enumerate(estimates) if index % 50 >= 20]) > 0.7
@@ -169,7 +175,7 @@ def lopsided(kind, seconds, seed):
 
 
 @pytest.mark.parametrize(("make", "reads_shape"), [(in_step_or_opposed, False), (lopsided, True)])
-def test_a_member_picks_the_view_that_carries_the_signal(make, reads_shape):
+def test_a_member_picks_the_view_that_carries_the_signal(fitted, make, reads_shape):
     model = fitted(2, make, seconds=25)
     assert [model.header["views"][name] == list(SHAPE) for name in ("svm", "knn")] == [reads_shape] * 2
     for kind in range(2):
@@ -177,8 +183,8 @@ def test_a_member_picks_the_view_that_carries_the_signal(make, reads_shape):
 
 
 @pytest.mark.parametrize("discretize", [None, "rlga"])
-def test_a_model_that_reads_vibration_leaves_the_blocks_of_shape_out(discretize, monkeypatch):
-    monkeypatch.setattr(views, "ITERATIONS", 3)
+def test_a_model_that_reads_vibration_leaves_the_blocks_of_shape_out(fitted, discretize, monkeypatch):
+    monkeypatch.setattr(views, "ITERATIONS", 1)
     model = fitted(2, in_step_or_opposed, seconds=25, discretize=discretize)
     assert model.blocks == VIBRATION and not any(block in name for name in model.arrays for block in SHAPE)
     for kind in range(2):
