@@ -77,27 +77,23 @@ def _actions(context: LaunchContext) -> list[Any]:
         topics |= {"cmd_vel_applied": given["cmd_vel_applied_topic"], "site_limit": given["site_limit_topic"]}
         profiles = parameters("gait_adapter", profiles=given["gait_profiles"])
         actions.append(node("gait_adapter_node", namespace, profiles, remappings=list(topics.items())))
+
+    def bag_process(verb: str, path: str, topics: str, **options: Any) -> Node:
+        return Node(
+            executable=sys.executable,
+            arguments=["-m", "terrain_classifier.ros.bags", verb, path, topics],
+            exec_name=f"bag_{verb}",
+            namespace=namespace,
+            remappings=remappings,
+            parameters=[{"use_sim_time": sim_time}],
+            output="screen",
+            **options,
+        )
+
     if given["bag"]:
-        bag = {"bag": as_text(given["bag"]), "bag_topic": as_text(given["bag_topic"] or given["imu_topic"])}
         # The nodes stay when the bag has played to its end.
         ending = {"on_exit": lambda event, context: fail(event, context) if event.returncode else None}
-        actions.append(_bag_process("play", namespace, remappings, bag | {"clock": sim_time}, **ending))
+        actions.append(bag_process("play", given["bag"], given["bag_topic"] or given["imu_topic"], **ending))
     if given["record"]:
-        folder = {"folder": as_text(given["record"]), "topics": as_text(given["record_topics"])}
-        actions.append(_bag_process("record", namespace, remappings, folder | {"use_sim_time": sim_time}))
+        actions.append(bag_process("record", given["record"], given["record_topics"]))
     return actions
-
-
-def _bag_process(
-    verb: str, namespace: str | None, remappings: list[Any], parameters: dict[str, Any], **more: Any
-) -> Node:
-    return Node(
-        executable=sys.executable,
-        arguments=["-m", "terrain_classifier.ros.bags", verb],
-        exec_name=f"bag_{verb}",
-        namespace=namespace,
-        remappings=remappings,
-        parameters=[parameters],
-        output="screen",
-        **more,
-    )

@@ -8,7 +8,7 @@ from enum import Enum, auto
 from ..labels import NO_DATA
 from .evidence import Results
 from .governor import Cause, Governor, SiteLimit
-from .limiter import Limiter, Shortfall, Velocity, blocking_limit
+from .limiter import Limiter, Shortfall, Velocity
 from .profiles import Profile
 
 # Seconds. A backlog arrives in one rush, which is over within this time.
@@ -62,18 +62,6 @@ class Stamps:
         return Age.FRESH
 
 
-class ClockWatch:
-    """Notices that a simulation's clock has stopped, so that nothing would ever time out by it."""
-
-    def __init__(self) -> None:
-        self._reading, self._ticked_at = 0.0, -math.inf
-
-    def stands(self, wall_time: float, reading: float, longest_pause: float) -> bool:
-        if reading != self._reading:
-            self._reading, self._ticked_at = reading, wall_time
-        return reading == 0 or wall_time - self._ticked_at > longest_pause
-
-
 class StallWatch:
     """Notices that this process did not run for a while, so that what waits in its queues is old."""
 
@@ -104,11 +92,13 @@ class Adapter:
         self.outside_limit = math.inf
         """In m/s, from another source."""
         self.stalled = self.clock_stands = False
-        self.now = 0.0
+        self.now, self._ticked_at = 0.0, -math.inf
+        self.wish = Velocity()
+        """The standing command, before it was limited."""
         self._send, self._stop = send, stop
-        self._stamps, self._stalls, self._clock = Stamps(), StallWatch(), ClockWatch()
-        self._applied: tuple[Shortfall, Shortfall] | None = None
-        self._wish = Velocity()
+        self._stamps, self._stalls = Stamps(), StallWatch()
+        self._applied: list[Shortfall] = []
+        """Of the speed and of the turn rate. Empty unless a later stage reports what it lets through."""
 
     @property
     def profile(self) -> Profile:
@@ -116,20 +106,18 @@ class Adapter:
         return replace(profile, max_speed=min(profile.max_speed, self.outside_limit))
 
     @property
-    def blocking_limit(self) -> str:
-        """The name of the limit that keeps the robot from moving or from turning, if one does."""
-        return blocking_limit(self._wish, self.profile)
-
-    @property
     def is_stopped_downstream(self) -> bool:
-        return self._applied is not None and any(each.is_stopped(self.now) for each in self._applied)
+        return any(each.is_stopped(self.now) for each in self._applied)
 
     def advance(self, wall_time: float, now: float) -> None:
         """Acts on what has failed to arrive. `now` is on the clock that the robot moves by; 0 before it ticks."""
         longest_pause = max(min(self.limiter.timeout, self.governor.thresholds.classifier_timeout), SHORTEST_STALL)
         before, self.now = self.now, now
         self.stalled = self._stalls.in_backlog(wall_time, longest_pause)
-        self.clock_stands = self._clock.stands(wall_time, now, longest_pause)
+        if now != before:
+            self._ticked_at = wall_time
+        # A simulation's clock may stop, and nothing would ever time out by it.
+        self.clock_stands = now == 0 or wall_time - self._ticked_at > longest_pause
         if self.stalled:
             self._start_over(Cause.SILENCE)
         elif self.clock_stands:
@@ -138,7 +126,7 @@ class Adapter:
         if now < before:
             self._start_over(Cause.TIME_JUMP)
             self.accept_delay()
-            self._applied = self._applied and (Shortfall(), Shortfall())
+            self._applied = [Shortfall() for _ in self._applied]
         self.governor.check_silence(now)
         if self.limiter.has_expired(now):
             self.stop_robot()
@@ -161,14 +149,14 @@ class Adapter:
         if self.stalled or self.clock_stands:
             return
         profile = self.profile
-        if self._applied is not None:
+        if self._applied:
             speed, turn = self._applied
             ceilings = (
                 speed.ceiling(self.now, profile.max_acceleration),
                 turn.ceiling(self.now, profile.max_turn_acceleration),
             )
             profile = _no_faster(profile, *ceilings)
-        self._wish = wish.or_stop()
+        self.wish = wish.or_stop()
         self._pass_on(self.limiter.command(self.now, wish, profile))
 
     def limit_from_outside(self, speed: float, site: SiteLimit | None = None) -> None:
@@ -179,11 +167,10 @@ class Adapter:
 
     def follow_applied(self, connected: bool) -> None:
         """A stage that has said nothing lets nothing through: a collision monitor is silent while it stops."""
-        self._applied = (self._applied or (Shortfall(), Shortfall())) if connected else None
+        self._applied = (self._applied or [Shortfall(), Shortfall()]) if connected else []
 
     def hear_applied(self, applied: Velocity) -> None:
         self.follow_applied(connected=True)
-        assert self._applied is not None
         (speed, turn), profile, applied = self._applied, self.profile, applied.or_stop()
         ceilings = (
             speed.note_applied(self.now, applied.speed, profile.max_acceleration),
@@ -197,7 +184,7 @@ class Adapter:
 
     def stop_robot(self) -> None:
         if self.limiter.cancel():
-            self._wish = Velocity()
+            self.wish = Velocity()
             self._note_sent(Velocity())
             self._stop()
 
@@ -215,7 +202,7 @@ class Adapter:
         self.governor.note_command(self.now, moving=any(velocity) and not self.is_stopped_downstream)
 
     def _note_sent(self, velocity: Velocity) -> None:
-        for shortfall, size in zip(self._applied or (), (velocity.speed, abs(velocity.turn)), strict=False):
+        for shortfall, size in zip(self._applied, (velocity.speed, abs(velocity.turn)), strict=False):
             shortfall.note_sent(self.now, size)
 
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from .profiles import Profile
 
-# Seconds. The first command after a rest may speed up for this long.
-FIRST_STEP = 0.1
+# Seconds. A command may be this far along its ramp ahead of rest, or of what the base last got.
+LEAD = 0.1
 # Commands are a slow stream, not separate pushes, after this many gaps in a row that each outlast the timeout ...
 SLOW_GAPS = 2
 # ... by less than this many seconds.
@@ -48,7 +48,7 @@ class Limiter:
         slow = any(wish) and self.timeout < elapsed < self.timeout + LONGEST_SLOW_GAP
         self._slow_gaps = self._slow_gaps + 1 if slow else 0
         if not self._is_fresh(now):
-            self._sent, elapsed = Velocity(), FIRST_STEP
+            self._sent, elapsed = Velocity(), LEAD
         self._standing, self._commanded_at = True, now
         self._sent = limited(wish.or_stop(), self._sent, self._while_braking(now, profile), elapsed)
         self._sent_at = now
@@ -143,8 +143,6 @@ def _share(allowed: float, wanted: float) -> float:
 
 # Seconds. What reaches the base may be a command that was sent this long ago.
 LONGEST_DELAY = 0.5
-# Seconds. A command may be this far along its ramp ahead of what the base last got.
-LEAD = 0.1
 # Speeds or turn rates that differ by less are the same.
 SAME = 1e-4
 # In m/s and rad/s. A base may ignore anything slower, so one that keeps reporting zero is offered this much.

@@ -8,26 +8,17 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
 from rclpy.node import Node
 
 from ..errors import InputError
-from ..settings import parameter
-from .common import declare, uses_sim_time
+from .common import DISCOVERY, SURVEY_PERIOD, uses_sim_time
 from .main import Running, executable
-from .player import CHECK_PERIOD, DISCOVERY, refuse_rivals, wait_until_clear
+from .player import refuse_rivals, wait_until_clear
 
 CLASSIFIER, IMU_TYPE = "terrain_classifier", "sensor_msgs/msg/Imu"
-
-
-@dataclass(frozen=True)
-class PlaybackSettings:
-    bag: str = parameter("", "Path of the bag")
-    bag_topic: str = parameter("imu/data", "The IMU topic's name in the bag")
-    clock: bool = parameter(False, "Publish /clock too")
 
 
 def bag_play_command(bag: str, recorded_topic: str, listened_topic: str, clock: bool) -> list[str]:
@@ -62,19 +53,19 @@ def imu_topic(types: Mapping[str, str], wanted: str) -> str:
     raise InputError(f"{problem}: give {choices}" if choices else f"{problem}, and no topic is {IMU_TYPE}")
 
 
-def play(running: Running) -> None:
+def play(running: Running, bag: str, bag_topic: str) -> None:
     """Begins once the classifier listens, and never plays beside a real IMU."""
     node = Node("terrain_bag_player", start_parameter_services=False)
-    settings, topic = declare(node, PlaybackSettings), node.resolve_topic_name("imu/data")
-    recorded = imu_topic(recorded_types(settings.bag), settings.bag_topic)
+    topic = node.resolve_topic_name("imu/data")
+    recorded = imu_topic(recorded_types(bag), bag_topic)
 
     def classifier_listens() -> bool:
         return any(each.node_name == CLASSIFIER for each in node.get_subscriptions_info_by_topic("imu/data"))
 
     wait_until_clear(node, topic, 0, classifier_listens, running)
     if running():
-        node.get_logger().info(f"playing {recorded} of {settings.bag} on {topic}")
-        command = bag_play_command(settings.bag, recorded, topic, settings.clock)
+        node.get_logger().info(f"playing {recorded} of {bag} on {topic}")
+        command = bag_play_command(bag, recorded, topic, clock=uses_sim_time(node))
         if (status := _supervise(command, running, lambda: refuse_rivals(node, topic, own_publishers=1))) and running():
             raise InputError(f"`ros2 bag play` failed with exit code {status}")
 
@@ -86,7 +77,7 @@ def _supervise(command: list[str], running: Running, check: Callable[[], None]) 
         try:
             while running() and process.poll() is None:
                 check()
-                time.sleep(CHECK_PERIOD)
+                time.sleep(SURVEY_PERIOD)
         finally:
             process.send_signal(signal.SIGINT)
     return process.returncode
@@ -94,12 +85,6 @@ def _supervise(command: list[str], running: Running, check: Callable[[], None]) 
 
 # Left free on the disk.
 RESERVE_GIB = 1
-
-
-@dataclass(frozen=True)
-class RecordingSettings:
-    folder: str = parameter("", "Each run gets a bag of its own in it")
-    topics: str = parameter("", "Further topics, such as a camera's, separated by commas")
 
 
 def record_command(bag: Path, namespace: str, topics: list[str], sim_time: bool) -> list[str]:
@@ -121,12 +106,11 @@ def require_room(folder: Path) -> None:
         raise InputError(f"not recording, as under {RESERVE_GIB} GB are free in {folder}: move some bags elsewhere")
 
 
-def record(running: Running) -> None:
-    """Into a new bag, for as long as the disk has room."""
+def record(running: Running, path: str, further_topics: str) -> None:
+    """Into a new bag in that folder, for as long as the disk has room. Commas separate the topics."""
     node = Node("terrain_bag_recorder", start_parameter_services=False)
-    settings = declare(node, RecordingSettings)
-    names = ["imu/data", "terrain/truth", *settings.topics.replace(",", " ").split()]
-    folder, topics = Path(settings.folder).expanduser(), list(map(node.resolve_topic_name, names))
+    names = ["imu/data", "terrain/truth", *further_topics.replace(",", " ").split()]
+    folder, topics = Path(path).expanduser(), list(map(node.resolve_topic_name, names))
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -140,4 +124,5 @@ def record(running: Running) -> None:
 
 
 if __name__ == "__main__":
-    sys.exit(executable("bags", sys.argv[1])())
+    # `play` or `record`, and its two arguments. Those of ROS follow.
+    sys.exit(executable("bags", *sys.argv[1:4])())

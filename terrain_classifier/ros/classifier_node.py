@@ -11,7 +11,6 @@ from std_msgs.msg import Header
 from ..certainty.smoothing import DEFAULT_SMOOTHING
 from ..classifier import AS_TRAINED, DEFAULT_HOP, Classifier, Estimate
 from ..errors import InputError
-from ..features import LONGEST_WINDOW
 from ..gait.adapter import StallWatch
 from ..labels import NO_DATA
 from ..model import Model
@@ -30,7 +29,7 @@ SILENCE = 0.25
 # Nor are samples used that waited this long for a stalled node.
 STALE = 1.0
 # Each waking costs CPU. The longest nap is just over half of the default hop.
-SHORTEST_NAP, LONGEST_NAP, SILENT_NAP = 0.004, 0.17, 0.1
+SHORTEST_NAP, LONGEST_NAP = 0.004, 0.17
 # Samples kept from earlier batches: where they came out of order, a window's last one may be among them.
 HEADERS_KEPT = 1000
 # Estimates take their time from the samples. rclpy would still wake for every tick of a simulator's clock.
@@ -40,9 +39,7 @@ WITHOUT_CLOCK = ["--ros-args", "--remap", "/clock:=~/_no_clock"]
 @dataclass(frozen=True)
 class ClassifierSettings:
     model: str = parameter("", "A model from `terrain train`; empty for the shipped Husky A200 model", live=True)
-    hop: int = parameter(
-        DEFAULT_HOP, "Samples between estimates, at the model's rate", within=(1, LONGEST_WINDOW), live=True
-    )
+    hop: int = parameter(DEFAULT_HOP, "Samples between estimates, at the model's rate; at most one window", live=True)
     smoothing: float = parameter(
         DEFAULT_SMOOTHING, "Seconds; more gives a steadier but later label, 0 none", within=(0, 3600), live=True
     )
@@ -95,7 +92,6 @@ class ClassifierNode(Node):
         self._refusal: Fault | None = None
         self._heard_at = self._published_at = -math.inf
         follow(self, settings, self._apply)
-        self._log_model()
         self.get_logger().info(f"listening on {self._topic}")
 
     def step(self) -> float:
@@ -105,7 +101,6 @@ class ClassifierNode(Node):
             self._pipeline = self._wanted
             self._outputs.announce(self._pipeline.classifier.model)
             self._status.forget_shares()
-            self._log_model()
         self._receive(now)
         if self._pipeline.samples_missing <= 0:
             self._classify(now)
@@ -115,7 +110,7 @@ class ClassifierNode(Node):
         classifier = self._pipeline.classifier
         self._status.report(now, classifier, silent)
         if silent:
-            return SILENT_NAP
+            return LONGEST_NAP
         due_in = self._pipeline.samples_missing / (classifier.stream.measured_rate or classifier.model.rate)
         wake_at = min(now + due_in, now + LONGEST_NAP, self._heard_at + SILENCE)
         return max(wake_at - time.monotonic(), SHORTEST_NAP)
@@ -174,13 +169,6 @@ class ClassifierNode(Node):
         self._outputs.publish(estimate, header)
         self._published_at = now
         self._status.note(now, estimate)
-
-    def _log_model(self) -> None:
-        model = self._pipeline.classifier.model
-        worth = f"id {model.id}, verdict {model.verdict or 'not recorded'}, date {model.trained_on or 'not recorded'}"
-        self.get_logger().info(f"model {model.path}: {', '.join(model.labels)} at {model.rate:g} Hz; {worth}")
-        if model.verdict == "unsafe":
-            self.get_logger().warning("training found this model unsafe: it too often lets the robot go too fast")
 
 
 def serve(running: Running) -> None:

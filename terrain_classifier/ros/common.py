@@ -1,4 +1,4 @@
-"""What the nodes share: a background executor, `/diagnostics`, conversions of messages, and parameters."""
+"""What the nodes share: topics and timing, a background executor, `/diagnostics`, messages, and parameters."""
 
 import dataclasses
 import difflib
@@ -16,10 +16,25 @@ from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.parameter import Parameter
+from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import Imu
 
 from ..errors import InputError
 from ..settings import checked, constraint
+
+# Seconds: for DDS to match a new publisher or subscription, and between looks at the ROS graph.
+DISCOVERY, SURVEY_PERIOD = 2.0, 0.25
+# Seconds for the last messages to leave before their publisher goes.
+FAREWELL = 0.2
+# The depth of an ordinary topic.
+QUEUE = 10
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+CLASSIFICATION = "terrain/classification"
+
+
+def model_topic(node: Node) -> str:
+    """Below the classification's resolved name, so that a remapping of that topic cannot part the two."""
+    return f"{node.resolve_topic_name(CLASSIFICATION)}/model"
 
 
 @contextmanager
@@ -44,6 +59,8 @@ def spinning(node: Node) -> Iterator[None]:
         node.destroy_node()
 
 
+OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
+# Seconds between statuses.
 PERIOD = 1.0
 # Seconds of motion over which a status gives shares.
 RECENT = 600.0
@@ -77,7 +94,7 @@ class RecentShares(Generic[State]):
 class Diagnostics:
     def __init__(self, node: Node, subject: str) -> None:
         self._node_name, self._subject = node.get_fully_qualified_name(), subject
-        self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", QUEUE)
         self._next_at = -math.inf
 
     def is_due(self, now: float) -> bool:

@@ -12,7 +12,7 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from rclpy.callback_groups import CallbackGroup
+from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
@@ -20,27 +20,20 @@ from sensor_msgs.msg import Imu
 from std_msgs.msg import Header
 
 from ..errors import InputError
+from .common import DISCOVERY
 
 Row = tuple[Any, ...]
 """sec, nanosec, frame_id in UTF-8, gyro x y z and its first covariance, acceleration x y z and its first covariance."""
 
 # The first two bytes of a message. Plain CDR only: XCDR2 and parameter lists place the fields elsewhere.
 BYTE_ORDERS = {b"\x00\x00": ">", b"\x00\x01": "<"}
-# Seconds that the check at start waits for its own message.
-CHECK_PATIENCE = 2.0
 
 
-class _NeverExecuted(CallbackGroup):
+class _NeverExecuted(ReentrantCallbackGroup):
     """Keeps its subscription out of the executor's wait set."""
 
     def can_execute(self, entity: Any) -> bool:
         return False
-
-    def beginning_execution(self, entity: Any) -> bool:
-        return False
-
-    def ending_execution(self, entity: Any) -> None:
-        pass
 
 
 class DrainedSubscription:
@@ -115,7 +108,7 @@ def _hears_itself(node: Node, executor: SingleThreadedExecutor) -> bool:
     kept = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
     drained = DrainedSubscription(node, "~/imu", kept)
     node.create_publisher(Imu, "~/imu", kept).publish(sent)
-    deadline = time.monotonic() + CHECK_PATIENCE
+    deadline = time.monotonic() + DISCOVERY
     while time.monotonic() < deadline:
         # An executor must leave the message alone. Its first turn may only wake it.
         for _ in range(2):
@@ -132,13 +125,10 @@ QOS = QoSProfile(depth=4000, reliability=ReliabilityPolicy.BEST_EFFORT)
 class PlainSubscription:
     def __init__(self, node: Node, topic: str, qos: QoSProfile) -> None:
         self._rows: deque[Row] = deque(maxlen=qos.depth)
-        self.subscription = node.create_subscription(Imu, topic, self._receive, qos)
+        self.subscription = node.create_subscription(Imu, topic, lambda imu: self._rows.append(row_of(imu)), qos)
 
     def take(self) -> list[Row]:
         return [self._rows.popleft() for _ in range(len(self._rows))]
-
-    def _receive(self, message: Imu) -> None:
-        self._rows.append(row_of(message))
 
 
 def subscribe(node: Node, receive: str) -> PlainSubscription | DrainedSubscription:

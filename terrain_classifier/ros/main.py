@@ -83,12 +83,12 @@ def _endings() -> list[int]:
     return [signal.SIGINT, signal.SIGTERM, *(each for each in others if signal.getsignal(each) == signal.SIG_DFL)]
 
 
-def executable(module: str, function: str = "serve") -> Callable[[], int]:
+def executable(module: str, function: str = "serve", *arguments: str) -> Callable[[], int]:
     def main() -> int:
         for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
             os.environ[variable] = "1"
         try:
-            run(lambda running: getattr(import_module(f".{module}", __package__), function)(running))
+            run(lambda running: getattr(import_module(f".{module}", __package__), function)(running, *arguments))
         except InputError as error:
             print(f"{module}: {error}", file=sys.stderr)
             return 1

@@ -4,10 +4,8 @@ from collections.abc import Callable, Sequence
 from itertools import cycle
 
 from builtin_interfaces.msg import Duration, Time
-from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import Vector3
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import ColorRGBA, Float32, Header, String
 from vision_msgs.msg import Classification, ObjectHypothesis
 from visualization_msgs.msg import Marker, MarkerArray
@@ -19,7 +17,19 @@ from ..labels import NO_DATA, RESERVED, STATIONARY, UNKNOWN, palette
 from ..model import Model
 from ..numerics import SURE, has_halved
 from ..reasons import Reason
-from .common import Diagnostics, RecentShares, to_seconds, to_time
+from .common import (
+    CLASSIFICATION,
+    ERROR,
+    LATCHED,
+    OK,
+    QUEUE,
+    WARN,
+    Diagnostics,
+    RecentShares,
+    model_topic,
+    to_seconds,
+    to_time,
+)
 
 # Estimates. The next one takes the place of the oldest, after ten minutes of driving at the default hop.
 TRAIL_LENGTH = 2000
@@ -57,29 +67,25 @@ def _marker(hex_colour: str, header: Header, namespace: str, kind: int, size: fl
     return Marker(header=header, ns=namespace, type=kind, action=Marker.ADD, color=colour, scale=scale)
 
 
-CLASSIFICATION = "terrain/classification"
-LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-
-
-def model_topic(node: Node) -> str:
-    """Below the classification's resolved name, so that a remapping of that topic cannot part the two."""
-    return f"{node.resolve_topic_name(CLASSIFICATION)}/model"
-
-
 class Outputs:
     def __init__(self, node: Node, model: Model) -> None:
+        self._logger = node.get_logger()
         # Made first: whoever hears a classification has then discovered that an announcement exists.
         self._model = node.create_publisher(String, model_topic(node), LATCHED)
-        self._classification = node.create_publisher(Classification, CLASSIFICATION, 10)
-        self._label = node.create_publisher(String, "terrain/label", 10)
-        self._confidence = node.create_publisher(Float32, "terrain/confidence", 10)
-        self._roughness = node.create_publisher(Float32, "terrain/roughness", 10)
+        self._classification = node.create_publisher(Classification, CLASSIFICATION, QUEUE)
+        self._label = node.create_publisher(String, "terrain/label", QUEUE)
+        self._confidence = node.create_publisher(Float32, "terrain/confidence", QUEUE)
+        self._roughness = node.create_publisher(Float32, "terrain/roughness", QUEUE)
         self._markers, self._drawing = node.create_publisher(MarkerArray, "terrain/markers", 100), Markers(model.labels)
         self.announce(model)
 
     def announce(self, model: Model) -> None:
         self._drawing.colours = palette(model.labels)
         self._model.publish(String(data=ModelCard.of(model).to_json()))
+        worth = f"id {model.id}, verdict {model.verdict or 'not recorded'}, date {model.trained_on or 'not recorded'}"
+        self._logger.info(f"model {model.path}: {', '.join(model.labels)} at {model.rate:g} Hz; {worth}")
+        if model.verdict == "unsafe":
+            self._logger.warning("training found this model unsafe: it too often lets the robot go too fast")
 
     def publish(self, estimate: Estimate, header: Header) -> None:
         results = [ObjectHypothesis(class_id=label, score=score) for label, score in ranked(estimate)]
@@ -100,7 +106,7 @@ LOG_REMINDER = 30.0
 CLASSIFYING = "classifying"
 # Seconds of motion before the share of sure estimates is compared with training's.
 LEAST_JUDGED = 120.0
-_LEVELS = {NO_DATA: DiagnosticStatus.ERROR, UNKNOWN: DiagnosticStatus.WARN}
+_LEVELS = {NO_DATA: ERROR, UNKNOWN: WARN}
 
 
 class Status:
@@ -170,7 +176,7 @@ class Status:
         }
         self._busy, self._windows = 0.0, 0
         message = f"{latest.label}: {latest.reason}" if latest.reason else latest.label
-        level = _LEVELS.get(latest.label, DiagnosticStatus.WARN if slowed else DiagnosticStatus.OK)
+        level = _LEVELS.get(latest.label, WARN if slowed else OK)
         self._diagnostics.publish(self._stamp_now(), level, f"{message}; {slowed}" if slowed else message, values)
 
     @property

@@ -8,12 +8,8 @@ from rclpy.node import Node
 from sensor_msgs.msg import Imu
 
 from ..errors import InputError
-from .common import spinning, to_imu
+from .common import DISCOVERY, FAREWELL, SURVEY_PERIOD, spinning, to_imu
 from .main import Running
-
-# Seconds: for discovery to show a rival publisher, and between looks for one.
-DISCOVERY = 2.0
-CHECK_PERIOD = 0.25
 
 
 def refuse_rivals(node: Node, topic: str, own_publishers: int) -> None:
@@ -33,7 +29,7 @@ def wait_until_clear(node: Node, topic: str, own_publishers: int, ready: Callabl
             return
         was_ready = ready()
         # Also lets a listener's side finish matching, or it would miss the first samples.
-        time.sleep(CHECK_PERIOD)
+        time.sleep(SURVEY_PERIOD)
 
 
 # Seconds.
@@ -58,12 +54,12 @@ def publish_samples(node: Node, frame_id: str, schedule: Schedule, running: Runn
                 time.sleep(min(early, 0.1))
             if not running():
                 return
-            if time.monotonic() - checked > CHECK_PERIOD:
+            if time.monotonic() - checked > SURVEY_PERIOD:
                 refuse_rivals(node, topic, own_publishers=1)
                 checked = time.monotonic()
             if sample is not None:
                 publisher.publish(to_imu(stamp, sample, frame_id))
-        time.sleep(0.2)  # The last messages leave before the publisher goes.
+        time.sleep(FAREWELL)
 
 
 def replay(schedule: Schedule, running: Running) -> None:

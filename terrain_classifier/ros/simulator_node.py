@@ -11,7 +11,7 @@ from ..labels import NO_DATA
 from ..model import Model
 from ..settings import parameter
 from ..synthetic import Vibration, parse_script
-from .common import declare
+from .common import QUEUE, declare
 from .main import Running
 from .player import Schedule, publish_samples
 
@@ -37,7 +37,7 @@ class SimulatorNode(Node):
         self._legs = itertools.cycle(legs) if settings.loop else iter(legs)
         self._rate = model.rate
         self._vibration = Vibration(model.labels, model.arrays, settings.seed)
-        self._truth = self.create_publisher(String, "terrain/truth", 10)
+        self._truth = self.create_publisher(String, "terrain/truth", QUEUE)
 
     def drive(self) -> Schedule:
         start, ticks = self.get_clock().now().nanoseconds / 1e9, itertools.count()

@@ -2,21 +2,21 @@
 
 import math
 from collections import deque
-from collections.abc import Iterator
 from typing import Any
 
 from rclpy.node import Node
 
 from ..errors import InputError
+from ..gait.adapter import Adapter
 from ..gait.governor import SiteLimit
-from .adapter_status import Finding, Problem
+from .adapter_status import AdapterStatus
+from .common import ERROR, OK, QUEUE, WARN
 
 INPUT, SITE, OUTPUT = "speed_limit_in", "site_limit", "speed_limit"
 # The topic is volatile and MPPI can forget a limit, so it is repeated. Seconds.
 PERIOD = 0.5
 # To Nav2, 0 means no limit.
 LEAST_PERCENT = 1.0
-QUEUE = 10
 
 
 class IncomingLimit:
@@ -44,13 +44,12 @@ class IncomingLimit:
 
 
 class SpeedLimits:
-    def __init__(self, node: Node, nav2_max_speed: float) -> None:
+    def __init__(self, node: Node, adapter: Adapter, status: AdapterStatus, nav2_max_speed: float) -> None:
         """Publishes only if `nav2_max_speed` is above 0."""
-        self._node, self._nav2_max_speed = node, nav2_max_speed
+        self._node, self._adapter, self._status, self._nav2_max_speed = node, adapter, status, nav2_max_speed
         self._site = IncomingLimit(node, SITE)
         self._incoming = {INPUT: IncomingLimit(node, INPUT), SITE: self._site}
         self._output = node.resolve_topic_name(OUTPUT)
-        self._publisher: Any = None
         self._sent_at = -math.inf
         self._own_stamps: deque[Any] = deque(maxlen=2 * QUEUE)
         self._rival_limit = False
@@ -70,50 +69,63 @@ class SpeedLimits:
             # An absolute limit above a controller's own maximum would raise that maximum; a percentage cannot.
             self._message = SpeedLimit(percentage=True)
 
-    def lowest(self, cautious_speed: float) -> tuple[float, str]:
-        """In m/s, with its topic. Without `nav2_max_speed`, a percentage is of the cautious speed."""
-        return min((each.speed(self._nav2_max_speed or cautious_speed), each.topic) for each in self._incoming.values())
+    def enforce(self, now: float) -> None:
+        """Gives the adapter the lowest incoming limit, and tells Nav2 the result."""
+        # Without `nav2_max_speed`, a percentage is of the cautious speed.
+        top = self._nav2_max_speed or self._adapter.governor.profiles.cautious.max_speed
+        lowest, self._status.limiting_topic = min((each.speed(top), each.topic) for each in self._incoming.values())
+        self._adapter.limit_from_outside(lowest, self._site_limit())
+        if self._nav2_max_speed:
+            own_percent = max(100 * self._adapter.governor.profile.max_speed / top, LEAST_PERCENT)
+            self._publish(now, min(own_percent, lowest / top * 100, 100.0))
 
-    def site_limit(self) -> SiteLimit | None:
+    def survey(self) -> None:
+        """Follows the graph, and notes the limits that are lost or misread."""
+        has_publisher = self._node.count_publishers(self._site.topic) > 0
+        self._site.is_current &= has_publisher
+        if has_publisher and not self._site.was_heard:
+            self._status.note(
+                OK,
+                "no_site_limit",
+                f"no value has come on {self._site.topic}. "
+                "If the robot is on its map, restart Nav2: it sends each only once",
+            )
+        for limit in self._incoming.values():
+            if limit.is_percent and limit.value < math.inf and not self._nav2_max_speed:
+                self._status.note(
+                    ERROR,
+                    "percent_of_what",
+                    f"{limit.topic} gives a percentage, which is taken of the cautious speed: set nav2_max_speed",
+                )
+            if limit.refused is not None:
+                self._status.note(
+                    WARN,
+                    "bad_speed_limit",
+                    f"ignored the limit {limit.refused} on {limit.topic}: it must be 0 or more",
+                )
+        if self._rival_limit:
+            publishers = {each.node_name for each in self._node.get_publishers_info_by_topic(OUTPUT)}
+            rivals = ", ".join(sorted(publishers - {self._node.get_name()})) or "another node"
+            self._status.note(
+                WARN,
+                "rival_speed_limit",
+                f"the limits that {rivals} publishes on {self._output} get erased: "
+                f"send them to {self._incoming[INPUT].topic} instead",
+            )
+
+    def _site_limit(self) -> SiteLimit | None:
         """What the map says of this place, if anything."""
         site, top = self._site, self._nav2_max_speed
         if not site.is_current or site.value == math.inf or (site.is_percent and not top):
             return None
         return SiteLimit(site.speed(top), top or math.inf)
 
-    def check_site_publisher(self) -> None:
-        self._site.is_current &= self._node.count_publishers(self._site.topic) > 0
-
-    def publish(self, now: float, max_speed: float) -> None:
-        """The lowest of this speed and the incoming limits."""
-        if self._publisher is None:
-            return
-        top = self._nav2_max_speed
-        incoming = (each.value if each.is_percent else 100 * each.value / top for each in self._incoming.values())
-        percent = min(max(100 * max_speed / top, LEAST_PERCENT), *incoming, 100.0)
+    def _publish(self, now: float, percent: float) -> None:
         if percent != self._message.speed_limit or now - self._sent_at >= PERIOD:
             self._message.header.stamp, self._message.speed_limit = self._node.get_clock().now().to_msg(), percent
             self._own_stamps.append(self._message.header.stamp)
             self._publisher.publish(self._message)
             self._sent_at = now
-
-    def problems(self) -> Iterator[Finding]:
-        for limit in self._incoming.values():
-            if limit.is_percent and limit.value < math.inf and not self._nav2_max_speed:
-                yield Problem.PERCENT_OF_WHAT, {"topic": limit.topic}
-            if limit.refused is not None:
-                yield Problem.BAD_SPEED_LIMIT, {"value": limit.refused, "topic": limit.topic}
-        if not self._site.was_heard and self._node.count_publishers(self._site.topic):
-            yield Problem.NO_SITE_LIMIT, {"topic": self._site.topic}
-        if self._rival_limit:
-            nodes = {each.node_name for each in self._node.get_publishers_info_by_topic(OUTPUT)} - {
-                self._node.get_name()
-            }
-            names = ", ".join(sorted(nodes)) or "another node"
-            yield (
-                Problem.RIVAL_SPEED_LIMIT,
-                {"nodes": names, "topic": self._output, "remedy": self._incoming[INPUT].topic},
-            )
 
     def _overhear(self, message: Any) -> None:
         """Nav2's route server holds a publisher here even when idle, so only a real limit of another node counts."""

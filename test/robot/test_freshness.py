@@ -1,6 +1,7 @@
 import pytest
+from gaits import Drive
 
-from terrain_classifier.gait.adapter import Age, ClockWatch, StallWatch, Stamps
+from terrain_classifier.gait.adapter import Adapter, Age, StallWatch, Stamps
 
 
 def judged(arrivals, offset):
@@ -57,8 +58,11 @@ class TestWhateverTheDevicesClock:
 
 
 def test_a_clock_stands_before_its_first_tick_and_after_its_last():
-    watch, readings = ClockWatch(), [(100, 0), (101, 5), (101.4, 5), (101.6, 5), (101.7, 5.1)]
-    assert [watch.stands(*each, longest_pause=0.5) for each in readings] == [True, False, False, True, False]
+    adapter, stands = Adapter(Drive().governor, 0.5, send=None, stop=None), []
+    for wall_time, reading in [(100, 0), (101, 5), (101.4, 5), (101.6, 5), (101.7, 5.1)]:
+        adapter.advance(wall_time, reading)
+        stands.append(adapter.clock_stands)
+    assert stands == [True, False, False, True, False]
 
 
 def test_a_stall_is_followed_by_a_short_backlog():
