@@ -14,16 +14,19 @@ from pathlib import Path
 from rclpy.node import Node
 
 from ..errors import InputError
-from .common import DISCOVERY, SURVEY_PERIOD, uses_sim_time
+from .common import SURVEY_PERIOD, uses_sim_time
 from .main import Running, executable
-from .player import refuse_rivals, wait_until_clear
+from .player import LISTENER_PATIENCE, refuse_rivals, wait_until_clear
 
 CLASSIFIER, IMU_TYPE = "terrain_classifier", "sensor_msgs/msg/Imu"
 
 
 def bag_play_command(bag: str, recorded_topic: str, listened_topic: str, clock: bool) -> list[str]:
-    """Plays one topic only, so a recorded `cmd_vel` can never reach a robot."""
-    command = ["ros2", "bag", "play", bag, "--topics", recorded_topic, "--delay", f"{DISCOVERY:g}"]
+    """Plays one topic only, so a recorded `cmd_vel` can never reach a robot.
+
+    The player does not wait for a listener, and what it sends before one has matched is lost. Hence the delay.
+    """
+    command = ["ros2", "bag", "play", bag, "--topics", recorded_topic, "--delay", f"{LISTENER_PATIENCE:g}"]
     command += ["--disable-keyboard-controls", "--remap", f"{recorded_topic}:={listened_topic}"]
     return [*command, "--clock"] if clock else command
 

@@ -22,7 +22,7 @@ from sensor_msgs.msg import Imu
 from ..errors import InputError
 from ..settings import checked, constraint
 
-# Seconds: for DDS to match a new publisher or subscription, and between looks at the ROS graph.
+# Seconds: for discovery to show a publisher, and between looks at the ROS graph.
 DISCOVERY, SURVEY_PERIOD = 2.0, 0.25
 # Seconds for the last messages to leave before their publisher goes.
 FAREWELL = 0.2

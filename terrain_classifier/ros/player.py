@@ -32,7 +32,7 @@ def wait_until_clear(node: Node, topic: str, own_publishers: int, ready: Callabl
         time.sleep(SURVEY_PERIOD)
 
 
-# Seconds.
+# Seconds for a listener to match. A new DDS participant may go unnoticed until an announcement, which comes every 3 s.
 LISTENER_PATIENCE = 5.0
 
 Schedule = Iterable[tuple[float, float, np.ndarray | None]]
