@@ -21,7 +21,7 @@ PAGE = "index.html"
 def run(arguments: Namespace) -> None:
     folder, model, profiles = arguments.output, Model.load(arguments.model), load_profiles(arguments.gait_profiles)
     robot = Robot(profiles, arguments.nav2_max_speed, arguments.robot_width, arguments.costmap_delay)
-    like, zones = (MapFile.read(path) if path else None for path in (arguments.like, arguments.zones))
+    like, zones = (MapFile(path) if path else None for path in (arguments.like, arguments.zones))
     setup = nav2.Nav2Setup(arguments.nav2_params, arguments.namespace)
     maps = [path for each in (like, zones) if each for path in (each.path, each.image)]
     check_own_page(folder / PAGE, site_page.TITLE)

@@ -66,33 +66,27 @@ class Grid(NamedTuple):
             pen.ellipse(box, fill=value)
 
 
-class MapFile(NamedTuple):
+class MapFile:
     """A YAML file for map_server."""
 
-    path: Path
-    image: Path
-    grid: Grid
-    settings: dict[str, str]
-
-    @classmethod
-    def read(cls, path: Path) -> "MapFile":
+    def __init__(self, path: Path) -> None:
+        self.path = path
         try:
             # Every value stays text, so that 5e-2 is a number here as it is to Nav2.
-            settings = yaml.load(path.read_bytes(), yaml.BaseLoader)
-            x, y, yaw = map(float, settings["origin"])
-            resolution, image = float(settings["resolution"]), path.parent / settings["image"]
+            self.settings = yaml.load(path.read_bytes(), yaml.BaseLoader)
+            x, y, yaw = map(float, self.settings["origin"])
+            resolution, image = float(self.settings["resolution"]), path.parent / self.settings["image"]
             if not (resolution > 0 and math.isfinite(x + y + yaw + resolution)):
                 raise ValueError
         except (yaml.YAMLError, KeyError, TypeError, ValueError) as error:
             remedy = "name the YAML file with `image`, `resolution` and `origin: [x, y, yaw]`"
             raise InputError(f"{path} is not a map for Nav2's map_server: {remedy}") from error
         # A map that was copied from the robot may still name its image by the path there.
-        image = image if image.exists() else path.parent / image.name
-        with _opened(image, path) as opened:
-            grid = Grid((x, y, yaw), resolution, opened.size)
-        if math.prod(grid.size) > MAX_CELLS:
+        self.image = image if image.exists() else path.parent / image.name
+        with self._opened() as opened:
+            self.grid = Grid((x, y, yaw), resolution, opened.size)
+        if math.prod(self.grid.size) > MAX_CELLS:
             raise InputError(f"{path} has over {MAX_CELLS:,} cells, the limit for a mask: crop it, or leave it out")
-        return cls(path, image, grid, settings)
 
     @property
     def occupancy(self) -> np.ndarray:
@@ -100,8 +94,18 @@ class MapFile(NamedTuple):
         return np.linspace(0, 1, 256)[:: 1 if self.settings.get("negate") in ("1", "true", "True") else -1]
 
     def greys(self) -> Image.Image:
-        with _opened(self.image, self.path) as image:
+        """Read afresh each time, since a large map would take much of the memory."""
+        with self._opened() as image:
             return image.convert("L")
+
+    @contextmanager
+    def _opened(self) -> Iterator[Image.Image]:
+        Image.MAX_IMAGE_PIXELS = None  # MAX_CELLS stands in its place.
+        try:
+            with Image.open(self.image) as opened:
+                yield opened
+        except (OSError, ValueError) as error:
+            raise InputError(f"cannot read {self.image}: {error}. Check `image` in {self.path}") from error
 
 
 class Zones:
@@ -144,16 +148,6 @@ def _percent_of_each_grey(file: MapFile) -> list[int]:
     cells = {"raw": np.arange(256), "scale": scaled}.get(mode, 100 * (file.occupancy > occupied))
     percents = base + multiplier * cells
     return np.where((cells > 0) & (cells <= 100), percents.clip(1, FULL_SPEED), FULL_SPEED).astype(int).tolist()
-
-
-@contextmanager
-def _opened(image: Path, named_in: Path) -> Iterator[Image.Image]:
-    Image.MAX_IMAGE_PIXELS = None  # MAX_CELLS stands in its place.
-    try:
-        with Image.open(image) as opened:
-            yield opened
-    except (OSError, ValueError) as error:
-        raise InputError(f"cannot read {image}: {error}. Check `image` in {named_in}") from error
 
 
 # Metres.

@@ -20,8 +20,8 @@ from .track import NEARBY, STEP, Track
 
 # Metres. Only a label this close replaces what was known before. One further off may be of the next lane.
 SAME_LANE = 0.4
-# A robot that is out of reach for more steps than this, and returns, makes another pass.
-_AWAY = 3
+# Steps. A robot that is out of reach for over NEARBY of its way, and returns, makes another pass.
+_AWAY = int(NEARBY / STEP)
 # It bounds the memory. Where a track is cut, every 20 km, one pass counts twice for a metre.
 _STEPS_AT_ONCE = 100_000
 # Seconds of a unanimous yes: those that make a patch, added up over the passes, and those after which one pass is
@@ -102,7 +102,9 @@ class SurfaceMap:
         """`held_back` are the surfaces that slower ground is too often taken for by the model."""
         self.tracks = sorted(tracks, key=lambda track: (track.date, naturally(track.name)))
         self.spans = [slice(*ends) for ends in pairwise(accumulate(map(len, self.tracks), initial=0))]
-        self.xy, self._seconds, given = (self.joined(name) for name in ("xy", "seconds", "given"))
+        self.track_of = np.repeat(range(len(self.tracks)), list(map(len, self.tracks)))
+        """Each step's index into `tracks`."""
+        self.xy, self.at, self._seconds, given = map(self.joined, ("xy", "at", "seconds", "given"))
         self.passes, self._index = Passes(self.xy, self.spans), np.arange(len(self.xy))
         lengths = np.hypot(*np.diff(self.xy, axis=0, prepend=self.xy[:1]).T)
         self.metres = np.where(lengths < 2 * NEARBY, lengths, STEP)
@@ -174,13 +176,12 @@ class SurfaceMap:
                 )
 
     def _crossings(self, chosen: np.ndarray, *surfaces: np.ndarray) -> list[Crossing]:
-        """Runs of chosen steps within which none of `surfaces` changes, the longest first."""
-        changes, found = np.diff([chosen, *surfaces], prepend=0).any(axis=0).cumsum(), []
-        for track, span in zip(self.tracks, self.spans, strict=True):
-            for run in (run for run in runs(changes[span]) if chosen[span][run.start]):
-                steps = slice(span.start + run.start, span.start + run.stop)
-                (start, end), middle = track.at[[run.start, run.stop - 1]].tolist(), (steps.start + steps.stop) // 2
-                found.append(Crossing(track.name, start, end, steps, middle, float(self.metres[steps].sum())))
+        """Runs of one track's chosen steps within which none of `surfaces` changes, the longest first."""
+        changes, found = np.diff([self.track_of, chosen, *surfaces], prepend=0).any(axis=0).cumsum(), []
+        for run in (run for run in runs(changes) if chosen[run.start]):
+            (start, end), middle = self.at[[run.start, run.stop - 1]].tolist(), (run.start + run.stop) // 2
+            name = self.tracks[self.track_of[middle]].name
+            found.append(Crossing(name, start, end, run, middle, float(self.metres[run].sum())))
         return sorted(found, key=lambda each: -each.metres)
 
     def _deciding_labels(self) -> tuple[np.ndarray, np.ndarray]:
