@@ -1,10 +1,10 @@
 // The three canvases, and what the mouse does in them: the whole recording, a part of it in detail, and the path.
 // Signals are drawn window by window rather than along time, so that a gap in the recording takes no room.
 
-const byId = (id) => document.getElementById(id);
 const [overview, timeline, pathCanvas] = ["overview", "timeline", "path"].map(byId);
 const [INK, BLUE, CURSOR, UNNAMED, IN_GROUP] = ["#1c2430", "#1558c0", "#00b3a4", "#e9ecf1", "#b9d2fb"];
-const [OPENING_SECONDS, FEWEST_WINDOWS, GRIP_PIXELS, PATH_MARGIN] = [240, 20, 5, 14];
+const [OPENING_SECONDS, FEWEST_WINDOWS, GRIP_PIXELS, PATH_MARGIN, MOST_PATH_SCALE] = [240, 20, 5, 14, 100];
+const TEXT = { font: "12px system-ui, sans-serif", textBaseline: "middle" };
 const AXIS_SECONDS = [1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600];
 
 /** The windows at the timeline's left and right edges. Any such pair is a `range`. */
@@ -66,10 +66,7 @@ function zoom(factor, around = windowAt(recordings[view.recording], cursor.time)
 }
 
 /** A colour goes with a key, so it stays when its surface is renamed. */
-const colourOf = (label) =>
-  work.surfaces.includes(label)
-    ? draft.colours[work.surfaces.indexOf(label) % draft.colours.length]
-    : draft.greys[label];
+const colourOf = (label) => draft.colours[work.surfaces.indexOf(label) % draft.colours.length] ?? draft.greys[label];
 
 function fillOf(stretch, group) {
   if (stretch.label) return colourOf(stretch.label);
@@ -79,15 +76,6 @@ function fillOf(stretch, group) {
 function inkOn(colour) {
   const [red, green, blue] = colour.match(/\w\w/g).map((part) => parseInt(part, 16));
   return 0.3 * red + 0.6 * green + 0.1 * blue > 140 ? INK : "white";
-}
-
-/** Of a cleared canvas that is as sharp as the screen, with its size in CSS pixels. */
-function penOf(canvas) {
-  const { clientWidth: width, clientHeight: height } = canvas;
-  Object.assign(canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
-  const pen = canvas.getContext("2d");
-  pen.scale(devicePixelRatio, devicePixelRatio);
-  return Object.assign(pen, { font: "12px system-ui, sans-serif", textBaseline: "middle", width, height });
 }
 
 function box(pen, colour, ...rectangle) {
@@ -165,7 +153,7 @@ function drawOverview(stretches) {
 
 /** `moved` are the stretches beside a boundary that is being dragged. */
 function drawTimeline(moved = []) {
-  const [pen, recording, chosen] = [penOf(timeline), recordings[view.recording], selected()];
+  const [pen, recording, chosen] = [penOf(timeline, TEXT), recordings[view.recording], selected()];
   const stretches = overlaid(stretchesOf(view.recording), moved);
   drawOverview(stretches);
   for (const stretch of stretches)
@@ -204,54 +192,46 @@ function drawAxis(pen, recording, top) {
   }
 }
 
-/** The selected recording and those in the same lasting frame, and a projection from metres to pixels that fits them. */
+/** The selected recording and those in the same lasting frame, and the viewport that fits their paths. */
 function mapView() {
-  const [own, { clientWidth: width, clientHeight: height }] = [recordings[cursor.recording].path, pathCanvas];
-  const paths = recordings
-    .map(({ path }) => path)
-    .filter((path) => path === own || (own.frame && path?.frame === own.frame));
-  const bound = (pick, side) => pick(...paths.map((path) => path.bounds[side]));
-  const [left, right, bottom, top] = [Math.min, Math.max, Math.min, Math.max].map(bound);
-  const scale = Math.min((width - 2 * PATH_MARGIN) / (right - left), (height - 2 * PATH_MARGIN) / (top - bottom), 100);
-  const pixel = ([x, y]) => [
-    width / 2 + (x - (left + right) / 2) * scale,
-    height / 2 - (y - (bottom + top) / 2) * scale,
-  ];
-  return { paths, pixel, metresAcross: width / scale };
+  const own = recordings[cursor.recording].path;
+  const shown = recordings.filter(({ path }) => path === own || (own.frame && path?.frame === own.frame));
+  const corners = shown.flatMap(({ path }) => path.corners);
+  return { shown, viewport: viewportAround(pathCanvas, corners, PATH_MARGIN, MOST_PATH_SCALE) };
 }
 
-function trace(pen, pixel, stretch, strokeStyle, lineWidth) {
+function trace(pen, viewport, stretch, strokeStyle, lineWidth) {
   const { first, last } = rangeOf(stretch);
   const points = recordings[stretch.recording].path.points.slice(Math.round(first), Math.round(last) + 1);
   Object.assign(pen, { strokeStyle, lineWidth, lineCap: "round", lineJoin: "round" });
   pen.beginPath();
   for (const [index, point] of points.entries()) {
-    if (point && !points[index - 1]) pen.moveTo(...pixel(point));
-    if (point) pen.lineTo(...pixel(point));
+    if (point && !points[index - 1]) pen.moveTo(...toPixels(pathCanvas, viewport, point));
+    if (point) pen.lineTo(...toPixels(pathCanvas, viewport, point));
   }
   pen.stroke();
 }
 
 function drawPath() {
-  pathCanvas.hidden = !recordings[cursor.recording].path;
-  if (pathCanvas.hidden) return;
-  const [pen, { paths, pixel, metresAcross }, { group }] = [penOf(pathCanvas), mapView(), selected()];
+  const { path, hop } = recordings[cursor.recording];
+  pathCanvas.hidden = !path;
+  if (!path) return;
+  const [pen, { shown, viewport }, { group }] = [penOf(pathCanvas, TEXT), mapView(), selected()];
   const colour = (stretch) => (stretch.label ? colourOf(stretch.label) : stretch.group === group ? BLUE : "#aab3c0");
-  const shown = work.stretches.filter((stretch) => paths.includes(recordings[stretch.recording].path));
-  for (const stretch of shown) trace(pen, pixel, stretch, colour(stretch), 1);
-  for (const stretch of stretchesOf(cursor.recording)) trace(pen, pixel, stretch, colour(stretch), 2.5);
-  trace(pen, pixel, selected(), INK, 8);
-  trace(pen, pixel, selected(), fillOf(selected(), group), 4);
-  trace(pen, pixel, { ...cursor, start: cursor.time, end: cursor.time + recordings[cursor.recording].hop }, CURSOR, 10);
-  drawCaption(pen, `path, ${metresAcross.toFixed(0)} m across`, 0);
+  const stretches = work.stretches.filter((stretch) => shown.includes(recordings[stretch.recording]));
+  for (const stretch of stretches) trace(pen, viewport, stretch, colour(stretch), 1);
+  for (const stretch of stretchesOf(cursor.recording)) trace(pen, viewport, stretch, colour(stretch), 2.5);
+  trace(pen, viewport, selected(), INK, 8);
+  trace(pen, viewport, selected(), fillOf(selected(), group), 4);
+  trace(pen, viewport, { ...cursor, start: cursor.time, end: cursor.time + hop }, CURSOR, 10);
+  drawCaption(pen, `path, ${(pen.width / viewport.scale).toFixed(0)} m across`, 0);
 }
 
 pathCanvas.onclick = ({ offsetX, offsetY }) => {
-  const { pixel } = mapView();
+  const [{ points }, { viewport }] = [recordings[cursor.recording].path, mapView()];
   const away = ([x, y]) => Math.hypot(x - offsetX, y - offsetY);
-  const distances = recordings[cursor.recording].path.points.map((point) => (point ? away(pixel(point)) : Infinity));
-  const nearest = distances.reduce((best, distance, index) => (distance < distances[best] ? index : best), 0);
-  act(() => selectWindow(nearest + 0.5));
+  const nearest = least(points.filter(Boolean), (point) => away(toPixels(pathCanvas, viewport, point)));
+  act(() => selectWindow(points.indexOf(nearest) + 0.5));
 };
 
 overview.onclick = ({ offsetX }) =>
@@ -265,7 +245,7 @@ function boundaryUnder(event) {
   const index = work.stretches.indexOf(stretchAt({ recording: view.recording, time: timeUnder(event) }));
   const away = (boundary) => Math.abs(xOf(view, timeline.clientWidth, work.stretches[boundary].start) - event.offsetX);
   const near = [index, index + 1].filter((boundary) => isBoundary(boundary) && away(boundary) <= GRIP_PIXELS);
-  return near.sort((one, other) => away(one) - away(other))[0];
+  return least(near, away);
 }
 
 let drag = null;

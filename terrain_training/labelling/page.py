@@ -3,8 +3,7 @@
 import base64
 import json
 import math
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from importlib.resources import files
 from itertools import chain, groupby, islice
 from string import Template
@@ -21,11 +20,12 @@ from ..outputs import name_cell
 from ..recordings.camera import pictures
 from ..recordings.label_table import SLACK
 from .draft import COLUMNS, SETTLING, DoubtKind, Draft, Row, priorities
+from .places import lasting_frame
 from .segmentation import MOST_GROUPS, NoGroup
 from .windows import Windowed
 
 # In the order in which they run.
-SCRIPTS = ("work.js", "drawing.js", "panels.js", "commands.js")
+SCRIPTS = ("common.js", "work.js", "drawing.js", "panels.js", "commands.js")
 BANDS = 32
 # Seconds. A camera looks ahead, so it saw the ground before the wheels felt it.
 CAMERA_AHEAD = 1.0
@@ -64,7 +64,7 @@ def _labels(drafts: Sequence[Draft], model_surfaces: Sequence[str]) -> Json:
     return {
         "columns": COLUMNS,
         "stretches": list(map(_stretch, rows)),
-        "otherGroups": list(NoGroup),
+        "groups": [*range(1, MOST_GROUPS + 1), *NoGroup],
         "surfaces": surfaces,
         "modelSurfaces": sorted(model_surfaces),
         "reserved": [UNKNOWN, NO_DATA],
@@ -127,12 +127,10 @@ def _signals(drafts: Sequence[Draft], options: ReadOptions) -> Json:
     return {"recordings": recordings, "bands": BANDS, "mostVibration": _top(vibrations), "mostSpeed": _top(speeds)}
 
 
-def _storage_keys(drafts: Sequence[Draft]) -> Iterator[str]:
+def _storage_keys(drafts: Sequence[Draft]) -> list[str]:
     """By content, since a recording's name depends on the folder that was given. Copies are numbered."""
-    seen = Counter[str]()
-    for key in (f"terrain label {each.drive.recording.digest} {each.rows[-1].end}" for each in drafts):
-        seen[key] += 1
-        yield f"{key} {seen[key]}"
+    keys = [f"terrain label {each.drive.recording.digest} {each.rows[-1].end}" for each in drafts]
+    return [f"{key} {keys[: index + 1].count(key)}" for index, key in enumerate(keys)]
 
 
 def _recording(draft: Draft, options: ReadOptions) -> Json:
@@ -177,8 +175,8 @@ def _path(drive: Windowed) -> Json | None:
     xy = pose.xy[drive.middles].round(2)
     return {
         "points": [point if is_known else None for point, is_known in zip(xy.tolist(), known, strict=True)],
-        "bounds": [float(bound(values)) for values in xy[known].T for bound in (np.min, np.max)],
-        "frame": pose.frame if pose.lasts else None,
+        "corners": [xy[known].min(axis=0).tolist(), xy[known].max(axis=0).tolist()],
+        "frame": lasting_frame(drive.recording),
     }
 
 

@@ -1,18 +1,11 @@
-// The lists, cards and tables around the timeline. Names reach the page only as text, never as markup.
+// The lists, cards and tables around the timeline.
 
 const [ENOUGH_DRIVES, CARD_COLUMNS] = [5, 120];
-
-function element(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children.filter(Boolean));
-  return made;
-}
 
 const note = (...children) => element("div", { className: "note" }, ...children);
 const line = (text, aside) => element("div", { className: "line" }, element("div", {}, text), note(aside));
 const swatch = (label) => element("span", { className: "swatch", style: `background: ${colourOf(label)}` });
 const labelled = (label) => element("span", { className: "labelled" }, swatch(label), element("bdi", {}, label));
-const tableRow = (cells) => element("tr", {}, ...cells.map((cell) => element("td", {}, cell)));
 const minutesOf = (stretches) =>
   sum(stretches.map((each) => lengthOf(rangeOf(each)) * recordings[each.recording].hop)) / 60;
 
@@ -23,15 +16,6 @@ function button(properties, action, ...children) {
     if (event.detail < 2) act(action);
   };
   return element("button", { ...properties, onclick }, ...children);
-}
-
-function fill(id, children) {
-  const [list, { scrollTop }] = [byId(id), byId(id)];
-  list.replaceChildren(...children);
-  list.scrollTop = scrollTop;
-  // Only the list may scroll to its selection, or a narrow page would jump at every click.
-  const item = list.querySelector(".selected");
-  if (item) list.scrollTop = clamp(scrollTop, item.offsetTop + item.offsetHeight - list.clientHeight, item.offsetTop);
 }
 
 /** A priority is the list of doubts in one group, the longest first. */
@@ -67,7 +51,7 @@ function groupEntry(group) {
 /** Of the pictures of a stretch's ground, the one nearest to `time`. */
 function pictureAt({ recording, start, end }, time) {
   const within = recordings[recording].pictures.filter((picture) => picture.time >= start && picture.time < end);
-  return within.sort((one, other) => Math.abs(one.time - time) - Math.abs(other.time - time))[0];
+  return least(within, (picture) => Math.abs(picture.time - time));
 }
 
 const image = ({ jpeg, time }) =>
@@ -98,7 +82,7 @@ function surfaceRow(label, index) {
     labelled(label),
     minutesOf(stretches).toFixed(1),
     element("span", { className: drives < ENOUGH_DRIVES ? "scarce" : "" }, `${drives}`),
-    button({}, () => name([selected()], label), "stretch"),
+    button({}, () => nameStretch(label), "stretch"),
     button({}, () => nameGroup(label), "group"),
     button({ title: "Rename, or merge with another surface" }, () => askToRename(label), "✎"),
   ]);
@@ -138,11 +122,8 @@ function render() {
   fill("cards", members.map(card));
   fill("priorities", draft.priorities.map(priorityEntry));
   fill("groups", groups().map(groupEntry));
-  fill(
-    "surfaces",
-    work.surfaces.flatMap((label, index) => (label ? [surfaceRow(label, index)] : [])),
-  );
-  byId("names").replaceChildren(...work.surfaces.filter(Boolean).map((label) => new Option(label)));
+  fill("surfaces", work.surfaces.map((label, index) => label && surfaceRow(label, index)));
+  fill("names", work.surfaces.map((label) => label && new Option(label)));
   showStretch();
   showHeader();
   drawTimeline();

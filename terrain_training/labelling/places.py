@@ -1,7 +1,6 @@
 """Carries labels from the drives that have them to all others that pass over the same places."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +9,7 @@ from scipy.spatial import KDTree
 from terrain_classifier.labels import STATIONARY
 from terrain_classifier.numerics import runs
 
-from ..recordings import Span
+from ..recordings import Recording, Span
 from .windows import Windowed
 
 # Metres. A labelled pass speaks for the ground within `REACH`, unless another label is within `CLEARANCE`, or is less
@@ -30,9 +29,14 @@ class _Path(NamedTuple):
     samples: np.ndarray
     xy: np.ndarray
     labels: np.ndarray
-    """Indices into the names, of which the first is empty."""
+    """Indices into the names. The first is empty, and stands for no surface."""
     free: np.ndarray
     """For every sample of the drive: whether a label may be carried to it."""
+
+
+def lasting_frame(recording: Recording) -> str | None:
+    """The frame in which its path can be laid over others, if there is one."""
+    return recording.pose.frame if recording.pose and recording.pose.lasts else None
 
 
 def carried_by_place(own: Mapping[Windowed, Sequence[Span]]) -> dict[Windowed, list[Span]]:
@@ -41,15 +45,12 @@ def carried_by_place(own: Mapping[Windowed, Sequence[Span]]) -> dict[Windowed, l
     An own span without a label stays empty.
     """
     names = sorted({"", *(span.label for spans in own.values() for span in spans)})
-    in_frame: dict[str, dict[Windowed, _Path]] = defaultdict(dict)
-    for drive, spans in own.items():
-        if drive.recording.pose is not None and drive.recording.why_not_placed is None:
-            in_frame[drive.recording.pose.frame][drive] = _path(drive, spans, names)
     carried = {}
-    for paths in in_frame.values():
-        if surfaces := _surfaces(list(paths.values()), names):
-            for drive, path in paths.items():
-                carried[drive] = _spans(path, _labels_at(path.xy, surfaces), names, drive.recording.rate)
+    for frame in {lasting_frame(drive.recording) for drive in own} - {None}:
+        paths = {drive: _path(drive, own[drive], names) for drive in own if lasting_frame(drive.recording) == frame}
+        if any(path.labels.any() for path in paths.values()):
+            for (drive, path), labels in zip(paths.items(), _labels_by_place(paths.values()), strict=True):
+                carried[drive] = _spans(path, labels, names, drive.recording.rate)
     return carried
 
 
@@ -61,38 +62,27 @@ def _path(drive: Windowed, spans: Sequence[Span], names: list[str]) -> _Path:
     steps = np.linalg.norm(np.diff(pose.xy[samples], axis=0, prepend=pose.xy[samples[:1]]), axis=1)
     samples = samples[np.diff(steps.cumsum() // _SPACING, prepend=-1) > 0]
     for label, start, stop in spans:
-        labels[start:stop], free[start:stop] = names.index(label), False
+        labels[start:stop] = 0 if label == STATIONARY else names.index(label)
+        free[start:stop] = False
     return _Path(samples, pose.xy[samples], labels[samples], free)
 
 
-class _Surface:
-    """The points that have one label. The inner ones are away from the ends of their stretches."""
-
-    def __init__(self, xy: np.ndarray, is_end: np.ndarray) -> None:
-        self.all = KDTree(xy)
-        self.is_inner = np.isinf(KDTree(xy[is_end]).query(xy, distance_upper_bound=END_MARGIN)[0])
-        self.inner = KDTree(xy[self.is_inner])
-
-
-def _surfaces(paths: Sequence[_Path], names: list[str]) -> dict[int, _Surface]:
+def _labels_by_place(paths: Collection[_Path]) -> list[np.ndarray]:
+    """For the points of each path, the label that all paths agree on there, or 0."""
     xy, labels = np.vstack([path.xy for path in paths]), np.concatenate([path.labels for path in paths])
     padded = (np.pad(path.labels, 1) for path in paths)
     is_end = np.concatenate([(each[:-2] != each[1:-1]) | (each[2:] != each[1:-1]) for each in padded])
-    surfaces = (label for label in np.unique(labels).tolist() if names[label] not in ("", STATIONARY))
-    return {label: _Surface(xy[labels == label], is_end[labels == label]) for label in surfaces}
-
-
-def _labels_at(xy: np.ndarray, surfaces: Mapping[int, _Surface]) -> np.ndarray:
-    found, nearest = np.zeros(len(xy), dtype=int), np.full(len(xy), np.inf)
-    for label, surface in surfaces.items():
-        distances, points = surface.all.query(xy, distance_upper_bound=REACH)
-        nearer = distances < nearest
-        # Beyond the end of a labelled stretch, nobody has said what the ground is.
-        found[nearer], nearest[nearer] = np.where(surface.is_inner[points[nearer]], label, 0), distances[nearer]
-    for label, surface in surfaces.items():
-        distances, _ = surface.inner.query(xy, distance_upper_bound=REACH + LEAD)
+    # The labels, less the ends of their stretches. Beyond those, nobody has said what the ground is.
+    inner, surfaces = labels.copy(), np.unique(labels[labels > 0])
+    for label in surfaces:
+        ends = KDTree(xy[is_end & (labels == label)])
+        inner[labels == label] *= np.isinf(ends.query(xy[labels == label], distance_upper_bound=END_MARGIN)[0])
+    nearest, points = KDTree(xy[labels > 0]).query(xy, distance_upper_bound=REACH)
+    found = np.append(inner[labels > 0], 0)[points]
+    for label in surfaces:
+        distances, _ = KDTree(xy[inner == label]).query(xy, distance_upper_bound=REACH + LEAD)
         found[(found != label) & (distances <= np.maximum(CLEARANCE, nearest + LEAD))] = 0
-    return found
+    return np.split(found, np.cumsum([len(path.xy) for path in paths])[:-1])
 
 
 def _spans(path: _Path, labels: np.ndarray, names: list[str], rate: float) -> list[Span]:

@@ -2,9 +2,9 @@
 // Times are seconds from a recording's start, as in labels.csv.
 
 /** What `terrain label` found, which never changes. page.py describes it. */
-const draft = JSON.parse(document.getElementById("draft").textContent);
+const draft = JSON.parse(byId("draft").textContent);
 const recordings = draft.recordings;
-const [UNGROUPED, BORDERS, STOPS] = draft.otherGroups;
+const [UNGROUPED, BORDERS, STOPS] = draft.groups.slice(-3);
 const SHORTEST_SECONDS = 0.2;
 
 const work = {
@@ -22,7 +22,6 @@ const work = {
 /** The stretch that holds this time is the selected one, so the selection outlasts every edit. */
 const cursor = { recording: 0, time: 0 };
 
-const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 const rounded = (time) => Math.round(time * 1000) / 1000;
 const clock = (time) => `${Math.floor(time / 60)}:${String(Math.floor(time % 60)).padStart(2, "0")}`;
@@ -35,22 +34,18 @@ const overlap = (one, other) => Math.max(0, Math.min(one.end, other.end) - Math.
 const overlaps = (one, other) => one.recording === other.recording && overlap(one, other) > 0;
 const stretchAt = ({ recording, time }, stretches = work.stretches) =>
   stretches.findLast((stretch) => stretch.recording === recording && stretch.start <= time);
+const draftedAt = (recording, time) => stretchAt({ recording, time }, draft.stretches);
 const selected = () => stretchAt(cursor);
 const selectedIndex = () => work.stretches.indexOf(selected());
 const stretchesOf = (recording) => work.stretches.filter((stretch) => stretch.recording === recording);
 const isNumbered = (group) => typeof group === "number";
 const groupTitle = (group) => (isNumbered(group) ? `Group ${group}` : group);
 const membersOf = (group) => work.stretches.filter((stretch) => stretch.group === group);
-
-function groups() {
-  const used = new Set(work.stretches.map((stretch) => stretch.group));
-  const numbers = [...used].filter(isNumbered).sort((one, other) => one - other);
-  return [...numbers, ...draft.otherGroups.filter((group) => used.has(group))];
-}
+const groups = () => draft.groups.filter((group) => membersOf(group).length);
 
 /** The draft's suggestion, or for a stretch that has been cut anew, what the model said for most of it. */
 function suggestionFor({ recording, start, end }) {
-  const drafted = stretchAt({ recording, time: start }, draft.stretches);
+  const drafted = draftedAt(recording, start);
   if (drafted.start === start && drafted.end === end) return drafted.suggested;
   const settled = { start: Math.min(start + draft.settling, middleOf({ start, end })), end };
   const runsOf = (label) => recordings[recording].estimates.filter((run) => run.label === label);
@@ -140,21 +135,17 @@ function storedEdits(recording) {
   // A table that is newer than the save holds these edits, and perhaps corrections of them.
   if (!stored || (stored.savedAt && stored.savedAt <= recordings[recording].tableTime)) return [];
   // Each draft numbers its groups anew. `anchor` is the middle of the stretch that an edit was made from.
-  const regrouped = ({ anchor }) => stretchAt({ recording, time: anchor }, draft.stretches).group;
-  return stored.edits.map((edit) => ({
-    ...edit,
-    recording,
-    group: isNumbered(edit.group) ? regrouped(edit) : edit.group,
-  }));
+  const groupOf = ({ group, anchor }) => (isNumbered(group) ? draftedAt(recording, anchor).group : group);
+  return stored.edits.map((edit) => ({ ...edit, recording, group: groupOf(edit) }));
 }
 
 /** In the draft's own form. A label that a spreadsheet would run gets an underscore, which reading drops. */
 function asCsv() {
   const quoted = (cell) => (/[",\r\n]/.test(cell) ? `"${cell.replaceAll('"', '""')}"` : cell);
   // Without its row, a stop that was cleared would get back a label that its recording holds.
-  const hadLabel = (recording, time) => stretchAt({ recording, time }, draft.stretches).label;
-  const isWritten = ({ recording, start, label, group }) =>
-    label || group !== STOPS || hadLabel(recording, start) || (start === 0 && recordings[recording].mustStartAtZero);
+  const keepsRow = ({ recording, start }) =>
+    draftedAt(recording, start).label || (start === 0 && recordings[recording].mustStartAtZero);
+  const isWritten = (stretch) => stretch.label || stretch.group !== STOPS || keepsRow(stretch);
   const cells = (stretch) => [
     quoted(recordings[stretch.recording].cell),
     stretch.start.toFixed(3),

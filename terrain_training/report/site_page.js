@@ -1,30 +1,21 @@
 // Draws the map, and lists the passes at a click. `site` comes from site_page.py; a step is an index into its lists.
-const [canvas, reach, choice] = ["map", "reach", "choice"].map((id) => document.getElementById(id));
-const pen = canvas.getContext("2d");
+// It runs after labelling/common.js.
+const [canvas, reach, choice] = ["map", "reach", "choice"].map(byId);
 const steps = [...site.xy.keys()];
-// The middle of the canvas in metres, and pixels to the metre.
-const view = { x: 0, y: 0, scale: 1 };
-let layer, clicked, pressed, marked = [];
+let view = viewportAround(canvas, site.corners);
+let pen, layer, clicked, pressed, marked = [];
 
-function element(name, ...children) {
-  const made = document.createElement(name);
-  made.append(...children);
-  return made;
-}
 // A name that is written from right to left must not reorder its line.
-const isolated = (text) => element("bdi", text);
-const fill = (id, ...children) => document.getElementById(id).replaceChildren(...children);
+const isolated = (text) => element("bdi", {}, text);
 const distance = (step, [x, y]) => Math.hypot(site.xy[step][0] - x, site.xy[step][1] - y);
-const closest = (some, place) => some.reduce((best, step) => (distance(step, place) < distance(best, place) ? step : best));
+const closest = (some, place) => least(some, (step) => distance(step, place));
 const stopwatch = (tenths) => `${Math.floor(tenths / 600)}:${((tenths % 600) / 10).toFixed(1).padStart(4, "0")}`;
 const times = (run) => [Math.floor(10 * site.at[run[0]]), Math.floor(10 * site.at[run.at(-1)]) + 1].map(stopwatch);
-const toCanvas = ([x, y]) => [canvas.clientWidth / 2 + (x - view.x) * view.scale, canvas.clientHeight / 2 - (y - view.y) * view.scale];
+const toCanvas = (point) => toPixels(canvas, view, point);
 const toMetres = (left, top) => [view.x + (left - canvas.clientWidth / 2) / view.scale, view.y - (top - canvas.clientHeight / 2) / view.scale];
 
 function draw() {
-  [canvas.width, canvas.height] = [canvas.clientWidth * devicePixelRatio, canvas.clientHeight * devicePixelRatio];
-  pen.scale(devicePixelRatio, devicePixelRatio);
-  pen.imageSmoothingEnabled = false;
+  pen = penOf(canvas, { imageSmoothingEnabled: false });
   for (const { picture, corners } of [site.plan, layer.image].filter(Boolean)) {
     const [[left, bottom], [right, top]] = corners.map(toCanvas);
     pen.drawImage(picture, left, top, right - left, bottom - top);
@@ -53,23 +44,21 @@ function drawScaleBar() {
 function showLayer(title) {
   layer = site.layers[title];
   for (const button of document.querySelectorAll("#layers button")) button.ariaPressed = button.textContent === title;
-  const swatch = (colour) => Object.assign(element("i"), { style: `background: ${colour}` });
-  fill("key", ...layer.key.map(([name, colour]) => element("span", swatch(colour), isolated(name))));
-  fill("about", layer.note);
+  const swatch = (colour) => element("i", { style: `background: ${colour}` });
+  fill("key", layer.key.map(([name, colour]) => element("span", {}, swatch(colour), isolated(name))));
+  fill("about", [layer.note]);
   draw();
 }
 
-function showWhole() {
-  const [[left, bottom], [right, top]] = site.corners;
-  const scale = Math.min(canvas.clientWidth / (right - left), canvas.clientHeight / (top - bottom));
-  Object.assign(view, { x: (left + right) / 2, y: (bottom + top) / 2, scale });
+function show(viewport) {
+  view = viewport;
   draw();
 }
+
 
 function zoom(factor, [x, y] = [view.x, view.y]) {
-  const scale = Math.min(Math.max(view.scale * factor, 0.05), 500);
-  Object.assign(view, { x: x + ((view.x - x) * view.scale) / scale, y: y + ((view.y - y) * view.scale) / scale, scale });
-  draw();
+  const scale = clamp(view.scale * factor, 0.05, 500);
+  show({ x: x + ((view.x - x) * view.scale) / scale, y: y + ((view.y - y) * view.scale) / scale, scale });
 }
 
 // The steps before and after this one, for as long as they belong and the track has no gap.
@@ -92,13 +81,13 @@ function select(place) {
   const step = closest(steps, place);
   // A finger may miss a thin line by some pixels.
   clicked = distance(step, place) <= Math.max(site.nearby, 12 / view.scale) ? site.xy[step] : null;
-  document.getElementById("found").hidden = !clicked;
+  byId("found").hidden = !clicked;
   const surface = site.names[site.surface[step]];
   const found = clicked ? ["the map has ", isolated(surface.text), site.known[step] ? "." : ", but only a label would make that known."] : ["no pass came by."];
-  fill("place", `At x ${place[0].toFixed(1)}, y ${place[1].toFixed(1)}, `, ...found);
+  fill("place", [`At x ${place[0].toFixed(1)}, y ${place[1].toFixed(1)}, `, ...found]);
   // A slow patch is marked whole. Fast ground may go on for the whole drive.
   reach.value = surface.slow ? "" : 2;
-  choice.selectedIndex = site.choices.findIndex((each) => each.text === surface.text);
+  choice.value = surface.cell;
   listPasses();
 }
 
@@ -106,16 +95,15 @@ function listPasses() {
   const passes = clicked ? passesAt(clicked).map((pass) => closest(pass, clicked)) : [];
   const row = (step) => {
     const felt = runAround(step, (other) => site.felt[other] === site.felt[step]);
-    const name = [isolated(site.names[site.felt[step]].text), site.labelled[step] ? " (label)" : ""];
-    const cells = [[isolated(site.recordings[site.recording[step]].text)], ...times(felt).map((time) => [time]), name];
-    return element("tr", ...cells.map((cell) => element("td", ...cell)));
+    const name = element("span", {}, isolated(site.names[site.felt[step]].text), site.labelled[step] && " (label)");
+    return tableRow([isolated(site.recordings[site.recording[step]].text), ...times(felt), name]);
   };
-  fill("passes", ...passes.map(row));
+  fill("passes", passes.map(row));
   // The latest label settles its own lane. A pass beside it needs a row of its own.
   const lanes = passes.reduce((kept, step) => (kept.some((other) => distance(step, site.xy[other]) < site.sameLane) ? kept : [...kept, step]), []);
   const runs = lanes.map(toLabel);
-  const label = site.choices[choice.selectedIndex]?.cell ?? "";
-  fill("rows", ...runs.flatMap((run) => [isolated(site.recordings[site.recording[run[0]]].cell), `,${times(run)},`, isolated(label), "\n"]));
+  const cell = (run) => isolated(site.recordings[site.recording[run[0]]].cell);
+  fill("rows", runs.flatMap((run) => [cell(run), `,${times(run)},`, isolated(choice.value), "\n"]));
   marked = runs.flat();
   draw();
 }
@@ -135,8 +123,7 @@ canvas.onpointerdown = (event) => {
 canvas.onpointermove = (event) => {
   if (!pressed || !(pressed.dragged ||= Math.hypot(event.offsetX - pressed.left, event.offsetY - pressed.top) > 5)) return;
   const [x, y] = toMetres(event.offsetX, event.offsetY);
-  Object.assign(view, { x: view.x + pressed.place[0] - x, y: view.y + pressed.place[1] - y });
-  draw();
+  show({ ...view, x: view.x + pressed.place[0] - x, y: view.y + pressed.place[1] - y });
 };
 canvas.onpointerup = () => {
   if (pressed && !pressed.dragged) select(pressed.place);
@@ -152,16 +139,15 @@ function showPlaceOf(row) {
   canvas.scrollIntoView();
 }
 for (const row of document.querySelectorAll("#places tr:has(td)")) row.onclick = () => showPlaceOf(row);
-document.getElementById("closer").onclick = () => zoom(2);
-document.getElementById("further").onclick = () => zoom(1 / 2);
-document.getElementById("whole").onclick = showWhole;
+byId("closer").onclick = () => zoom(2);
+byId("further").onclick = () => zoom(1 / 2);
+byId("whole").onclick = () => show(viewportAround(canvas, site.corners));
 reach.oninput = choice.onchange = listPasses;
 window.onresize = draw;
 
 for (const image of [site.plan, ...Object.values(site.layers).map((each) => each.image)].filter(Boolean)) {
   image.picture = Object.assign(new Image(), { src: image.source, onload: draw });
 }
-choice.append(...site.choices.map((each) => element("option", each.text)));
-fill("layers", ...Object.keys(site.layers).map((title) => Object.assign(element("button", title), { onclick: () => showLayer(title) })));
+choice.append(...site.choices.map((each) => new Option(each.text, each.cell)));
+fill("layers", Object.keys(site.layers).map((title) => element("button", { onclick: () => showLayer(title) }, title)));
 showLayer("Surfaces");
-showWhole();

@@ -48,13 +48,14 @@ def render(site: SiteMap, unread: Iterable[object] = ()) -> str:
     parts = [
         tag("p", subject, "note"),
         f'<div class="verdict long">{bullets(map(printable, notes))}</div>' if notes else "",
-        _asset("html"),
+        _asset("report/site_page.html"),
         table(limits(site)),
         f'<div id="places">{table(_patches(site))}{table(_disagreements(surfaces, disagreements))}</div>',
     ]
     # No name can end the script element that it stands in.
     content = json.dumps(_content(site, disagreements), separators=(",", ":")).replace("<", "\\u003c")
-    return page(TITLE, [*parts, f"<script>const site = {content};\n{_asset('js')}</script>"], _asset("css"))
+    script = "\n".join([f"const site = {content};", _asset("labelling/common.js"), _asset("report/site_page.js")])
+    return page(TITLE, [*parts, f"<script>{script}</script>"], _asset("report/site_page.css"))
 
 
 def limits(site: SiteMap) -> Table:
@@ -98,8 +99,8 @@ def _where(surfaces: SurfaceMap, crossing: Crossing) -> list[str]:
     return [f"{value:.1f}" for value in (crossing.metres, *surfaces.xy[crossing.middle])]
 
 
-def _asset(suffix: str) -> str:
-    return (files(__package__) / f"site_page.{suffix}").read_text(encoding="utf-8")
+def _asset(path: str) -> str:
+    return (files("terrain_training") / path).read_text(encoding="utf-8")
 
 
 def _content(site: SiteMap, disagreements: Iterable[Crossing]) -> dict[str, object]:
@@ -117,9 +118,9 @@ def _content(site: SiteMap, disagreements: Iterable[Crossing]) -> dict[str, obje
         "recordings": [_name(track.name) for track in surfaces.tracks],
         "names": [_name(name) | {"slow": site.robot.is_slow(name)} for name in surfaces.names],
         "choices": [_name(name) for name in dict.fromkeys([*surfaces.names[:-1], *site.robot.profiles.surfaces])],
-        "recording": np.repeat(range(len(surfaces.tracks)), list(map(len, surfaces.tracks))).tolist(),
+        "recording": surfaces.track_of.tolist(),
         "xy": surfaces.xy.round(2).tolist(),
-        "at": surfaces.joined("at").round(2).tolist(),
+        "at": surfaces.at.round(2).tolist(),
         **{name: getattr(surfaces, name).astype(int).tolist() for name in ("surface", "felt", "labelled", "known")},
         "nearby": NEARBY,
         "sameLane": SAME_LANE,
