@@ -3,7 +3,6 @@
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from enum import Enum
 from itertools import pairwise
 from typing import NamedTuple, TypeVar
@@ -22,12 +21,21 @@ from ..recordings.health import why_unusable
 from ..recordings.label_spans import is_garbled
 from ..recordings.label_table import BY_PLACE, SLACK, LabelRow
 from .places import carried_by_place
-from .segmentation import NoGroup, Stretch, find_stretches
+from .segmentation import Group, NoGroup, find_stretches
 from .windows import SHORTEST_STOP, WINDOW, Windowed
 
 # Seconds after a change for which the estimates still speak of the ground before it.
 SETTLING = 3.0
 _AT_EVERY_START_AND_STOP = (Reason.FILLING, Reason.BARELY_MOVING, Reason.NOT_MOVING)
+
+
+class Stretch(NamedTuple):
+    start: int
+    stop: int
+    """Samples of the recording."""
+    group: Group
+    label: str
+    source: str
 
 
 class DoubtKind(Enum):
@@ -120,8 +128,7 @@ class Row(NamedTuple):
     doubt: Doubt | None
 
 
-@dataclass(frozen=True)
-class Draft:
+class Draft(NamedTuple):
     """Of one recording. Its rows cover it from end to end."""
 
     drive: Windowed
@@ -191,16 +198,16 @@ def draft(
     return drafts
 
 
-def _with_labels(found: list[Stretch], given: Given, recording: Recording) -> Iterator[Stretch]:
+def _with_labels(found: Mapping[int, Group], given: Given, recording: Recording) -> Iterator[Stretch]:
     """Cut again where labels start and end. Those cuts are the user's, and win over ours nearby."""
     labelled = sorted((span for span in (*given.own, *given.carried) if span.label), key=lambda span: span.start)
     borders, near = _borders(labelled, recording), SLACK * recording.rate
     theirs = sorted({edge for span in (*labelled, *given.ungrouped) for edge in (span.start, span.stop)})
-    ours = [stretch.start for stretch in found]
+    ours = list(found)
     apart = (cut for cut in ours if bisect_left(theirs, cut - near) == bisect_right(theirs, cut + near))
     kept = (cut for cut in apart if not _at(borders, cut) and not _at(given.ungrouped, cut))
-    for start, stop in pairwise(sorted({0, *kept, *theirs, found[-1].stop})):
-        span, group = _at(labelled, start), found[bisect_right(ours, (start + stop) // 2) - 1].group
+    for start, stop in pairwise(sorted({0, *kept, *theirs, len(recording.stamps)})):
+        span, group = _at(labelled, start), found[ours[bisect_right(ours, (start + stop) // 2) - 1]]
         # A stop's row has no group either, where it has a row: if it is labelled or comes first.
         if _at(given.ungrouped, start) and not (group is NoGroup.STOP and (span or not start)):
             group = NoGroup.TAKEN_OUT

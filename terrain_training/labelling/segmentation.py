@@ -5,12 +5,10 @@ are those that tell surfaces apart (slow feature analysis). Along them, optimal 
 the faint changes are dropped, and Ward's linkage groups the stretches. Lengths and lags are in hops of about 0.3 s.
 """
 
-import heapq
 import math
 from collections.abc import Iterator, Sequence
 from enum import Enum
 from itertools import accumulate, pairwise
-from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -63,20 +61,14 @@ class NoGroup(str, Enum):
     STOP = "Stops"
 
 
-class Stretch(NamedTuple):
-    start: int
-    stop: int
-    """Samples of the recording."""
-    group: int | NoGroup
-    """Counted from 1, the longest first."""
-    label: str = ""
-    source: str = ""
+# Groups are counted from 1, the longest first.
+Group = int | NoGroup
 
 
-def find_stretches(drives: Sequence[Windowed]) -> list[list[Stretch]]:
-    """Each drive's stretches and stops, which cover it from end to end."""
+def find_stretches(drives: Sequence[Windowed]) -> list[dict[int, Group]]:
+    """For each drive, the first sample of each stretch or stop, in order, and its group."""
     runs = [(drive, run) for drive in drives for run in drive.moving_runs()]
-    found: dict[Windowed, list[Stretch]] = {drive: [] for drive in drives}
+    found: dict[Windowed, dict[int, Group]] = {drive: {0: NoGroup.STOP} for drive in drives}
     if runs:
         ends = [0, *accumulate(run.stop - run.start for _, run in runs)]
         minutes = sum((run.stop - run.start) * drive.hop_seconds for drive, run in runs) / 60
@@ -85,11 +77,12 @@ def find_stretches(drives: Sequence[Windowed]) -> list[list[Stretch]]:
         likely = _likely_cuts(_slow_features(points, [HOPS_IN_WINDOW]), ends)
         wanted = max(STRETCHES_A_MINUTE * minutes, min(MOST_A_MINUTE * minutes, FEW_STRETCHES))
         cuts = _clearest_cuts(_slow_features(points, LAGS), likely, set(ends), wanted)
-        groups = iter(_groups(_slow_features(points, [2 * lag for lag in LAGS]), cuts, minutes))
+        groups = _groups(_slow_features(points, [2 * lag for lag in LAGS]), cuts, minutes)
         for (drive, run), (first, last) in zip(runs, pairwise(cuts.searchsorted(ends)), strict=True):
             edges = _in_samples(drive, cuts[first : last + 1] - cuts[first] + run.start)
-            found[drive] += [Stretch(start, stop, next(groups)) for start, stop in pairwise(edges)]
-    return [_with_stops(found[drive], len(drive.recording.stamps)) for drive in drives]
+            # A stop follows, unless the next run begins on that very sample.
+            found[drive].update(zip(edges, [*groups[first:last], NoGroup.STOP], strict=True))
+    return list(found.values())
 
 
 def _principal_components(drives: Sequence[Windowed]) -> np.ndarray:
@@ -160,27 +153,26 @@ def _partition(points: np.ndarray, penalty: float) -> list[int]:
     return cuts[-2::-1]
 
 
-def _clearest_cuts(points: np.ndarray, cuts: Sequence[int], fixed: set[int], wanted: float) -> np.ndarray:
-    """Drops the faintest cut that is not `fixed`, again and again, until `wanted` stretches are left."""
+def _clearest_cuts(points: np.ndarray, cuts: list[int], fixed: set[int], wanted: float) -> np.ndarray:
+    """Drops from `cuts` the faintest that is not `fixed`, again and again, until `wanted` stretches are left."""
     sums = np.vstack([np.zeros(points.shape[1]), points.cumsum(axis=0)])
-    after, before = dict(pairwise(cuts)), dict(pairwise(reversed(cuts)))
 
-    def with_contrast(cut: int) -> tuple[float, int, int, int]:
-        start, stop = before[cut], after[cut]
+    def contrast(index: int) -> float:
+        if cuts[index] in fixed:
+            return math.inf
+        start, cut, stop = cuts[index - 1 : index + 2]
         left, right = (sums[cut] - sums[start]) / (cut - start), (sums[stop] - sums[cut]) / (stop - cut)
         # Relative to how unusual both sides are, since rough ground also varies more.
         difference = (left - right) @ (left - right) / (left @ left + right @ right + 1e-9)
-        return difference * np.sqrt((cut - start) * (stop - cut) / (stop - start)), cut, start, stop
+        return difference * np.sqrt((cut - start) * (stop - cut) / (stop - start))
 
-    queue = sorted(with_contrast(cut) for cut in cuts if cut not in fixed)
-    while queue and queue[0][0] < (ALWAYS_KEPT if len(after) > wanted else NEVER_KEPT):
-        _, cut, start, stop = heapq.heappop(queue)
-        if (before.get(cut), after.get(cut)) == (start, stop):
-            del before[cut], after[cut]
-            after[start], before[stop] = stop, start
-            for neighbour in {start, stop} - fixed:
-                heapq.heappush(queue, with_contrast(neighbour))
-    return np.array([*sorted(after), cuts[-1]])
+    contrasts = np.array([contrast(index) for index in range(len(cuts))])
+    while contrasts.min() < (ALWAYS_KEPT if len(cuts) - 1 > wanted else NEVER_KEPT):
+        faintest = int(contrasts.argmin())
+        del cuts[faintest]
+        contrasts = np.delete(contrasts, faintest)
+        contrasts[[faintest - 1, faintest]] = contrast(faintest - 1), contrast(faintest)
+    return np.array(cuts)
 
 
 def _groups(points: np.ndarray, cuts: np.ndarray, minutes: float) -> list[int]:
@@ -222,10 +214,3 @@ def _negative_log_likelihood(rows: np.ndarray, known: np.ndarray) -> np.ndarray:
     last = slice(-len(CHANNELS), None)
     errors = np.linalg.solve(factor, (rows - known.mean(axis=0)).T)[last]
     return np.log(factor.diagonal()[last]).sum() + len(CHANNELS) * np.log1p((errors**2).mean(axis=0))
-
-
-def _with_stops(stretches: list[Stretch], length: int) -> list[Stretch]:
-    edges = [0, *(edge for stretch in stretches for edge in (stretch.start, stretch.stop)), length]
-    between = zip(edges[::2], edges[1::2], strict=True)
-    stops = [Stretch(start, stop, NoGroup.STOP) for start, stop in between if stop > start]
-    return sorted(stretches + stops, key=lambda stretch: stretch.start)

@@ -8,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy.ndimage import binary_opening
 
 from terrain_classifier.model.model import BATCH
 from terrain_classifier.motion import Motion, motion_states
@@ -79,10 +80,8 @@ class Windowed:
             # A crawl on ice only hums, and legs trot in place.
             calm &= (states == Motion.STILL) | ~(speeds > STANDING_SPEED)
             calm |= (speeds <= STANDING_SPEED) & (turns < STANDING_TURN)
-        moving = np.ones(len(self), dtype=bool)
-        for run in runs(calm):
-            moving[run] = calm[run].sum() * self.hop_seconds < SHORTEST_STOP
-        return moving
+        # An opening drops the calm runs that are too short.
+        return ~binary_opening(calm, np.ones(int(np.ceil(SHORTEST_STOP / self.hop_seconds))))
 
     def moving_runs(self) -> list[slice]:
         """The windows from each stop or gap to the next."""
