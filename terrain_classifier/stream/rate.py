@@ -64,11 +64,10 @@ def _block_weights(ratio: float) -> np.ndarray:
 
 
 RATE_TOLERANCE = 0.05
-# USB stalls of 0.1 s are normal, and host stamps can cross by a few milliseconds.
+# Seconds for which a message may be held up, by a stall or while others overtake it. USB stalls of 0.1 s are normal.
 FORWARD_JUMP = 0.25
+# Host stamps can cross by a few milliseconds.
 BACKWARD_JUMP = 0.05
-# Seconds by which a message may be overtaken and still be put in its place.
-LONGEST_DELAY = 0.25
 # Seconds. A gap up to this long is interpolated. A longer one is closed, since a line would be a lull in the vibration.
 LONGEST_BRIDGED_GAP = 0.055
 NO_TIME = 1e-6
@@ -128,13 +127,13 @@ def _by_pace(times: np.ndarray) -> Timing:
     checkpoints = rows[:, 0] + (times[rows] - period * rows).argmin(axis=1)
     counts, seconds = checkpoints[1:] - checkpoints[:-1], times[checkpoints[1:]] - times[checkpoints[:-1]]
 
-    usual = _middle(seconds / counts, counts)
+    usual = _weighted_median(seconds / counts, counts)
     excess, tolerance = seconds - usual * counts, max(2 * usual, PACE_JITTER)
     on_pace = np.abs(excess) < tolerance
     # Where most samples share their stamp with the one before, no pace is usual.
     period = seconds[on_pace].sum() / counts[on_pace].sum() if usual > NO_TIME else period
     # Delays are made up. Losses add up like a random walk, with the root of the samples.
-    wander = _middle(np.abs(excess), counts) / (period * length**0.5)
+    wander = _weighted_median(np.abs(excess), counts) / (period * length**0.5)
     return Timing(float(1 / period), _lasting_delays(times, checkpoints, period, tolerance), False, float(wander))
 
 
@@ -152,7 +151,7 @@ def _lasting_delays(times: np.ndarray, checkpoints: np.ndarray, period: float, t
     return steps
 
 
-def _middle(values: np.ndarray, weights: np.ndarray) -> float:
+def _weighted_median(values: np.ndarray, weights: np.ndarray) -> float:
     order = values.argsort()
     reached = weights[order].cumsum()
     return float(values[order[reached.searchsorted(reached[-1] / 2)]])
@@ -161,7 +160,7 @@ def _middle(values: np.ndarray, weights: np.ndarray) -> float:
 def steps_back(stamps: np.ndarray) -> np.ndarray:
     """The samples after which the stamps fall by more than an overtaken message explains."""
     falls = np.flatnonzero(stamps[1:] < stamps[:-1])
-    return falls[stamps[falls + 1] < stamps[falls] - LONGEST_DELAY]
+    return falls[stamps[falls + 1] < stamps[falls] - FORWARD_JUMP]
 
 
 def jumps(stamps: np.ndarray) -> np.ndarray:
@@ -216,7 +215,7 @@ def usual_rate(stamps: np.ndarray) -> float:
         return rate
     # Long pieces are more precise, but any loss in them lowers the rate.
     short = _piece_by_piece(stamps[: PIECE * MOST_PIECES], max(int(MEASURED_OVER * rate), 2 * CHECKPOINTS))
-    unspoilt = _at_better_moments(each for each, _ in short)[0] if short else 0.0
+    unspoilt = _at_better_moments(each for each, _ in short).rate if short else 0.0
     return unspoilt if unspoilt > (1 + RATIO_SLACK) * rate else rate
 
 
@@ -227,54 +226,54 @@ def _piece_by_piece(stamps: np.ndarray, length: int) -> list[tuple[Timing, int]]
     return [(measure(each), len(each)) for each in pieces if len(each) > 2 and 0 < each[-1] - each[0] < np.inf]
 
 
-def _at_better_moments(timings: Iterable[Timing]) -> tuple[float, float]:
+def _at_better_moments(timings: Iterable[Timing]) -> Timing:
     """The upper quartile of the rates and the lower one of the wanders, since losses come and go."""
     rates, wanders = map(sorted, zip(*((each.rate, each.wander) for each in timings), strict=True))
     quartile = (len(rates) - 1) // 4
-    return rates[-1 - quartile], wanders[quartile]
+    return Timing(rates[-1 - quartile], exact=False, wander=wanders[quartile])
 
 
 class Rate:
-    def __init__(self, model_rate: float) -> None:
-        self._model_rate = model_rate
-        self.measured = 0.0
-        self.restart()
+    """The rate of one run of samples, from the stamps of its windows so far."""
 
-    def restart(self) -> None:
+    def __init__(self, model_rate: float) -> None:
+        self.model_rate = model_rate
         self.ratio: float = 1
         self._recent: deque[tuple[float, Timing]] = deque()
-        self._wander, self._tolerance, self._last_usable = 0.0, RATE_TOLERANCE, 0.0
+        self._timing = Timing(0.0)
+        self._last_usable = 0.0
+        self._counted_until = -math.inf
 
-    def follow(self, now: float, timing: Timing) -> None:
-        """Exact stamps prove a rate at once. Late ones are judged together with those before."""
+    def follow(self, now: float, timing: Timing) -> float:
+        """Returns the rate. Exact stamps prove one at once, and late ones are judged together with those before."""
         self._recent.append((now, timing))
         while self._recent[0][0] < now - REMEMBERED_FOR:
             self._recent.popleft()
-        if timing.exact:
-            self.measured, self._wander, self._tolerance = timing.rate, 0.0, RATE_TOLERANCE
-        else:
-            self.measured, self._wander = _at_better_moments(each for _, each in self._recent)
-            self._tolerance = MOST_HIDDEN_LOSS
-        if not self.suits(self.measured):
-            self.ratio = resampling_ratio(self.measured, self._model_rate)
+        self._timing = timing if timing.exact else _at_better_moments(each for _, each in self._recent)
+        if abs(self._timing.rate / (self.ratio * self.model_rate) - 1) > RATIO_SLACK:
+            self.ratio = resampling_ratio(self._timing.rate, self.model_rate)
+        return self._timing.rate
 
-    def suits(self, rate: float) -> bool:
-        """Whether the present ratio makes the model's rate from this one."""
-        return abs(rate / (self.ratio * self._model_rate) - 1) <= RATIO_SLACK
+    def newly_lost(self, stamps: np.ndarray, steps: np.ndarray) -> int:
+        """The samples that are missing between (n,) stamps, but for those that an earlier window showed."""
+        new = (steps > 1) & (stamps[1:] > self._counted_until)
+        self._counted_until = stamps[1:][new].max(initial=self._counted_until)
+        return int((steps[new] - 1).sum())
 
     def out_of_range(self) -> Fault | None:
-        if can_resample(self.measured, self._model_rate, self._tolerance):
-            self._last_usable = self.measured
+        rate = self._timing.rate
+        if can_resample(rate, self.model_rate, RATE_TOLERANCE if self._timing.exact else MOST_HIDDEN_LOSS):
+            self._last_usable = rate
             return None
-        if self.measured < self._last_usable:
-            return Reason.RATE_FELL.fault(before=self._last_usable, rate=self.measured)
-        return Reason.WRONG_RATE.fault(rate=self.measured, model_rate=self._model_rate)
+        if rate < self._last_usable:
+            return Reason.RATE_FELL.fault(before=self._last_usable, rate=rate)
+        return Reason.WRONG_RATE.fault(rate=rate, model_rate=self.model_rate)
 
     def uneven(self, stamps: np.ndarray) -> Fault | None:
         """Why one window's (n,) stamps are too far from n samples at the measured rate, if they are."""
-        due = (stamps.item(-1) - stamps.item(0)) * self.measured + 1
+        due = (stamps.item(-1) - stamps.item(0)) * self._timing.rate + 1
         if len(stamps) < (1 - MOST_MISSING) * due:
             return Reason.GAP.fault(lost=round(due) - len(stamps))
-        if len(stamps) > (1 + MOST_MISSING) * due or self._wander > MOST_WANDER:
-            return Reason.RATE_UNSTEADY.fault(rate=self.measured)
+        if len(stamps) > (1 + MOST_MISSING) * due or self._timing.wander > MOST_WANDER:
+            return Reason.RATE_UNSTEADY.fault(rate=self._timing.rate)
         return None

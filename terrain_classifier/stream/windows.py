@@ -77,83 +77,65 @@ class Stream:
         self._settling = min(0.5, 0.4 * window / rate)
         self._capacity = raw_length(window, MAX_RATIO)
         self._timeline, self._rate = Timeline(), Rate(rate)
-        self._buffer = self._timeline.buffer
-        self.lost_samples = 0
-        self._begin(FILLING)
-        self._next_cut = self._awaited = hop
-
-    @property
-    def measured_rate(self) -> float:
-        return self._rate.measured
-
-    @property
-    def resets(self) -> int:
-        return self._timeline.restarts
-
-    @property
-    def samples_due(self) -> int:
+        self._filling = FILLING
+        self._next_cut = self.samples_due = hop
         """Raw samples still needed before there can be another window."""
-        return self._awaited - self._buffer.fresh
+        self.measured_rate = 0.0
+        self.lost_samples = self.resets = 0
 
     def push(self, stamps: np.ndarray, samples: np.ndarray) -> Iterator[Window]:
         """Takes (n,) seconds and (n, 6) samples."""
         start = 0
         while (stop := start + self.samples_due) <= len(stamps):
-            self._buffer.append(stamps[start:stop], samples[start:stop])
+            self._timeline.append(stamps[start:stop], samples[start:stop])
             start = stop
             yield from self._windows_due()
         if start < len(stamps):
-            self._buffer.append(stamps[start:], samples[start:])
+            self._timeline.append(stamps[start:], samples[start:])
+            self.samples_due = stop - len(stamps)
 
     def _windows_due(self) -> list[Window]:
-        timeline, windows = self._timeline, []
-        if interruption := self._settle():
-            windows.append(interruption)
-        while timeline.count >= self._next_cut + timeline.hold:
+        timeline, windows = self._timeline, self._settle()
+        while (missing := self._next_cut + timeline.hold - timeline.count) <= 0:
             windows.append(self._cut())
-        missing = self._next_cut + timeline.hold - timeline.count
-        self._awaited = min(missing * timeline.copies, math.ceil(MOST_HOPS_UNSEEN * self._hop * self._rate.ratio))
+        self.samples_due = min(missing * timeline.copies, math.ceil(MOST_HOPS_UNSEEN * self._hop * self._rate.ratio))
         return windows
 
-    def _settle(self) -> Window | None:
-        """Puts the fresh samples in order. If their stamps are at fault, returns the window that says so."""
-        stamp, end, resets = self._buffer.stamps.item(-1), self._buffer.pushed, self.resets
-        fault = self._timeline.settle(int(self._window * self._rate.ratio))
-        if not fault:
-            return None
-        if restarted := self.resets > resets:
-            self._begin(fault)
-        self._next_cut = self._cut_after(self._timeline.count)
-        return Window(stamp if math.isfinite(stamp) else 0.0, None, fault, end - 1, end, end - 1, restarted)
-
-    def _begin(self, cause: Fault) -> None:
-        self._rate.restart()
-        self._filling = cause
-        self._counted_until = -math.inf
+    def _settle(self) -> list[Window]:
+        """Puts the fresh samples in order. If their stamps are at fault, returns the one window that says so."""
+        timeline, length = self._timeline, int(self._window * self._rate.ratio)
+        stamp, end = timeline.stamps.item(-1), timeline.pushed
+        if restart := timeline.settle(length):
+            self._rate, self._filling = Rate(self._rate.model_rate), restart
+            self.resets += 1
+        if not (fault := restart or timeline.stuck(length)):
+            return []
+        self._next_cut = self._cut_after(timeline.count)
+        return [Window(stamp if math.isfinite(stamp) else 0.0, None, fault, end - 1, end, end - 1, bool(restart))]
 
     def _cut(self) -> Window:
-        buffer, held = self._buffer, self._timeline.count - self._next_cut
-        stop = len(buffer) - held
-        stamps = buffer.stamps[:stop]
+        timeline, held = self._timeline, self._timeline.count - self._next_cut
+        stop = len(timeline.stamps) - held
+        stamps = timeline.stamps[:stop]
         stamp = stamps.item(-1)
         settled = stamp - stamps.item(0) >= self._settling or stop >= self._capacity
-        outcome = self._samples_or_fault(stamps, buffer.samples[:stop]) if settled else self._filling
+        outcome = self._samples_or_fault(stamps, timeline.samples[:stop]) if settled else self._filling
         samples, fault = (None, outcome) if isinstance(outcome, Fault) else (outcome, None)
-        indices = buffer.indices[max(0, stop - raw_length(self._window, self._rate.ratio)) : stop]
-        window = Window(stamp, samples, fault, int(least(indices)), buffer.pushed, indices.item(-1), False)
+        indices = timeline.indices[max(0, stop - raw_length(self._window, self._rate.ratio)) : stop]
 
         this_cut, self._next_cut = self._next_cut, self._cut_after(self._next_cut)
         if settled:
-            buffer.keep(held + self._worth_keeping(self._next_cut - this_cut))
-        return window
+            timeline.keep(held + self._worth_keeping(self._next_cut - this_cut))
+        return Window(stamp, samples, fault, int(least(indices)), timeline.pushed, indices.item(-1), False)
 
     def _samples_or_fault(self, stamps: np.ndarray, samples: np.ndarray) -> np.ndarray | Fault:
         seconds = stamps.item(-1) - stamps.item(0)
         if seconds < NO_TIME:
             return Reason.STAMPS_STUCK.fault()
         timing = measure(stamps)
-        self._rate.follow(stamps.item(-1), timing)
-        self._count_lost(stamps, timing.steps)
+        self.measured_rate = self._rate.follow(stamps.item(-1), timing)
+        if timing.steps is not None:
+            self.lost_samples += self._rate.newly_lost(stamps, timing.steps)
         needed = raw_length(self._window, self._rate.ratio)
         if len(stamps) < needed:
             return (self._rate.out_of_range() if seconds > 1 else None) or self._filling
@@ -168,12 +150,6 @@ class Stream:
             raw = fill_lost(raw, np.where(bridged, steps, 1))[-needed:]
         return decimate(raw, self._rate.ratio)
 
-    def _count_lost(self, stamps: np.ndarray, steps: np.ndarray | None) -> None:
-        if steps is not None:
-            new = (steps > 1) & (stamps[1:] > self._counted_until)
-            self.lost_samples += int((steps[new] - 1).sum())
-            self._counted_until = stamps[1:][new].max(initial=self._counted_until)
-
     def _cut_after(self, count: int) -> int:
         """Windows end a whole number of hops after the restart, to the nearest raw sample."""
         stride = self._hop * self._rate.ratio
@@ -181,7 +157,7 @@ class Stream:
 
     def _worth_keeping(self, coming: int) -> int:
         """Samples that the next window and its rate will need, besides the `coming` ones."""
-        ratio, measured = self._rate.ratio, self._rate.measured
+        ratio, measured = self._rate.ratio, self.measured_rate
         # A ratio that is not whole may follow the rate upwards.
         needed = raw_length(self._window, ratio if ratio % 1 == 0 else ratio * (1 + RATE_TOLERANCE))
         remembered = max(needed, int(MEASURED_OVER * measured))

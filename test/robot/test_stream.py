@@ -197,4 +197,4 @@ def test_memory_is_bounded_whatever_the_stamps(interval, start, jitter):
     stream, random = Stream(100, 64, 32), np.random.default_rng(0)
     stamps = start + interval * np.arange(20_000) + jitter * random.random(20_000)
     for _ in stream.push(stamps, random.standard_normal((20_000, 6))):
-        assert len(stream._buffer) < 16_000
+        assert len(stream._timeline.stamps) < 16_000
