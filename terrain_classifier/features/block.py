@@ -7,9 +7,12 @@ from functools import cache, cached_property
 import numpy as np
 
 from ..imu import CHANNELS
+from ..numerics import averager
 
 # Keeps logarithms and ratios finite on a constant channel.
 FLOOR = 1e-10
+# Added to the diagonal of a matrix of correlations, which is singular where one channel is a mix of the others.
+RIDGE = 0.01
 
 
 class Signals:
@@ -23,26 +26,18 @@ class Signals:
         """(n, 6, window), as is `standard`."""
         rms = np.sqrt(np.square(self.centred).dot(mean) + FLOOR)
         self.standard, self.log_rms = self.centred / rms[..., None], np.log(rms)
-        self._differences: np.ndarray | None = None
 
-    @property
+    @cached_property
     def differences(self) -> np.ndarray:
         """float32 (n, 3, 6, window): the centred values, their slopes and their bends, padded with infinity."""
-        # Before Python 3.12, `cached_property` makes threads wait for each other.
-        if self._differences is None:
-            self._differences = _differences(self.centred)
-        return self._differences
-
-
-def _differences(values: np.ndarray) -> np.ndarray:
-    orders = np.zeros((3, *values.shape), dtype=np.float32)
-    orders[0] = values
-    # In one run over all channels. What spans two of them falls where the padding goes.
-    flat, slopes, bends = orders.reshape(3, -1)
-    np.subtract(flat[1:], flat[:-1], out=slopes[:-1])
-    np.subtract(slopes[1:], slopes[:-1], out=bends[:-1])
-    orders[1, ..., -1] = orders[2, ..., -2:] = np.inf
-    return orders.swapaxes(0, 1)
+        orders = np.zeros((3, *self.centred.shape), dtype=np.float32)
+        orders[0] = self.centred
+        # In one run over all channels. What spans two of them falls where the padding goes.
+        values, slopes, bends = orders.reshape(3, -1)
+        np.subtract(values[1:], values[:-1], out=slopes[:-1])
+        np.subtract(slopes[1:], slopes[:-1], out=bends[:-1])
+        orders[1, ..., -1] = orders[2, ..., -2:] = np.inf
+        return orders.swapaxes(0, 1)
 
 
 @dataclass(frozen=True)
@@ -77,29 +72,18 @@ class Block:
 
     def response_to_load(self, features: np.ndarray) -> np.ndarray:
         """(width,): how the mean of (n, width) features moves with the logarithm of the acceleration's strength."""
-        added, multiplied = self._load_terms
-        return added + multiplied * features.mean(axis=0, dtype=float)
-
-    @cached_property
-    def _load_terms(self) -> tuple[np.ndarray, np.ndarray]:
-        """A logarithm gains a constant, and an amplitude a share of itself. The probes tell which a feature is."""
+        # A logarithm gains a constant, and an amplitude a share of itself. The probes tell which a feature is.
         step = 0.1
         plain, loaded = (self(Signals(_probes() * np.repeat([1, np.exp(each)], 3))) for each in (0, step))
         change = (loaded - plain).astype(float) / step
         is_amplitude = (np.abs(loaded - np.exp(step) * plain) < 1e-4 * np.abs(plain)).all(axis=0)
-        return np.where(is_amplitude, 0, change.mean(axis=0)), is_amplitude
+        return np.where(is_amplitude, features.mean(axis=0, dtype=float), change.mean(axis=0))
 
     @cached_property
     def handed(self) -> np.ndarray:
         """A mask of the features that change sign when left and right are swapped."""
         plain, mirrored = (self(Signals(windows)) for windows in (_probes(), _probes() * [-1, 1, -1, 1, -1, 1]))
         return (np.abs(plain + mirrored) < 1e-3 * np.abs(plain)).all(axis=0)
-
-
-@cache
-def averager(length: int, dtype: type = float) -> np.ndarray:
-    """A product with this costs a fifth of `mean` on arrays this small."""
-    return np.full(length, 1 / length, dtype)
 
 
 @cache

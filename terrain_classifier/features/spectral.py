@@ -5,7 +5,8 @@ from functools import cache
 import numpy as np
 
 from ..imu import CHANNELS
-from .block import FLOOR, Block, Signals, averager
+from ..numerics import averager
+from .block import FLOOR, RIDGE, Block, Signals
 
 SEGMENT = 32
 
@@ -36,30 +37,25 @@ def _basis(segments: int, bins: int) -> np.ndarray:
     return np.ascontiguousarray(basis[:, :bins]).view(float)
 
 
-# Keeps the logarithm finite where one channel is a mix of the others.
-RIDGE = 0.01
-LARGEST_EIGENVALUE = 6
+_IDENTITY = np.eye(len(CHANNELS), dtype=complex)
+# The eigenvalues of a matrix of correlations add up to its size.
+LARGEST_EIGENVALUE = len(CHANNELS)
 # A constant and a multiple of each 1 / (x + shift) give log(x + RIDGE) to 2e-7, from 0 to LARGEST_EIGENVALUE.
 # The shifts are those of the least squared error.
 SHIFTS = np.array([0.011797, 0.021981, 0.05394, 0.14964, 0.44035, 1.3776, 5.0259, 33.448])
 
 
 def ridged_log(matrices: np.ndarray) -> np.ndarray:
-    """log(A + RIDGE) of each of complex (n, size, size), whose eigenvalues lie from 0 to LARGEST_EIGENVALUE."""
+    """log(A + RIDGE) of each of complex (n, 6, 6), whose eigenvalues lie from 0 to LARGEST_EIGENVALUE."""
     count, size, _ = matrices.shape
     # The powers from 0 to 8 are stacked as rows, so that one product doubles their number.
     powers = np.empty((count, (len(SHIFTS) + 1) * size, size), dtype=complex)
-    powers[:, :size], powers[:, size : 2 * size] = _identity(size), matrices
+    powers[:, :size], powers[:, size : 2 * size] = _IDENTITY, matrices
     for end in (2 * size, 3 * size, 5 * size):
         np.matmul(powers[:, size:end], powers[:, end - size : end], out=powers[:, end : 2 * end - size])
     sums = _polynomials() @ powers.reshape(count, len(SHIFTS) + 1, -1).view(float)
     sums = sums.view(complex).reshape(count, 2, size, size)
     return np.linalg.solve(sums[:, 1], sums[:, 0])
-
-
-@cache
-def _identity(size: int) -> np.ndarray:
-    return np.eye(size, dtype=complex)
 
 
 @cache
@@ -78,41 +74,34 @@ def _polynomials() -> np.ndarray:
 STEP = 8
 # The top two bins are left out: anti-aliasing filters differ there, and the surface does not.
 BINS = 15
-# Bands are two bins wide, and the last takes the odd one too.
-BAND_STARTS = np.arange(BINS - 1)[::2]
 LAG = 2
 
-# (bands, bins): a product with this sums each band.
-_BANDS = np.add.reduceat(np.eye(BINS), BAND_STARTS)
+# (bands, bins): a product with this sums each band. Bands are two bins wide, and the last takes the odd one too.
+_BANDS = np.add.reduceat(np.eye(BINS), np.arange(BINS - 1)[::2])
 # From bins to each bin alone, each band, and the whole.
 _SUMS = np.vstack([np.eye(BINS), _BANDS, np.ones(BINS)]).T.copy()
 # Takes the mean over channels from each channel.
 _LESS_MEAN = np.eye(len(CHANNELS)) - 1 / len(CHANNELS)
+_YAW = CHANNELS.index("gyro z")
 
 # Places in one window's flattened arrays. `take` with these is several times cheaper than slices and broadcasts.
-# By bin or band, row and column: those of the real and the imaginary part of a cross spectrum.
-_REALS = np.arange(BINS * len(CHANNELS) ** 2 * 2).reshape(BINS, len(CHANNELS), len(CHANNELS), 2)
-_BAND_REALS = _REALS[: len(BAND_STARTS)]
-# (6, bins): each channel's power.
-_POWERS = _REALS[..., 0].diagonal(axis1=1, axis2=2).T.copy()
-# (6, bands, 6): a Hermitian matrix as reals, with real parts on and above the diagonal, and imaginary parts below.
-_HERMITIAN = (_BAND_REALS[..., 0] + np.tri(len(CHANNELS), k=-1, dtype=int)).swapaxes(0, 1).copy()
-# For each of the bands' reals: among the sums, the power of its row's channel, and that of its column's.
-_band, _row, _column, _ = np.indices(_BAND_REALS.shape)
-_ROW_POWERS, _COLUMN_POWERS = (channel * _SUMS.shape[1] + BINS + _band for channel in (_row, _column))
-_YAW = CHANNELS.index("gyro z")
+# They follow the bands' cross spectra as reals: by band, row, column, and real or imaginary part.
+_band, _row, _column, _is_imaginary = np.indices((len(_BANDS), len(CHANNELS), len(CHANNELS), 2))
+# Among the sums, the power of each real's row, and that of its column.
+_ROW_POWERS, _COLUMN_POWERS = (channel * len(_SUMS.T) + BINS + _band for channel in (_row, _column))
+# By row, band and column: a Hermitian matrix is its real parts on and above the diagonal, and its imaginary ones below.
+_HERMITIAN = np.flatnonzero(_is_imaginary == (_row > _column)).reshape(_band.shape[:-1]).swapaxes(0, 1).copy()
 
 
 def _parts(signals: Signals) -> dict[str, np.ndarray]:
-    count = len(signals.windows)
-    cross = _cross_spectra(signals.centred).reshape(count, BINS, -1).view(float)
-    powers = (cross.reshape(count, -1).take(_POWERS, axis=1) + FLOOR) @ _SUMS
+    cross = _cross_spectra(signals.centred)
+    powers = np.add(cross.diagonal(axis1=2, axis2=3).real.swapaxes(1, 2), FLOOR, order="C") @ _SUMS
     logs = np.log(powers)
     log_power = logs[..., BINS:-1]
     return {
         "rms": signals.log_rms,
         "psd": logs[..., :BINS],
-        "coherence": _log_coherence(_BANDS @ cross, powers),
+        "coherence": _log_coherence(cross, powers),
         "share_of_channel": log_power - logs[..., -1:],
         "against_other_channels": _LESS_MEAN @ log_power,
         "flatness": _flatness(signals.centred),
@@ -127,8 +116,9 @@ def _cross_spectra(signals: np.ndarray) -> np.ndarray:
     return spectra @ spectra.conj().swapaxes(2, 3)
 
 
-def _log_coherence(by_band: np.ndarray, powers: np.ndarray) -> np.ndarray:
+def _log_coherence(cross: np.ndarray, powers: np.ndarray) -> np.ndarray:
     """The matrix logarithm of each band's coherence, which makes distances between them meaningful."""
+    by_band = _BANDS @ cross.reshape(len(cross), BINS, -1).view(float)
     roots = np.sqrt(powers).reshape(len(powers), -1)
     scale = roots.take(_ROW_POWERS, axis=1) * roots.take(_COLUMN_POWERS, axis=1)
     coherence = (by_band.reshape(scale.shape) / scale).view(complex).reshape(-1, len(CHANNELS), len(CHANNELS))
