@@ -7,7 +7,6 @@ import numpy as np
 
 from .errors import InputError
 
-Shape = tuple[int | None, ...]
 # Keeps float32 arithmetic on the arrays far from overflow.
 _LARGEST = 1e12
 
@@ -22,30 +21,30 @@ class Arrays:
         return f"{self._prefix}.{name}" in self._arrays
 
     def numbers(self, name: str, *shape: int | None, dtype: type = np.float32) -> np.ndarray:
-        array = self._shaped(name, shape, "fiu").astype(float)
-        self.require(bool((np.abs(array) < _LARGEST).all()), f"{name} holds NaN or huge values")
-        return np.asarray(array, dtype=dtype, order="C")
+        array = self._shaped(name, shape, "fiu")
+        self.require(np.abs(array, dtype=float).max() < _LARGEST, f"{name} holds NaN or huge values")
+        return np.array(array, dtype=dtype, order="C")
 
     def positive(self, name: str, *shape: int | None, dtype: type = np.float32) -> np.ndarray:
         array = self.numbers(name, *shape, dtype=dtype)
-        self.require(bool((array > 1 / _LARGEST).all()), f"{name} must be positive")
+        self.require((array > 1 / _LARGEST).all(), f"{name} must be positive")
         return array
 
     def between(self, name: str, *shape: int | None, low: float, high: float) -> np.ndarray:
         array = self.numbers(name, *shape, dtype=float)
-        self.require(bool(((array >= low) & (array <= high)).all()), f"{name} must be {low} to {high}")
+        self.require(low <= array.min() <= array.max() <= high, f"{name} must be {low} to {high}")
         return array
 
     def indices(self, name: str, *shape: int | None, below: int) -> np.ndarray:
         array = self._shaped(name, shape, "iu").astype(np.intp)
-        self.require(bool(((array >= 0) & (array < below)).all()), f"{name} has an index out of range")
+        self.require(0 <= array.min() <= array.max() < below, f"{name} has an index out of range")
         return array
 
-    def require(self, holds: bool, problem: str) -> None:
+    def require(self, holds: bool | np.bool_, problem: str) -> None:
         if not holds:
             raise InputError(f"{self._prefix}: {problem}")
 
-    def _shaped(self, name: str, shape: Shape, kinds: str) -> np.ndarray:
+    def _shaped(self, name: str, shape: tuple[int | None, ...], kinds: str) -> np.ndarray:
         self.require(name in self, f"{name} is missing")
         array = self._arrays[f"{self._prefix}.{name}"]
         self.require(array.dtype.kind in kinds, f"{name} has the wrong type, {array.dtype}")

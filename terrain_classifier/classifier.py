@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .certainty.judge import Judge, Observation, Outlier
+from .certainty.judge import Finding, Judge, Observation, Outlier
 from .certainty.smoothing import DEFAULT_SMOOTHING
 from .errors import InputError
 from .features import CORE, describe
@@ -20,9 +20,6 @@ from .motion import Motion, motion_states, roughness, without_jolt
 from .numerics import batched
 from .reasons import Fault, Reason
 from .stream.windows import Stream, Window
-
-Finding = Fault | Motion | Outlier | Observation
-"""That the samples are unusable, that the robot is not moving, that the gate refuses, or what the model sees."""
 
 
 class Reading(NamedTuple):
@@ -55,12 +52,13 @@ def _findings(model: Model, windows: np.ndarray, kept: Sequence[float]) -> list[
     gate, gravities = model.certainty.gate, mean_acceleration(windows)
     motions = motion_states(windows, model.stillness).tolist()
     findings: list[Finding] = [
-        Outlier(fault) if fault else Motion(motion)
-        for fault, motion in zip(gate.wrong_gravity(gravities), motions, strict=True)
+        Outlier(fault) if (fault := gate.wrong_gravity(gravity)) else Motion(motion)
+        for gravity, motion in zip(gravities.tolist(), motions, strict=True)
     ]
     if moving := [row for row, finding in enumerate(findings) if finding is Motion.MOVING]:
         features = describe(windows[moving], model.blocks)
-        observations = model.observe(features, gravities[moving])
+        table = model.views(features)
+        observations = model.certainty.observe(model.voter(table), features, table, gravities[moving])
         distances = [seen.distance for seen in observations]
         refusals = gate.unfamiliar(features[CORE], distances, [kept[row] for row in moving])
         for row, refusal, seen in zip(moving, refusals, observations, strict=True):
@@ -71,8 +69,6 @@ def _findings(model: Model, windows: np.ndarray, kept: Sequence[float]) -> list[
 DEFAULT_HOP = 32
 # The roll, pitch and yaw of an IMU that is mounted as in training.
 AS_TRAINED = (0.0, 0.0, 0.0)
-# Hum differs little from a crawl, so it must last this many seconds to count as standing.
-HUM_PATIENCE = 1.5
 
 
 @dataclass(frozen=True)
@@ -123,7 +119,7 @@ class Classifier:
         self._rotation = mounting_rotation(mounting_rpy)
         self.hop_seconds = hop / model.rate
         self._new_judge = partial(Judge, model.certainty, smoothing, self.hop_seconds, model.window / model.rate)
-        self._judge, self._quiet_for = self._new_judge(), 0.0
+        self._judge = self._new_judge()
 
     def push(self, stamps: ArrayLike, samples: ArrayLike) -> list[Estimate]:
         """Takes (n,) seconds and (n, 6) samples; returns the estimates that fell due."""
@@ -149,28 +145,12 @@ class Classifier:
 
     def follow(self, readings: Iterable[Reading]) -> list[Estimate]:
         """The last step: each reading in the light of those before."""
-        estimates = []
-        for reading in readings:
-            if reading.restarted:
-                self._judge = self._new_judge()
-            estimates.append(self._estimate(reading, self._weigh(reading.finding)))
-        return estimates
+        return list(map(self._estimate, readings))
 
-    def _weigh(self, finding: Finding) -> list[float] | Fault:
-        """Each class's probability, or why there is none."""
-        quiet_for, self._quiet_for = self._quiet_for, 0.0
-        if isinstance(finding, Observation):
-            return self._judge.update(finding)
-        if isinstance(finding, Outlier):
-            return self._judge.refuse(finding)
-        if isinstance(finding, Fault):
-            self._judge.wait()
-            return finding
-        self._judge.stand()
-        self._quiet_for = HUM_PATIENCE if finding is Motion.STILL else quiet_for + self.hop_seconds
-        return (Reason.BARELY_MOVING if self._quiet_for < HUM_PATIENCE else Reason.NOT_MOVING).fault()
-
-    def _estimate(self, reading: Reading, outcome: list[float] | Fault) -> Estimate:
+    def _estimate(self, reading: Reading) -> Estimate:
+        if reading.restarted:
+            self._judge = self._new_judge()
+        outcome = self._judge.weigh(reading.finding)
         vote = reading.finding.vote if isinstance(reading.finding, Observation) else None
         details: dict[str, Any] = {"roughness": reading.roughness, "stamp_index": reading.stamp_index, "vote": vote}
         if isinstance(outcome, Fault):

@@ -34,7 +34,7 @@ def mean_acceleration(windows: np.ndarray) -> np.ndarray:
     return (np.full(windows.shape[1], 1 / windows.shape[1]) @ windows)[:, ACCELERATION]
 
 
-def nearest_axis(vector: np.ndarray) -> str:
+def nearest_axis(vector: np.ndarray | Sequence[float]) -> str:
     """The signed axis closest to a (3,) vector, such as '-z'."""
     axis = int(np.abs(vector).argmax())
     return ("-" if vector[axis] < 0 else "+") + "xyz"[axis]
@@ -90,13 +90,6 @@ def gravity_fault(magnitude: float) -> Fault | None:
     if magnitude > MOST_GRAVITY:
         return Reason.OTHER_UNIT.fault(gravity=magnitude)
     return None if has_gravity(magnitude) else Reason.NO_GRAVITY.fault()
-
-
-def gravity_mismatch(magnitude: float, trained_magnitude: float) -> Fault | None:
-    """As `gravity_fault`, for a model that may have been trained on free acceleration."""
-    if has_gravity(trained_magnitude):
-        return gravity_fault(magnitude)
-    return Reason.UNEXPECTED_GRAVITY.fault() if magnitude > MOST_FREE_ACCELERATION else None
 
 
 def sensors_take_turns(samples: np.ndarray) -> bool:

@@ -1,7 +1,7 @@
 """Every cause of a reserved label. To add one, add a member here and its row in docs/troubleshooting.md."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, unique
 
 from .labels import NO_DATA, STATIONARY, UNKNOWN
@@ -111,7 +111,7 @@ class Fault:
     """A reason with its figures. Code compares `reason`; people read `str(fault)`."""
 
     reason: Reason
-    figures: Mapping[str, object]
+    figures: Mapping[str, object] = field(hash=False)
 
     @property
     def text(self) -> str:
@@ -123,6 +123,3 @@ class Fault:
 
     def __str__(self) -> str:
         return f"{self.text}: {self.remedy}" if self.reason.remedy else self.text
-
-    def __hash__(self) -> int:
-        return hash(self.reason)

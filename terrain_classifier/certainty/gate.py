@@ -3,12 +3,22 @@
 import math
 from collections.abc import Sequence
 from functools import cache
+from operator import mul
 
 import numpy as np
 
 from ..arrays import Arrays
 from ..features.spectral import SIGNATURE, SPECTRAL
-from ..imu import ACCELERATION, DEGREES_RATIO, GYRO, gravity_mismatch, has_gravity, mounting_rotation, nearest_axis
+from ..imu import (
+    ACCELERATION,
+    DEGREES_RATIO,
+    GYRO,
+    MOST_FREE_ACCELERATION,
+    gravity_fault,
+    has_gravity,
+    mounting_rotation,
+    nearest_axis,
+)
 from ..reasons import Fault, Reason
 
 # How much nearer a turned window must be before the mounting is doubted.
@@ -46,19 +56,20 @@ class Gate:
         self.cut, self._usual = float(arrays.positive("cut")), float(arrays.positive("usual"))
         self._doubtful = float(arrays.positive("doubtful")) if "doubtful" in arrays else math.inf
         """The mean distance from which confidence falls. Models up to format 3 have none."""
-        self._gravity = arrays.numbers("gravity", 3, dtype=float)
-        self._weight = float(np.linalg.norm(self._gravity))
+        self._gravity: list[float] = arrays.numbers("gravity", 3, dtype=float).tolist()
+        self._weight = math.hypot(*self._gravity)
         self._least_cosine = math.cos(math.radians(float(arrays.positive("max_tilt"))))
 
-    def wrong_gravity(self, gravities: np.ndarray) -> list[Fault | None]:
-        """For each of (n, 3) mean accelerations: why it does not fit the model, if so."""
-        magnitudes = np.sqrt((gravities * gravities).sum(axis=1))
-        tilted = gravities @ self._gravity < self._least_cosine * self._weight * magnitudes
-        faults = [gravity_mismatch(magnitude, self._weight) for magnitude in magnitudes.tolist()]
-        for row in np.flatnonzero(tilted) if has_gravity(self._weight) else ():
-            axes = {"axis": nearest_axis(gravities[row]), "trained_axis": nearest_axis(self._gravity)}
-            faults[row] = faults[row] or Reason.TILTED.fault(**axes)
-        return faults
+    def wrong_gravity(self, gravity: Sequence[float]) -> Fault | None:
+        """Why a window's (3,) mean acceleration does not fit the model, if it does not."""
+        magnitude = math.hypot(*gravity)
+        if not has_gravity(self._weight):
+            return Reason.UNEXPECTED_GRAVITY.fault() if magnitude > MOST_FREE_ACCELERATION else None
+        if fault := gravity_fault(magnitude):
+            return fault
+        if sum(map(mul, gravity, self._gravity)) < self._least_cosine * self._weight * magnitude:
+            return Reason.TILTED.fault(axis=nearest_axis(gravity), trained_axis=nearest_axis(self._gravity))
+        return None
 
     def unfamiliar(self, spectral: np.ndarray, distances: Sequence[float], kept: Sequence[float]) -> list[Fault | None]:
         """For each of (n, spectral features), its distance and the share kept: why it does not fit the model, if so."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..arrays import Arrays
 from ..features import CORE, Features
+from ..motion import Motion
 from ..reasons import Fault, Reason
 from .gate import Gate, Signature
 from .novelty import Centres, NoveltyCheck, NoveltyThresholds
@@ -31,14 +32,16 @@ class Outlier(NamedTuple):
 
     fault: Fault
     departures: np.ndarray | None = None
+    """None if its gravity is wrong, since its features are then not worked out."""
 
+
+Finding = Fault | Motion | Outlier | Observation
+"""That the samples are unusable, that the robot is not moving, that the gate refuses, or what the model sees."""
 
 # In windows. A bump stays in sight for one window and a little more.
 LASTING = 2.0
 # A fault that has been there from the start interrupted nothing, so it is named sooner.
 FROM_THE_START = 0.7
-
-_BLAMELESS = (Reason.UNFAMILIAR, Reason.STRANGE_GROUND)
 
 
 class Debouncer:
@@ -59,8 +62,7 @@ class Debouncer:
         tally, age = min(self._tallies.get(fault.reason, 0.0) + self._step, 2 * LASTING), self._age + self._step
         self.wait()
         self._tallies[fault.reason], self._age = tally, age
-        lasted = tally >= min(LASTING, max(self._age, FROM_THE_START))
-        return fault if lasted or fault.reason in _BLAMELESS else Reason.UNFAMILIAR.fault()
+        return fault if tally >= min(LASTING, max(age, FROM_THE_START)) else Reason.UNFAMILIAR.fault()
 
 
 class Certainty:
@@ -85,6 +87,10 @@ class Certainty:
         return list(map(Observation, votes, distances, self.centres.offsets(table), departures))
 
 
+# Hum differs little from a crawl, so it must last this many seconds to count as standing.
+HUM_PATIENCE = 1.5
+
+
 class Judge:
     """A confidence is the product of three chances: the sensor is sound, the ground was taught, the label is right."""
 
@@ -95,29 +101,32 @@ class Judge:
         self._novelty, self._drift = NoveltyCheck(certainty.novelty, hop_seconds), Drift(hop_seconds)
         self._distance = RunningMean(hop_seconds, SENSOR_SECONDS)
         self._debouncer = Debouncer(hop_seconds, window_seconds)
+        self._hop_seconds, self._quiet_for = hop_seconds, 0.0
 
-    def wait(self) -> None:
-        """A hop passes without a window to judge, and all evidence ages."""
+    def weigh(self, finding: Finding) -> list[float] | Fault:
+        """A probability for each class, or why there is none. Their sum lacks the chance that none is underfoot."""
+        quiet_for, self._quiet_for = self._quiet_for, 0.0
+        if isinstance(finding, Observation):
+            return self._accept(finding)
+        if isinstance(finding, Outlier) and finding.departures is not None:
+            return self._refuse(finding.fault, finding.departures)
+        # A hop passes without features to judge, and all evidence ages.
         for part in (self._belief, self._novelty, self._drift, self._distance):
             part.wait()
+        if isinstance(finding, Motion):
+            self._debouncer.wait()
+            self._quiet_for = HUM_PATIENCE if finding is Motion.STILL else quiet_for + self._hop_seconds
+            return (Reason.BARELY_MOVING if self._quiet_for < HUM_PATIENCE else Reason.NOT_MOVING).fault()
+        return self._debouncer.update(finding.fault) if isinstance(finding, Outlier) else finding
 
-    def stand(self) -> None:
-        """A hop passes at rest, with gravity as it should be."""
-        self.wait()
-        self._debouncer.wait()
-
-    def refuse(self, outlier: Outlier) -> Fault:
-        if outlier.departures is None:
-            self.wait()
-            return self._debouncer.update(outlier.fault)
+    def _refuse(self, fault: Fault, departures: np.ndarray) -> Fault:
         self._belief.wait()
         self._novelty.wait()
         # No window counts as farther than the threshold, so that a bump is soon forgotten.
         self._distance.update(self._gate.cut)
-        return self._debouncer.update(self._sensor.explain(outlier.fault, outlier.departures, self._drift))
+        return self._debouncer.update(self._sensor.explain(fault, departures, self._drift))
 
-    def update(self, seen: Observation) -> list[float] | Fault:
-        """A probability for each class. What is missing from their sum is the chance that none of them is underfoot."""
+    def _accept(self, seen: Observation) -> list[float] | Fault:
         self._belief.update(seen.vote)
         sound = self._sensor.soundness(self._drift.update(seen.departures))
         near = self._gate.margin(self._distance.update(min(seen.distance, self._gate.cut)))

@@ -15,8 +15,6 @@ GROUND_SECONDS = 15.0
 LEAST_TELLING_VOTE, MOST_TELLING_VOTE = 0.02, 0.99
 # Seconds for which ground must stay strange to become `unknown`. A change of surface is strange for less.
 STRANGE_PATIENCE = 3.0
-# Coefficients whose chance rounds to 1.
-NO_DOUBT = (0.0, 0.0, 100.0)
 
 
 class Centres:
@@ -59,9 +57,8 @@ class NoveltyThresholds:
         # Only format 3 lowers that probability further: its log odds by the leader, and the whole by a factor.
         lowered = "shifts" in arrays or "ceiling" in arrays
         self.shifts = arrays.numbers("shifts", classes, dtype=float).tolist() if lowered else [0.0] * classes
-        self.ceiling = float(arrays.between("ceiling", low=0, high=1)) if lowered else 1.0
-        if all_taught:
-            self.coefficients, self.ceiling = list(NO_DOUBT), 1.0
+        self.ceiling = float(arrays.between("ceiling", low=0, high=1)) if lowered and not all_taught else 1.0
+        self.all_taught = all_taught
 
 
 class NoveltyCheck:
@@ -75,6 +72,8 @@ class NoveltyCheck:
 
     def update(self, leader: int, vote: np.ndarray, offsets: np.ndarray) -> float | Fault:
         """The chance that the ground was taught, or the refusal of ground that has stayed strange."""
+        if self._limits.all_taught:
+            return 1.0
         limits, terms = self._limits, self._familiarity.update(leader, vote, offsets)
         strange = chance(limits.coefficients, terms) < limits.strange_below
         self._strange_for = self._strange_for + self._hop_seconds if strange else 0.0

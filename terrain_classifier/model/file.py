@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Arrays, prefixed
-from ..certainty.novelty import NO_DOUBT
 from ..certainty.sensor import SENSOR_TRAITS
 from ..errors import InputError
 from ..features import BLOCKS, LONGEST_WINDOW, SHORTEST_WINDOW
@@ -114,7 +113,8 @@ def from_format_1(header: dict[str, Any], old: dict[str, np.ndarray]) -> Content
         if f"{member}.points" in old:
             arrays[f"{member}.gains"] = np.ones(old.get(f"{member}.columns", np.ones(1)).size)
     ground = {"projection": np.zeros((Views(arrays, [block]).width, classes)), "centres": np.zeros((classes, 1))}
-    arrays |= prefixed("ground", ground | {"coefficients": NO_DOUBT, "strange_below": 0.0})
+    # With these coefficients, the chance of taught ground rounds to 1.
+    arrays |= prefixed("ground", ground | {"coefficients": [0.0, 0.0, 100.0], "strange_below": 0.0})
     arrays |= prefixed("sensor", {"mean": np.zeros(SENSOR_TRAITS), "projection": np.zeros((SENSOR_TRAITS, 2))})
     arrays |= prefixed("sensor", {"reasons": [0], "subjects": [0], "symptom_limits": [1.0], "overall_limit": 1.0})
     half_a_window = header["window"] / header["rate"] / 2
@@ -162,10 +162,15 @@ def write(path: Path, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray
         np.savez_compressed(stream, **contents)
 
 
-def read(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+def read(path: Path) -> Contents:
     """The header and arrays in today's format, whichever release wrote them."""
     header, arrays = _unpacked(path)
-    for migrate in MIGRATIONS[header.pop("version") - 1 :]:
+    if not isinstance(header, dict) or header.pop("format", None) != FORMAT:
+        raise InputError("its header is foreign, so `terrain train` did not write it")
+    version = header.pop("version", None)
+    if type(version) is not int or not 1 <= version <= VERSION:
+        raise InputError(f"it has format {version} and this release reads 1 to {VERSION}; upgrade the package")
+    for migrate in MIGRATIONS[version - 1 :]:
         header, arrays = migrate(header, arrays)
     return header, arrays
 
@@ -176,7 +181,7 @@ def model_id(header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> str
     return header.get("former_ids", {}).get(digest, digest)
 
 
-def _unpacked(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+def _unpacked(path: Path) -> tuple[Any, dict[str, np.ndarray]]:
     if not path.is_file():
         raise InputError("no such file")
     too_large = InputError(f"it is over the limit of {MAX_MIB} MiB, packed or unpacked")
@@ -191,18 +196,9 @@ def _unpacked(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
                 raise too_large
             if "header" not in archive.files:
                 raise InputError("it has no header, so `terrain train` did not write it")
-            header = _checked(json.loads(archive["header"].tobytes()))
+            header = json.loads(archive["header"].tobytes())
             return header, {name: np.asarray(archive[name]) for name in archive.files if name != "header"}
     except InputError:
         raise
     except Exception as error:  # zipfile, zlib, json and NumPy each have their own errors for bad bytes.
         raise InputError(f"it is damaged or holds a pickle ({error})") from error
-
-
-def _checked(header: Any) -> dict[str, Any]:
-    if not isinstance(header, dict) or header.pop("format", None) != FORMAT:
-        raise InputError("its header is foreign, so `terrain train` did not write it")
-    version = header.get("version")
-    if type(version) is not int or not 1 <= version <= VERSION:
-        raise InputError(f"it has format {version} and this release reads 1 to {VERSION}; upgrade the package")
-    return header

@@ -89,9 +89,7 @@ class NearestNeighbours:
 
     def __call__(self, view: np.ndarray) -> np.ndarray:
         distances = self._points.squared_distances(view, rowwise)
-        ordered = distances.copy()
-        ordered.partition(self._k - 1)
-        last = ordered[:, self._k - 1, None]
+        last = np.partition(distances, self._k - 1)[:, self._k - 1, None]
         near = distances <= last
         if np.count_nonzero(near) == self._k * len(view):
             return self._count(near) / self._k
@@ -115,19 +113,19 @@ class Trees:
     Every index is checked at load, so `take` may "wrap", which is quicker than checking it again.
     """
 
-    def __init__(self, arrays: Arrays, width: int) -> None:
+    def __init__(self, arrays: Arrays, width: int, leaf_array: str, *leaf_shape: int) -> None:
         self._columns = arrays.indices("columns", None, below=width)
         nodes = np.arange(len(self._columns))
         self._left = arrays.indices("left", len(nodes), below=len(nodes))
         self.roots = arrays.indices("roots", None, below=len(nodes))
         arrays.require(len(self.roots) <= MAX_TREES, f"more than {MAX_TREES} trees")
-        arrays.require(bool((self._left >= nodes).all()), "a tree loops")
+        arrays.require((self._left >= nodes).all(), "a tree loops")
         leaf = self._left == nodes
-        arrays.require(bool((self._left[~leaf] + 1 < len(nodes)).all()), "left has an index out of range")
+        arrays.require((self._left[~leaf] + 1 < len(nodes)).all(), "left has an index out of range")
         self._thresholds = np.where(leaf, np.float32(np.inf), arrays.numbers("thresholds", len(nodes)))
-        self.leaf_numbers = np.cumsum(leaf) - 1
-        """By node. It spreads a table of the leaves over the nodes."""
-        self.leaf_count = int(leaf.sum())
+        by_leaf = arrays.numbers(leaf_array, int(leaf.sum()), *leaf_shape, dtype=float)
+        self.values = by_leaf[np.cumsum(leaf) - 1]
+        """By node. Only a leaf's is ever read."""
 
         level, self._depth = self.roots, 0
         while len(level := np.unique(self._left[level[~leaf[level]]])):
@@ -135,9 +133,10 @@ class Trees:
             self._depth += 1
             arrays.require(self._depth <= MAX_DEPTH, f"a tree is deeper than {MAX_DEPTH}")
 
-    def leaves(self, view: np.ndarray) -> np.ndarray:
-        """(n, width) -> (n, trees): the node at which each row ends in each tree."""
-        return self._by_table(view) if len(view) == 1 and len(self._left) <= FEW_NODES else self._by_descent(view)
+    def __call__(self, view: np.ndarray) -> np.ndarray:
+        """(n, width) -> (n, trees, ...): the value of the leaf at which each row ends in each tree."""
+        by_table = len(view) == 1 and len(self._left) <= FEW_NODES
+        return self.values.take(self._by_table(view) if by_table else self._by_descent(view), axis=0)
 
     def _by_table(self, view: np.ndarray) -> np.ndarray:
         """For one row, asking every node at once takes fewer calls than asking only those that it passes."""
@@ -160,27 +159,25 @@ class Forest:
     """The mean of its trees' class shares. A decision tree is a forest of one."""
 
     def __init__(self, arrays: Arrays, width: int, classes: int) -> None:
-        self._trees = Trees(arrays, width)
-        shares = arrays.numbers("shares", self._trees.leaf_count, classes, dtype=float)
+        self._trees = Trees(arrays, width, "shares", classes)
+        shares = self._trees.values
         sound = (shares >= 0).all() and np.allclose(shares.sum(axis=1), 1, atol=1e-3)
-        arrays.require(bool(sound), "a leaf's shares are not probabilities")
-        self._shares = shares[self._trees.leaf_numbers]
+        arrays.require(sound, "a leaf's shares are not probabilities")
         self._mean = np.full(len(self._trees.roots), 1 / len(self._trees.roots))
 
     def __call__(self, view: np.ndarray) -> np.ndarray:
-        return self._mean @ self._shares.take(self._trees.leaves(view), axis=0)
+        return self._mean @ self._trees(view)
 
 
 class BoostedTrees:
     """Each tree adds its leaf's value to the margin of one class."""
 
     def __init__(self, arrays: Arrays, width: int, classes: int) -> None:
-        self._trees = Trees(arrays, width)
-        self._values = arrays.numbers("values", self._trees.leaf_count, dtype=float)[self._trees.leaf_numbers]
+        self._trees = Trees(arrays, width, "values")
         self._serves = np.eye(classes)[arrays.indices("classes", len(self._trees.roots), below=classes)]
 
     def __call__(self, view: np.ndarray) -> np.ndarray:
-        return softmax(self._values[self._trees.leaves(view)].dot(self._serves))
+        return softmax(self._trees(view).dot(self._serves))
 
 
 Member = Callable[[np.ndarray], np.ndarray]

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..certainty.judge import Certainty, Observation
+from ..certainty.judge import Certainty
 from ..errors import InputError
-from ..features import Features, describe
+from ..features import describe
 from ..files import shipped
 from ..imu import CHANNELS
 from ..labels import STATIONARY
@@ -109,11 +109,6 @@ class Model:
         for start in range(0, len(windows), BATCH):
             votes[start : start + BATCH] = self.voter(self.views(describe(windows[start : start + BATCH], self.blocks)))
         return votes
-
-    def observe(self, features: Features, gravities: np.ndarray) -> list[Observation]:
-        """Takes n windows' features and their (n, 3) mean accelerations."""
-        table = self.views(features)
-        return self.certainty.observe(self.voter(table), features, table, gravities)
 
 
 def as_ranges(by_label: Mapping[str, Any]) -> dict[str, list[tuple[float, float]]]:

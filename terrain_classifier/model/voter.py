@@ -1,6 +1,7 @@
 """From blocks of features to the vote: each block's projection, then the weighted mean of the calibrated members."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -41,27 +42,21 @@ class Views:
         return np.concatenate([part for name, view in self._views.items() for part in view(features[name])], axis=1)
 
 
-class Intervals:
-    """For each column of the table that has cuts, how many of them a value exceeds."""
-
-    def __init__(self, arrays: Arrays, width: int) -> None:
-        self._cuts = arrays.numbers("cuts", None)
-        self._columns = arrays.indices("columns", len(self._cuts), below=width)
-        arrays.require(bool((np.diff(self._columns) >= 0).all()), "cuts are out of order")
-        self._first_cuts = np.unique(self._columns, return_index=True)[1]
-        self.width = len(self._first_cuts)
-
-    def __call__(self, table: np.ndarray) -> np.ndarray:
-        above = table.take(self._columns, axis=1) > self._cuts
-        return np.add.reduceat(above, self._first_cuts, axis=1, dtype=np.float32)
-
-
 def discretiser(arrays: Mapping[str, np.ndarray], width: int) -> tuple[Callable[[np.ndarray], np.ndarray], int]:
     """What turns the table into the members' input, and that input's width. Without cuts it is the table itself."""
-    if "cuts" not in Arrays(arrays, "intervals"):
+    intervals = Arrays(arrays, "intervals")
+    if "cuts" not in intervals:
         return np.asarray, width
-    intervals = Intervals(Arrays(arrays, "intervals"), width)
-    return intervals, intervals.width
+    cuts = intervals.numbers("cuts", None)
+    columns = intervals.indices("columns", len(cuts), below=width)
+    intervals.require((np.diff(columns) >= 0).all(), "cuts are out of order")
+    first_cuts = np.unique(columns, return_index=True)[1]
+    return partial(_cuts_exceeded, cuts, columns, first_cuts), len(first_cuts)
+
+
+def _cuts_exceeded(cuts: np.ndarray, columns: np.ndarray, first_cuts: np.ndarray, table: np.ndarray) -> np.ndarray:
+    """For each column of the table that has cuts, how many of them a value exceeds."""
+    return np.add.reduceat(table.take(columns, axis=1) > cuts, first_cuts, axis=1, dtype=np.float32)
 
 
 class SoftVote:

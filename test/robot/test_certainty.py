@@ -11,6 +11,7 @@ from terrain_classifier.certainty.judge import Judge, Observation, Outlier
 from terrain_classifier.certainty.novelty import NoveltyThresholds
 from terrain_classifier.certainty.sensor import SensorCheck
 from terrain_classifier.certainty.smoothing import Calibration, ForwardFilter
+from terrain_classifier.motion import Motion
 from terrain_classifier.reasons import Fault, Reason
 
 HOP, WINDOW, SECONDS_PER_VOTE, SMOOTHING = 0.32, 1.28, 0.64, 4.0
@@ -51,7 +52,7 @@ def misfits(seconds, reason=Reason.OTHER_ROBOT, departures=(0, 0, 0)):
 
 
 def stop(seconds):
-    return [None] * hops(seconds)
+    return [Motion.STILL] * hops(seconds)
 
 
 def judged(findings, all_taught=False, changes=None):
@@ -62,9 +63,7 @@ def judged(findings, all_taught=False, changes=None):
         novelty=NoveltyThresholds(Arrays(arrays, "ground"), 3, all_taught),
         sensor=SensorCheck(Arrays(arrays, "sensor"), width=3),
     )
-    judge = Judge(limits, SMOOTHING, HOP, WINDOW)
-    steps = {Observation: judge.update, Outlier: judge.refuse, type(None): lambda _: judge.stand()}
-    return [steps[type(finding)](finding) for finding in findings]
+    return list(map(Judge(limits, SMOOTHING, HOP, WINDOW).weigh, findings))
 
 
 def refused(outcomes):

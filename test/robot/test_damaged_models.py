@@ -32,21 +32,27 @@ NEEDED_ENTRIES = {"labels", "weights", "window", "rate", "stillness", "idling", 
 UNREAD = ("marks.", "synthetic.")
 
 
+def is_same(one, other):
+    """Flattening a vector, or reversing a number, does no damage."""
+    return (one.dtype, one.shape) == (other.dtype, other.shape) and np.array_equal(one, other)
+
+
 class Stored:
     """A file's contents as they were written, before any migration."""
 
-    def __init__(self, path, monkeypatch):
+    def __init__(self, path):
         with np.load(path) as archive:
             self.arrays = {name: archive[name] for name in archive.files if not name.startswith(UNREAD)}
         self.header = json.loads(self.arrays.pop("header").tobytes())
         model = Model.load(path)
-        self._samples, self._monkeypatch = vibration(model, model.labels[0], 200), monkeypatch
+        self._samples = vibration(model, model.labels[0], 200)
 
     def refuses(self, header, arrays):
         # Packing hundreds of files would take minutes. test_model_file.py damages the container itself.
-        self._monkeypatch.setattr(model_file, "_unpacked", lambda path: (model_file._checked(dict(header)), arrays))
         try:
-            model = Model.load("damaged.npz")
+            with pytest.MonkeyPatch.context() as patch:
+                patch.setattr(model_file, "_unpacked", lambda path: (dict(header), arrays))
+                model = Model.load("damaged.npz")
         except InputError as refusal:
             assert "damaged.npz" in str(refusal)
             return True
@@ -57,13 +63,14 @@ class Stored:
         return False
 
     def refused_arrays(self, damage):
-        damaged = {name: {name: np.asarray(damage(array))} for name, array in self.arrays.items()}
-        return {name for name, change in damaged.items() if self.refuses(self.header, self.arrays | change)}
+        damaged = {name: np.asarray(damage(array)) for name, array in self.arrays.items()}
+        changed = {name: array for name, array in damaged.items() if not is_same(array, self.arrays[name])}
+        return {name for name, array in changed.items() if self.refuses(self.header, self.arrays | {name: array})}
 
 
-@pytest.fixture(params=FILES, ids=lambda path: path.stem)
-def stored(request, monkeypatch):
-    return Stored(request.param, monkeypatch)
+@pytest.fixture(scope="module", params=FILES, ids=lambda path: path.stem)
+def stored(request):
+    return Stored(request.param)
 
 
 def without(entries, name):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from support import ROOT, classify, rumble, vibration
 
-from terrain_classifier import imu
+from terrain_classifier import Model, imu
 from terrain_classifier.motion import Motion, motion_states
 from terrain_classifier.reasons import Reason
 
@@ -41,9 +41,11 @@ def test_gravity_is_judged_by_its_size(magnitude, reason):
     assert (fault and fault.reason) is reason
 
 
-def test_a_model_of_free_acceleration_refuses_only_gravity():
-    assert imu.gravity_mismatch(1.0, trained_magnitude=0.1) is None
-    assert imu.gravity_mismatch(9.8, trained_magnitude=0.1).reason is Reason.UNEXPECTED_GRAVITY
+def test_a_model_of_free_acceleration_refuses_only_gravity(shipped):
+    up = np.array([0.0, 0.0, 1.0])
+    gate = Model(shipped.header, shipped.arrays | {"gate.gravity": 0.1 * up}).certainty.gate
+    assert gate.wrong_gravity(up) is None and gate.wrong_gravity(-up) is None
+    assert gate.wrong_gravity(9.8 * up).reason is Reason.UNEXPECTED_GRAVITY
 
 
 def test_a_swinging_leg_is_in_radians_and_a_trolley_in_degrees_is_not(random):
