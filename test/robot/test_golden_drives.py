@@ -50,9 +50,8 @@ def test_an_early_model_differs_from_its_first_release_only_after_a_stop_and_ove
 
 
 @each_stored_model
-def test_a_stored_model_keeps_its_id_also_when_it_is_saved_again(path, tmp_path):
-    Model.load(path).save(saved := tmp_path / "saved.npz")
-    assert Model.load(path).id == Model.load(saved).id == IDS[path.stem]
+def test_a_stored_model_keeps_its_id(path):
+    assert Model.load(path).id == IDS[path.stem]
 
 
 @each_stored_model

@@ -118,9 +118,10 @@ def test_a_bad_file_is_refused_with_its_cause(stored, tmp_path, write, words):
 
 
 @pytest.mark.parametrize("path", golden.stored_models(), ids=lambda path: path.stem)
-def test_a_stored_model_is_saved_in_todays_format_with_the_same_answers(path, tmp_path):
-    Model.load(path).save(saved := tmp_path / "saved.npz")
+def test_a_stored_model_is_saved_in_todays_format_with_the_same_id_and_answers(path, tmp_path):
+    model = Model.load(path)
+    model.save(saved := tmp_path / "saved.npz")
     with np.load(saved) as archive:
         assert json.loads(archive["header"].tobytes())["version"] == model_file.VERSION
-    before, after = (Classifier(Model.load(each)).push(*golden.read_input(path)) for each in (path, saved))
-    assert before == after
+    again, drive = Model.load(saved), golden.read_input(path)
+    assert again.id == model.id and Classifier(again).push(*drive) == Classifier(model).push(*drive)
