@@ -46,7 +46,7 @@ def pytest_report_header():
 
 
 # Fixtures that train models for several tests, the slowest first.
-SLOW_FIXTURES = ("borealtc", "home", "trained", "tone_model", "fitted", "model_of_the_drives")
+SLOW_FIXTURES = ("borealtc", "home", "trained", "fitted", "model_of_the_drives")
 
 
 @pytest.hookimpl(tryfirst=True)
