@@ -26,18 +26,26 @@ class Signals:
         """(n, 6, window), as is `standard`."""
         rms = np.sqrt(np.square(self.centred).dot(mean) + FLOOR)
         self.standard, self.log_rms = self.centred / rms[..., None], np.log(rms)
+        self._differences: np.ndarray | None = None
 
-    @cached_property
+    @property
     def differences(self) -> np.ndarray:
         """float32 (n, 3, 6, window): the centred values, their slopes and their bends, padded with infinity."""
-        orders = np.zeros((3, *self.centred.shape), dtype=np.float32)
-        orders[0] = self.centred
-        # In one run over all channels. What spans two of them falls where the padding goes.
-        values, slopes, bends = orders.reshape(3, -1)
-        np.subtract(values[1:], values[:-1], out=slopes[:-1])
-        np.subtract(slopes[1:], slopes[:-1], out=bends[:-1])
-        orders[1, ..., -1] = orders[2, ..., -2:] = np.inf
-        return orders.swapaxes(0, 1)
+        # Before Python 3.12, `cached_property` makes threads wait for each other.
+        if self._differences is None:
+            self._differences = _differences(self.centred)
+        return self._differences
+
+
+def _differences(centred: np.ndarray) -> np.ndarray:
+    orders = np.zeros((3, *centred.shape), dtype=np.float32)
+    orders[0] = centred
+    # In one run over all channels. What spans two of them falls where the padding goes.
+    values, slopes, bends = orders.reshape(3, -1)
+    np.subtract(values[1:], values[:-1], out=slopes[:-1])
+    np.subtract(slopes[1:], slopes[:-1], out=bends[:-1])
+    orders[1, ..., -1] = orders[2, ..., -2:] = np.inf
+    return orders.swapaxes(0, 1)
 
 
 @dataclass(frozen=True)

@@ -143,7 +143,7 @@ LEAST_SPREAD = 0.4
 def fit_intervals(
     table: np.ndarray, y: np.ndarray, views: FittedViews, preset: Preset, seed: int
 ) -> tuple[dict[str, np.ndarray], list[tuple[np.ndarray, np.ndarray]]]:
-    """The arrays of `Intervals`, and the columns and gains that each candidate reads of their output."""
+    """The arrays for `discretiser`, and the columns and gains that each candidate reads of its output."""
     rows, found = capped(y, MAX_WINDOWS), set()
     table, y = table[rows], y[rows]
     wanted = [views.read_by(candidate) for _, candidate in preset.candidates]
