@@ -17,6 +17,8 @@ from terrain_classifier.classifier import DEFAULT_HOP
 from terrain_training import TerrainClassifier, load_windows
 from terrain_training.fitting import models
 
+pytestmark = pytest.mark.usefixtures("light_training")
+
 RATE = 50
 QUICK = TerrainClassifier(search="equal", jobs=1)
 TWO_FOLDS = StratifiedGroupKFold(2)

@@ -18,6 +18,8 @@ from terrain_training.options import ReadOptions, TrainOptions
 from terrain_training.recordings.collect import load_recordings
 from terrain_training.scoring.driving import drive
 
+pytestmark = pytest.mark.usefixtures("light_training")
+
 OPTIONS = TrainOptions(jobs=1)
 SURFACES = ("grass", "mud")
 SECONDS = 50

@@ -19,7 +19,7 @@ from terrain_training.cli import main
 
 expect.set_options(timeout=30_000)
 # One browser serves them all.
-pytestmark = pytest.mark.xdist_group("browser")
+pytestmark = [pytest.mark.xdist_group("browser"), pytest.mark.usefixtures("light_training")]
 
 MARKUP = "<img src=x onerror=alert(1)>"
 BAGS = (f"=1+1,\"$draft' {MARKUP}", "<!--<script>/<", "<!--<script>/script>ü")

@@ -19,6 +19,8 @@ from terrain_classifier import Model
 from terrain_training.cli import main
 from terrain_training.cli.options import build_parser
 
+pytestmark = pytest.mark.usefixtures("light_training")
+
 # How each command begins that is not run here. Any other command in the docs must be `terrain`, and succeed.
 NOT_RUN = {
     "needs a full ROS install": (

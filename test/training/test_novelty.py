@@ -14,6 +14,8 @@ from terrain_training.fitting.models import fit_models
 from terrain_training.options import TrainOptions
 from terrain_training.recordings import Recording
 
+pytestmark = pytest.mark.usefixtures("light_training")
+
 
 def trace(*stretches):
     """Each stretch is (truth, leader, windows, mean score)."""

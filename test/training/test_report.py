@@ -23,6 +23,8 @@ from terrain_training.report import page
 from terrain_training.report.markup import tag, text_table
 from terrain_training.report.model import ANSWERS
 
+pytestmark = pytest.mark.usefixtures("light_training")
+
 ICE, GRASS, ROAD = "बर्फ़", "หญ้า", "road"
 KINDS = {ICE: 0, GRASS: 1, ROAD: 2}
 SPEEDS = {ICE: 0.4, GRASS: 0.4, ROAD: 0.9}

@@ -11,16 +11,18 @@ from support import HEADER, classify, rumble, write_csv, write_dataset
 
 from terrain_classifier import InputError, Model
 from terrain_classifier.model.members import MEMBERS
+from terrain_training import parallel
 from terrain_training.dataset import folds
 from terrain_training.dataset.examples import training_examples
 from terrain_training.dataset.folds import read_folds
-from terrain_training.fitting import members, models, views
+from terrain_training.fitting import members, models
 from terrain_training.fitting.ensemble import fit_ensemble
 from terrain_training.fitting.sampling import interleaved_folds
 from terrain_training.options import ReadOptions, TrainOptions
 from terrain_training.recordings.collect import load_recordings
-from terrain_training.search import pso
 from terrain_training.train import cross_validate
+
+pytestmark = pytest.mark.usefixtures("light_training")
 
 ONE_JOB = TrainOptions(jobs=1)
 
@@ -40,7 +42,8 @@ def one_trial(monkeypatch):
     monkeypatch.setattr(models, "MOST_SURFACES", 1)
 
 
-def test_the_same_seed_gives_the_same_file_whatever_the_jobs(terrain, small, tmp_path):
+def test_the_same_seed_gives_the_same_file_whatever_the_jobs(terrain, small, tmp_path, monkeypatch):
+    monkeypatch.setattr(parallel, "MAX_THREADS", 2)
     for name, options in {"one": ["--jobs", 1], "two": ["--jobs", 2], "other": ["--seed", 1]}.items():
         status, out, _ = terrain("train", small, "-o", tmp_path / f"{name}.npz", *options)
         assert status == 0 and "Can I deploy" in out
@@ -113,10 +116,7 @@ def test_an_export_that_differs_from_its_library_fails(library_members, name):
 
 
 @pytest.mark.parametrize("options", [["--search", "whave"], ["--discretize", "rlga"], ["--preset", "paper"]])
-def test_each_papers_method_gives_a_model_that_runs(terrain, small, tmp_path, options, monkeypatch):
-    # The searches have tests of their own.
-    monkeypatch.setattr(views, "ITERATIONS", 1)
-    monkeypatch.setattr(pso, "STEPS", 2)
+def test_each_papers_method_gives_a_model_that_runs(terrain, small, tmp_path, options):
     status, _, _ = terrain("train", small, "-o", tmp_path / "model.npz", *options)
     model = Model.load(tmp_path / "model.npz")
     assert status == 0 and classify(model, rumble(1, 8, 0))[-1].label == "grass"
@@ -129,8 +129,7 @@ def test_each_papers_method_gives_a_model_that_runs(terrain, small, tmp_path, op
     assert (model.blocks == ("paper",)) == ("paper" in options)
 
 
-def test_shuffled_windows_are_marked_optimistic_everywhere(terrain, small, monkeypatch):
-    monkeypatch.setattr(folds, "SHUFFLED_REPEATS", 1)
+def test_shuffled_windows_are_marked_optimistic_everywhere(terrain, small):
     out = terrain("evaluate", small, "--split", "windows")[1]
     assert "OPTIMISTIC" in out and "cautious? (optimistic)" in out
 
