@@ -89,7 +89,7 @@ class Voter:
         )
 
     def raw(self, table: np.ndarray) -> np.ndarray:
-        """(n, width) -> (n, members, classes), for the soft_vote."""
+        """(n, width) -> (n, members, classes), not yet calibrated."""
         table = self._discretised(table)
         return np.array([member(table) for member in self.members.values()]).swapaxes(0, 1)
 

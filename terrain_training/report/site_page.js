@@ -55,7 +55,6 @@ function show(viewport) {
   draw();
 }
 
-
 function zoom(factor, [x, y] = [view.x, view.y]) {
   const scale = clamp(view.scale * factor, 0.05, 500);
   show({ x: x + ((view.x - x) * view.scale) / scale, y: y + ((view.y - y) * view.scale) / scale, scale });

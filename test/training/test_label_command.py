@@ -291,15 +291,11 @@ def test_carried_labels_are_marked_kept_without_by_place_and_follow_a_border_tha
     assert [at(rows, seconds, recording="later") for seconds in (5, 10, 13, 15, 17)] == [*["grass"] * 3, "", "sand"]
 
 
-def test_real_floors_come_apart_into_few_pure_stretches_and_groups(data):
-    drive = benchmark.joined_from_pieces(read_whole([data / "lodz"], ReadOptions()), seed=0)
-    pure, a_minute, groups, right = benchmark.purity([drive])
+def test_real_floors_come_apart_into_few_pure_stretches_and_a_few_minutes_into_more(data):
+    recordings = read_whole([data / "lodz"], ReadOptions())
+    pure, a_minute, groups, right = benchmark.purity([benchmark.joined_from_pieces(recordings, seed=0)])
     assert pure > 0.985 and a_minute < 3.5 and groups <= 40 and right > 0.95
-
-
-def test_a_few_minutes_of_real_floors_get_more_stretches(data):
-    drive = benchmark.joined_from_pieces(read_whole([data / "lodz"], ReadOptions())[::8], seed=0)
-    pure, a_minute, _, _ = benchmark.purity([drive])
+    pure, a_minute, _, _ = benchmark.purity([benchmark.joined_from_pieces(recordings[::8], seed=0)])
     assert pure > 0.96 and 3.5 < a_minute < 6
 
 

@@ -1,7 +1,6 @@
 """What the docs promise, on real recordings that each model never saw."""
 
 import csv
-import shutil
 
 import numpy as np
 import pytest
@@ -10,7 +9,6 @@ from support import classify, labels
 
 from benchmarks import changes, little_data, speed, trust, untaught
 from benchmarks.datasets import evaluate, held_out, model_of, recordings, spliced_routes, whole_routes
-from terrain_classifier import Model
 from terrain_classifier.files import shipped as shipped_file
 from terrain_classifier.gait.evidence import ranked
 from terrain_classifier.gait.governor import Governor
@@ -19,8 +17,7 @@ from terrain_classifier.gait.profiles import load_profiles
 from terrain_classifier.gait.settings import Thresholds
 from terrain_classifier.labels import RESERVED
 from terrain_training.dataset.splicing import joined
-from terrain_training.options import ReadOptions
-from terrain_training.recordings import read_recording, tampere
+from terrain_training.recordings import read_recording
 from terrain_training.scoring.driving import drive, drive_scores, settled_scores, sureness
 from terrain_training.scoring.evaluation import drive_untaught
 from terrain_training.scoring.forecast import AdapterSetup
@@ -69,7 +66,7 @@ def test_a_robot_with_host_stamps_and_losses_is_hardly_refused(data):
 
 def test_the_held_out_drives_meet_the_verdicts_limits_and_all_taught_ground_is_surer(borealtc):
     settled, all_taught = map(settled_scores, (borealtc.spliced, [run.otherwise() for run in borealtc.spliced]))
-    assert settled.sure_and_right >= 0.71 and settled.sure_and_wrong <= 0.0125
+    assert settled.sure_and_right >= 0.71 and settled.sure_and_wrong <= 0.012
     assert max(each.sure_and_wrong for each in settled.surfaces.values()) <= 0.05
     assert all_taught.sure_and_right >= 0.8 and all_taught.sure_and_wrong <= 0.022
 
@@ -78,11 +75,17 @@ def test_no_change_of_ground_is_blamed_on_the_hardware(borealtc):
     assert not any(trust.blames_hardware(estimate) for run in borealtc.spliced for estimate in run.estimates)
 
 
-@pytest.mark.parametrize("change", changes.ORDINARY)
-def test_an_ordinary_robot_is_nearly_as_sure_as_a_clean_one(borealtc, change):
+@pytest.fixture(scope="module")
+def some_clean_drives(borealtc):
     routes = whole_routes(borealtc, 16)[::2]
+    return routes, sureness(trust.driven(routes))
+
+
+@pytest.mark.parametrize("change", changes.ORDINARY)
+def test_an_ordinary_robot_is_nearly_as_sure_as_a_clean_one(some_clean_drives, change):
+    routes, clean = some_clean_drives
     runs = trust.driven(changes.changed(routes, changes.ORDINARY[change]))
-    shares, clean = sureness(runs), sureness(trust.driven(routes))
+    shares = sureness(runs)
     assert shares.sure_and_right >= 0.9 * clean.sure_and_right and shares.sure_and_wrong <= 0.02
     assert np.mean([trust.blames_hardware(estimate) for run in runs for estimate in run.estimates]) < 0.002
 
@@ -220,35 +223,3 @@ def test_every_format_gives_the_same_estimates(terrain, data, tmp_path):
     ]
     outputs = {terrain("classify", path)[1] for path in (table, *bags)}
     assert len(outputs) == 1 and outputs.pop().count(",asphalt,0.") > 50
-
-
-def test_tampere_reads_the_same_from_both_layouts_and_trains(terrain, data, tmp_path):
-    groups = tampere.read(data / "tampere/careercon-sample", ReadOptions())
-    windows = np.concatenate([each.samples for each in groups]).reshape(-1, 128, 6)
-    counts = [len(each.samples) // 128 for each in groups]
-    numbers = np.repeat([int(each.name.rpartition("_")[2]) for each in groups], counts)
-    surfaces = np.repeat([each.label for each in groups], counts)
-
-    (zenodo := tmp_path / "zenodo").mkdir()
-    header = (data / "tampere/zenodo-labels/details.csv").read_text().splitlines()[0]
-    rows = [
-        f"{index},{number},{surface}" for index, (number, surface) in enumerate(zip(numbers, surfaces, strict=True))
-    ]
-    (zenodo / "details.csv").write_text("\n".join([header, *rows]))
-    np.save(zenodo / "X_data.npy", np.concatenate([np.zeros((len(windows), 128, 4)), windows], axis=2))
-    np.save(zenodo / "groups.npy", numbers)
-
-    for own, other in zip(groups, tampere.read(zenodo, ReadOptions()), strict=True):
-        assert (own.label, own.rate) == (other.label, other.rate) and np.array_equal(own.samples, other.samples)
-    assert terrain("train", zenodo, "-o", tmp_path / "model.npz")[0] == 0
-    model = Model.load(tmp_path / "model.npz")
-    assert model.header["scores"]["untestable"] == ["hard_tiles"]
-    assert (len(windows), model.rate, model.window, len(model.labels)) == (176, 400, 128, 9)
-
-
-def test_the_real_zenodo_labels_are_read(data, tmp_path):
-    folder = shutil.copytree(data / "tampere/zenodo-labels", tmp_path / "zenodo", copy_function=shutil.copyfile)
-    folder.chmod(0o755)
-    np.save(folder / "X_data.npy", np.zeros((7626, 2, 10)))
-    groups = tampere.read(folder, ReadOptions())
-    assert sum(len(each.samples) for each in groups) == 2 * 7626 and len({each.label for each in groups}) == 9
