@@ -9,7 +9,7 @@ import numpy as np
 from scipy.optimize import differential_evolution
 
 from terrain_classifier.numerics import normalised
-from terrain_training.fitting.ensemble import cross_fit, judge
+from terrain_training.fitting.ensemble import cross_fit, predict
 from terrain_training.fitting.models import choose_members, genetic_search, search_inputs
 from terrain_training.scoring.evaluation import Evaluation, window_scores
 from terrain_training.search.weights import GACG, VoteFitness, whave
@@ -120,7 +120,7 @@ def _opinions(evaluation: Evaluation) -> list[_Fold]:
     for nested, (ensemble, inner) in zip(nested_splits, cross_fit(examples, nested_splits, DEFAULTS), strict=True):
         opinions, y, drive = search_inputs(examples, inner)
         vote = choose_members(opinions, y, DEFAULTS.recipe)
-        test = judge(ensemble, examples, np.flatnonzero(nested.split.test & examples.disjoint), DEFAULTS)
+        test = predict(ensemble, examples, np.flatnonzero(nested.split.test & examples.disjoint), DEFAULTS)
         folds.append(_Fold((vote.opinions(opinions), y, drive), vote.opinions(test.opinions)))
     return folds
 

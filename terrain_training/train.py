@@ -11,7 +11,7 @@ import numpy as np
 from terrain_classifier import InputError, Model
 from terrain_classifier.files import replacing
 
-from .dataset.drives import marks
+from .dataset.drives import drive_fingerprints
 from .dataset.examples import Examples, training_examples
 from .dataset.folds import hold_out, listed_folds
 from .fitting.models import fit_models
@@ -77,7 +77,7 @@ def _fit_and_score(
 
 
 def finished(model: Model, examples: Examples, options: TrainOptions) -> Model:
-    """The model with its provenance, the marks by which it knows its drives, and what the simulator needs."""
+    """The model with its provenance, the fingerprints of its drives, and what the simulator needs."""
     libraries = ("terrain_classifier", "numpy", "scipy", "sklearn", "xgboost")
     provenance = {
         "trained_on": date.today().isoformat(),
@@ -86,7 +86,10 @@ def finished(model: Model, examples: Examples, options: TrainOptions) -> Model:
         "libraries": {name: import_module(name).__version__ for name in libraries},
         "recordings": [{"name": r.name, "label": r.label, "hash": r.digest} for r in examples.recordings],
     }
-    return Model(model.header | provenance, model.arrays | marks(examples.recordings) | fit_vibration(model, examples))
+    return Model(
+        model.header | provenance,
+        model.arrays | drive_fingerprints(examples.recordings) | fit_vibration(model, examples),
+    )
 
 
 def _better_verdict(path: Path, new: Model) -> str | None:

@@ -53,7 +53,7 @@ class Gate:
 
     def __init__(self, arrays: Arrays, signature: Signature) -> None:
         self._signature = signature
-        self.cut, self._usual = float(arrays.positive("cut")), float(arrays.positive("usual"))
+        self.threshold, self._usual = float(arrays.positive("cut")), float(arrays.positive("usual"))
         self._doubtful = float(arrays.positive("doubtful")) if "doubtful" in arrays else math.inf
         """The mean distance from which confidence falls. Models up to format 3 have none."""
         self._gravity: list[float] = arrays.numbers("gravity", 3, dtype=float).tolist()
@@ -77,25 +77,25 @@ class Gate:
         if unusual := [row for row, distance in enumerate(distances) if distance > self._usual]:
             for row, turned in zip(unusual, self._signature.turned_distances(spectral[unusual]).tolist(), strict=True):
                 faults[row] = self._cause(
-                    spectral[row], distances[row], turned, self.cut / kept[row] ** SCATTER_EXPONENT
+                    spectral[row], distances[row], turned, self.threshold / kept[row] ** SCATTER_EXPONENT
                 )
         return faults
 
     def margin(self, mean_distance: float) -> float:
-        """The chance that the sensor is sound. It falls to nothing as a running mean of the distance nears the cut."""
-        margin, full_margin = max(self.cut - mean_distance, 0.0), self.cut - self._doubtful
+        """The chance that the sensor is sound. It falls to nothing as the mean distance nears the threshold."""
+        margin, full_margin = max(self.threshold - mean_distance, 0.0), self.threshold - self._doubtful
         return margin / full_margin if margin < full_margin else 1.0
 
-    def _cause(self, spectral: np.ndarray, distance: float, turned: list[float], cut: float) -> Fault | None:
-        if min(turned) < min(TURNED_RATIO * distance, cut):
+    def _cause(self, spectral: np.ndarray, distance: float, turned: list[float], threshold: float) -> Fault | None:
+        if min(turned) < min(TURNED_RATIO * distance, threshold):
             return Reason.TURNED.fault(yaw=TURNS[turned.index(min(turned))])
-        if distance <= cut:
+        if distance <= threshold:
             return None
         rms = SPECTRAL.columns["rms"]
         excess = spectral[rms] - self._signature.mean[rms]
         if np.median(excess[GYRO]) - np.median(excess[ACCELERATION]) > math.log(DEGREES_RATIO):
             return Reason.IN_DEGREES.fault()
-        return (Reason.OTHER_ROBOT if distance > OTHER_ROBOT_RATIO * cut else Reason.UNFAMILIAR).fault()
+        return (Reason.OTHER_ROBOT if distance > OTHER_ROBOT_RATIO * threshold else Reason.UNFAMILIAR).fault()
 
 
 @cache

@@ -92,7 +92,10 @@ HUM_PATIENCE = 1.5
 
 
 class Judge:
-    """A confidence is the product of three chances: the sensor is sound, the ground was taught, the label is right."""
+    """A confidence is the product of three chances: the sensor is sound, the ground was taught, the label is right.
+
+    The first is the lesser of the sensor check and the gate's margin. A modest surface's ceiling scales the product.
+    """
 
     def __init__(self, certainty: Certainty, smoothing: float, hop_seconds: float, window_seconds: float) -> None:
         self._gate, self._sensor, calibration = certainty.gate, certainty.sensor, certainty.calibration
@@ -123,13 +126,13 @@ class Judge:
         self._belief.wait()
         self._novelty.wait()
         # No window counts as farther than the threshold, so that a bump is soon forgotten.
-        self._distance.update(self._gate.cut)
+        self._distance.update(self._gate.threshold)
         return self._debouncer.update(self._sensor.explain(fault, departures, self._drift))
 
     def _accept(self, seen: Observation) -> list[float] | Fault:
         self._belief.update(seen.vote)
         sound = self._sensor.soundness(self._drift.update(seen.departures))
-        near = self._gate.margin(self._distance.update(min(seen.distance, self._gate.cut)))
+        near = self._gate.margin(self._distance.update(min(seen.distance, self._gate.threshold)))
         taught = self._novelty.update(self._belief.leader, seen.vote, seen.offsets)
         if isinstance(sound, Fault):
             return self._debouncer.update(sound)

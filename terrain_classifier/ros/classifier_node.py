@@ -18,7 +18,7 @@ from ..reasons import Fault, Reason
 from ..settings import parameter
 from ..stream.second_imu import TopicWatch
 from . import imu_input
-from .common import declare, follow, spinning, uses_sim_time
+from .common import declare, on_parameter_change, spinning, uses_sim_time
 from .imu_input import Row
 from .main import Running
 from .outputs import Outputs, Status
@@ -51,7 +51,7 @@ class ClassifierSettings:
     )
 
 
-class Pipeline:
+class BufferedClassifier:
     """A classifier, and the messages that it was fed, so that each estimate finds its sample's header."""
 
     def __init__(self, model: Model, settings: ClassifierSettings) -> None:
@@ -80,7 +80,7 @@ class ClassifierNode(Node):
         settings = declare(self, ClassifierSettings)
         model = Model.load(settings.model)
         # Parameters are served on another thread, which only ever replaces `_wanted`.
-        self._pipeline = self._wanted = Pipeline(model, settings)
+        self._buffered = self._wanted = BufferedClassifier(model, settings)
         self._input = imu_input.subscribe(self, settings.receive)
         self._topic = self._input.subscription.topic_name
         self._second_imu = TopicWatch(lambda: self.count_publishers(self._topic))
@@ -91,34 +91,34 @@ class ClassifierNode(Node):
         self._last_row: Row = (0, 0, b"")
         self._refusal: Fault | None = None
         self._heard_at = self._published_at = -math.inf
-        follow(self, settings, self._apply)
+        on_parameter_change(self, settings, self._apply)
         self.get_logger().info(f"listening on {self._topic}")
 
     def step(self) -> float:
         """Handles what has arrived; returns the seconds until there will be more to do."""
         now = time.monotonic()
-        if self._wanted is not self._pipeline:
-            self._pipeline = self._wanted
-            self._outputs.announce(self._pipeline.classifier.model)
+        if self._wanted is not self._buffered:
+            self._buffered = self._wanted
+            self._outputs.announce(self._buffered.classifier.model)
             self._status.forget_shares()
         self._receive(now)
-        if self._pipeline.samples_missing <= 0:
+        if self._buffered.samples_missing <= 0:
             self._classify(now)
         silent = now - self._heard_at > SILENCE
         if (no_data := self._overdue(now, silent)) is not None:
             self._publish(now, no_data, self._header_now())
-        classifier = self._pipeline.classifier
+        classifier = self._buffered.classifier
         self._status.report(now, classifier, silent)
         if silent:
             return LONGEST_NAP
-        due_in = self._pipeline.samples_missing / (classifier.stream.measured_rate or classifier.model.rate)
+        due_in = self._buffered.samples_missing / (classifier.stream.measured_rate or classifier.model.rate)
         wake_at = min(now + due_in, now + LONGEST_NAP, self._heard_at + SILENCE)
         return max(wake_at - time.monotonic(), SHORTEST_NAP)
 
     def _apply(self, settings: ClassifierSettings, names: Collection[str]) -> None:
         # Setting the same path again reads the file again, as after training anew.
         model = Model.load(settings.model) if "model" in names else self._wanted.classifier.model
-        self._wanted = Pipeline(model, settings)
+        self._wanted = BufferedClassifier(model, settings)
 
     def _receive(self, now: float) -> None:
         try:
@@ -128,16 +128,16 @@ class ClassifierNode(Node):
         self._status.samples_received += len(rows)
         # Asked after taking, since a stall may end anywhere in this step.
         if self._stalls.in_backlog(time.monotonic(), STALE):
-            self._pipeline.pending, self._refusal, self._heard_at = [], Reason.STALLED.fault(), -math.inf
+            self._buffered.pending, self._refusal, self._heard_at = [], Reason.STALLED.fault(), -math.inf
         elif rows:
-            self._pipeline.pending += rows
+            self._buffered.pending += rows
             self._heard_at, self._last_row, self._refusal = now, rows[-1], None
         elif self._refusal is not None and self._refusal.reason is Reason.STALLED:
             self._refusal = None
 
     def _classify(self, now: float) -> None:
-        started, rows, classifier = time.perf_counter(), self._pipeline.pending, self._pipeline.classifier
-        estimates = self._pipeline.classify()
+        started, rows, classifier = time.perf_counter(), self._buffered.pending, self._buffered.classifier
+        estimates = self._buffered.classify()
         self._status.count_work(time.perf_counter() - started, len(estimates))
         frames = (row[2] for row in rows)
         mixed = self._second_imu.is_mixed(now, frames, classifier.stream.measured_rate, classifier.model.rate)
@@ -153,7 +153,7 @@ class ClassifierNode(Node):
             reason = Reason.FELL_SILENT if self._status.samples_received else Reason.NEVER_HEARD
             return Estimate.reserved(0.0, self._refusal or reason.fault(topic=self._topic))
         # A slow simulation is no trickle, and its consumers time out on its own clock.
-        if waited > self._pipeline.stale_after and not uses_sim_time(self):
+        if waited > self._buffered.stale_after and not uses_sim_time(self):
             trickle = Estimate.reserved(0.0, Reason.TRICKLE.fault(topic=self._topic))
             return self._latest if self._latest.label == NO_DATA else trickle
         return None

@@ -157,7 +157,7 @@ def declare(node: Node, settings: type[T]) -> T:
     return settings(**values)
 
 
-def follow(node: Node, settings: T, apply: Callable[[T, Collection[str]], None]) -> None:
+def on_parameter_change(node: Node, settings: T, apply: Callable[[T, Collection[str]], None]) -> None:
     """On `ros2 param set`, calls `apply` with the new settings and the names that were set.
 
     `apply` must raise before it changes anything; the request is then rejected with its message.

@@ -17,7 +17,17 @@ from ..gait.settings import AdapterSettings
 from .adapter_status import AdapterStatus
 from .announced_model import AnnouncedModel
 from .commands import Commands
-from .common import CLASSIFICATION, FAREWELL, QUEUE, SURVEY_PERIOD, WARN, declare, follow, to_seconds, uses_sim_time
+from .common import (
+    CLASSIFICATION,
+    FAREWELL,
+    QUEUE,
+    SURVEY_PERIOD,
+    WARN,
+    declare,
+    on_parameter_change,
+    to_seconds,
+    uses_sim_time,
+)
 from .main import Running
 from .speed_limit import SpeedLimits
 
@@ -43,7 +53,7 @@ class GaitAdapterNode(Node):
         self._model = AnnouncedModel(self, self._status, lambda: self._configure(self._governor.profiles))
         self.create_subscription(Classification, CLASSIFICATION, self._on_classification, QUEUE)
         self._configure(self._governor.profiles)
-        follow(self, settings, self._apply)
+        on_parameter_change(self, settings, self._apply)
         self._surveyed_at = -math.inf
         self._status.tell_changes(time.monotonic())
 

@@ -143,7 +143,7 @@ def _short_pauses(spans: Sequence[TimeSpan]) -> Iterator[Link]:
                 yield before.last, after.first
 
 
-def marks(recordings: Sequence[Recording]) -> dict[str, np.ndarray]:
+def drive_fingerprints(recordings: Sequence[Recording]) -> dict[str, np.ndarray]:
     """Arrays for the model file, by which `seen_before` knows these drives. The samples cannot be rebuilt from them."""
     prints = [fingerprint(recording).thinned(MARK_EVERY) for recording in recordings]
     times, codes, heights = map(np.concatenate, zip(*prints, strict=True))
@@ -191,5 +191,5 @@ def _stored(marks: Mapping[str, np.ndarray]) -> tuple[list[Fingerprint], list[Ti
         if not all(0 <= index < len(prints) for span in spans for index in (span.first, span.last)):
             raise ValueError("a span belongs to no recording")
     except (KeyError, TypeError, ValueError, OverflowError) as error:
-        raise InputError(f"the model's marks of its drives are damaged ({error}): train it again") from error
+        raise InputError(f"the model's fingerprints of its drives are damaged ({error}): train it again") from error
     return prints, spans, drives

@@ -127,8 +127,8 @@ def _fit_confidence(support: np.ndarray, right: np.ndarray) -> np.ndarray:
 
     def loss(coefficients: np.ndarray) -> float:
         chance = MOST_CONFIDENT * expit(support @ coefficients)
-        surprise = -np.log(np.where(right, chance, 1 - chance) + 1e-12).sum()
-        return float(surprise + 2 * ((coefficients - FIRST_GUESS) ** 2).sum()) / len(right)
+        log_loss = -np.log(np.where(right, chance, 1 - chance) + 1e-12).sum()
+        return float(log_loss + 2 * ((coefficients - FIRST_GUESS) ** 2).sum()) / len(right)
 
     return minimize(loss, FIRST_GUESS, method="L-BFGS-B", bounds=[(0, 5), (0, 5), (-5, 5)]).x
 

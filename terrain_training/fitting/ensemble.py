@@ -106,7 +106,7 @@ def fit_ensemble(examples: Examples, mask: np.ndarray, options: TrainOptions, ch
     return ensemble
 
 
-def judge(ensemble: Ensemble, examples: Examples, rows: np.ndarray, options: TrainOptions) -> Predictions:
+def predict(ensemble: Ensemble, examples: Examples, rows: np.ndarray, options: TrainOptions) -> Predictions:
     """With the exported arrays and the robot's own code."""
     preset, classes = options.recipe, len(examples.classes)
     views = Views(ensemble.shared, preset.blocks)
@@ -119,7 +119,7 @@ def judge(ensemble: Ensemble, examples: Examples, rows: np.ndarray, options: Tra
         Centres(Arrays(own, "ground"), size, classes) for own, size in zip(ensemble.centres, widths, strict=True)
     ]
 
-    def judged(batch: np.ndarray) -> Predictions:
+    def predicted(batch: np.ndarray) -> Predictions:
         features = examples.features_of(batch)
         table = views(features)
         opinions = np.stack([member(discretised(table)) for member in members], axis=1).astype(np.float32)
@@ -127,7 +127,7 @@ def judge(ensemble: Ensemble, examples: Examples, rows: np.ndarray, options: Tra
         departures = baseline.departures(sensor_traits(features, examples.facts["gravity"][batch]))
         return Predictions(batch, opinions, signature.distances(features[CORE]), np.stack(offsets, axis=1), departures)
 
-    return Predictions.joined([judged(rows[start : start + BATCH]) for start in range(0, len(rows), BATCH)])
+    return Predictions.joined([predicted(rows[start : start + BATCH]) for start in range(0, len(rows), BATCH)])
 
 
 def _widths_by_kind(arrays: dict[str, np.ndarray], preset: Preset) -> list[int]:
@@ -135,7 +135,7 @@ def _widths_by_kind(arrays: dict[str, np.ndarray], preset: Preset) -> list[int]:
 
 
 def _response_to_load(views: Views, features: Features) -> np.ndarray:
-    """Views are linear, so the table's response is the view of the features' own, less that of none."""
+    """How each column of the table changes with a load. Views are linear, so the features' changes pass through."""
     responses = {name: np.outer([0, 1], BLOCKS[name].response_to_load(own)) for name, own in features.items()}
     return np.diff(views(responses), axis=0)[0]
 
@@ -160,33 +160,33 @@ MOST_RUNS = 300
 def cross_fit(
     examples: Examples, nested_splits: Sequence[NestedSplit], options: TrainOptions
 ) -> list[tuple[Ensemble, Predictions]]:
-    """For each training side: its ensemble, and its inner folds, each as judged by an ensemble of the others."""
+    """For each training side: its ensemble, and its inner folds, each as predicted by an ensemble of the others."""
     own = [Split(nested.split.train, ~examples.everything) for nested in nested_splits]
     inner = [_tuning_splits(examples, nested) for nested in nested_splits]
     merged, kept = _merged([*own, *chain(*inner)]), set(map(_training_side, own))
 
-    tasks = [partial(_fit_and_judge, examples, split, options, side in kept) for side, split in merged.items()]
-    ensembles, judgements = zip(*run_tasks(tasks, options.jobs, "fitting the members on each fold"), strict=True)
-    ensemble_of, judged_by = dict(zip(merged, ensembles, strict=True)), dict(zip(merged, judgements, strict=True))
+    tasks = [partial(_fit_and_predict, examples, split, options, side in kept) for side, split in merged.items()]
+    ensembles, predictions = zip(*run_tasks(tasks, options.jobs, "fitting the members on each fold"), strict=True)
+    ensemble_of, predicted_by = dict(zip(merged, ensembles, strict=True)), dict(zip(merged, predictions, strict=True))
 
-    def judged(split: Split) -> Predictions:
-        whole = judged_by[_training_side(split)]
+    def predicted(split: Split) -> Predictions:
+        whole = predicted_by[_training_side(split)]
         return whole.at(split.test[whole.rows])
 
     return [
-        (ensemble_of[_training_side(split)], Predictions.joined([judged(each) for each in splits]))
+        (ensemble_of[_training_side(split)], Predictions.joined([predicted(each) for each in splits]))
         for split, splits in zip(own, inner, strict=True)
     ]
 
 
 def _tuning_splits(examples: Examples, nested: NestedSplit) -> list[Split]:
-    """The inner folds, with only the rows that tuning reads left to judge."""
+    """The inner folds, with only the rows that tuning reads left to predict."""
     rows = some_runs(examples, nested.split.train, MOST_RUNS)
     return [Split(split.train, split.test & rows) for split in nested.inner.splits() if (split.test & rows).any()]
 
 
 def _merged(splits: Sequence[Split]) -> dict[bytes, Split]:
-    """Splits with the same training side share one fit, which judges the test sides of them all."""
+    """Splits with the same training side share one fit, which predicts the test sides of them all."""
     merged: dict[bytes, Split] = {}
     for split in splits:
         side = _training_side(split)
@@ -194,13 +194,13 @@ def _merged(splits: Sequence[Split]) -> dict[bytes, Split]:
     return merged
 
 
-def _fit_and_judge(
+def _fit_and_predict(
     examples: Examples, split: Split, options: TrainOptions, keep: bool
 ) -> tuple[Ensemble | None, Predictions | None]:
-    """An ensemble that only judges is dropped at once, to spare the memory."""
+    """An ensemble that only predicts is dropped at once, to spare the memory."""
     ensemble, rows = fit_ensemble(examples, split.train, options, checked=keep), np.flatnonzero(split.test)
-    judged = judge(ensemble, examples, rows, options) if len(rows) else None
-    return replace(ensemble, library=[]) if keep else None, judged
+    predicted = predict(ensemble, examples, rows, options) if len(rows) else None
+    return replace(ensemble, library=[]) if keep else None, predicted
 
 
 def _training_side(split: Split) -> bytes:

@@ -24,7 +24,7 @@ from ..parallel import run_tasks
 from ..presets import WEIGHT_BOUNDS, Preset
 from ..search.weights import GACG, VoteFitness, bounded, shrunk, whave
 from .certainty import calibration, gate_limits, novelty_arrays, novelty_threshold, sensor_limits, trace
-from .ensemble import Ensemble, Predictions, cross_fit, fit_ensemble, judge
+from .ensemble import Ensemble, Predictions, cross_fit, fit_ensemble, predict
 from .sampling import HeldOut, as_live, evenly, some_runs
 
 # Added to a member's probabilities, so that one confident mistake does not decide its calibration.
@@ -37,9 +37,9 @@ CLEAR_SHARE = 0.25
 
 
 @dataclass(frozen=True)
-class Vote:
+class MemberChoice:
     kind: int
-    """The place of each member's candidate among its own."""
+    """An index into each member's `candidates`, and into the preset's `blocks_by_kind`."""
     chosen: dict[str, int]
     """By member: its position among the preset's candidates."""
     floor: float
@@ -52,7 +52,7 @@ class Vote:
         return calibrated(raw, self.floor, np.array(list(self.powers.values()))[:, None])
 
 
-def choose_members(opinions: np.ndarray, y: np.ndarray, preset: Preset, unsplittable: bool = False) -> Vote:
+def choose_members(opinions: np.ndarray, y: np.ndarray, preset: Preset, unsplittable: bool = False) -> MemberChoice:
     """The member with the highest prior tells best which kind of view suits this robot, so it chooses for all.
 
     If the drives were `unsplittable`, the opinions are of those that were fitted on, so the richest kind stays.
@@ -64,8 +64,10 @@ def choose_members(opinions: np.ndarray, y: np.ndarray, preset: Preset, unsplitt
     kind = predictions.shape[1] - 1 if unsplittable else _simplest_unbeaten(predictions, y)
     chosen = {name: own[min(kind, len(own) - 1)] for name, own in positions.items()}
     if not preset.calibrated:
-        return Vote(kind, chosen, 0.0, dict.fromkeys(chosen, 1.0))
-    return Vote(kind, chosen, FLOOR, {name: _best_power(opinions[:, i].astype(float), y) for name, i in chosen.items()})
+        return MemberChoice(kind, chosen, 0.0, dict.fromkeys(chosen, 1.0))
+    return MemberChoice(
+        kind, chosen, FLOOR, {name: _best_power(opinions[:, i].astype(float), y) for name, i in chosen.items()}
+    )
 
 
 def search_weights(
@@ -115,33 +117,37 @@ def _simplest_unbeaten(predictions: np.ndarray, y: np.ndarray) -> int:
 def _best_power(opinions: np.ndarray, y: np.ndarray) -> float:
     """Only sharpens or softens. A tilt towards some classes would give rare surfaces away to common ones."""
 
-    def surprise(power: float) -> float:
+    def log_loss(power: float) -> float:
         return float(-np.log(calibrated(opinions, FLOOR, power)[np.arange(len(y)), y] + 1e-12).mean())
 
-    return float(minimize_scalar(surprise, bounds=(LEAST_POWER, MOST_POWER), options={"xatol": 1e-3}).x)
+    return float(minimize_scalar(log_loss, bounds=(LEAST_POWER, MOST_POWER), options={"xatol": 1e-3}).x)
 
 
 # These bound the time: the surfaces that are tried, the windows of each fit, and the runs that it is shown.
 MOST_SURFACES, MOST_WINDOWS, MOST_RUNS = 10, 2000, 20
 
 
-def leave_surfaces_out(examples: Examples, mask: np.ndarray, vote: Vote, options: TrainOptions) -> dict[str, HeldOut]:
+def leave_surfaces_out(
+    examples: Examples, mask: np.ndarray, choice: MemberChoice, options: TrainOptions
+) -> dict[str, HeldOut]:
     """The strongest member stands for the vote. Empty with two surfaces, since one is no model."""
     surfaces = _surfaces(examples)
     if len(surfaces) < 3:
         return {}
     name = options.recipe.strongest
-    preset = replace(options.recipe.only(vote.chosen[name]), most_windows=MOST_WINDOWS)
+    preset = replace(options.recipe.only(choice.chosen[name]), most_windows=MOST_WINDOWS)
     small = replace(options, adapted=preset, discretize=None)
 
     def tried(surface: str) -> HeldOut:
         others = examples.numbered_by([label for label in examples.classes if label != surface])
         ensemble = fit_ensemble(others, mask & (others.y >= 0), small, checked=False)
-        judged = judge(ensemble, others, np.flatnonzero(some_runs(examples, mask & (others.y < 0), MOST_RUNS)), small)
-        votes = calibrated(judged.opinions[:, 0], vote.floor, vote.powers[name])
+        predicted = predict(
+            ensemble, others, np.flatnonzero(some_runs(examples, mask & (others.y < 0), MOST_RUNS)), small
+        )
+        votes = calibrated(predicted.opinions[:, 0], choice.floor, choice.powers[name])
         # With an empty column in its own place, the classes keep their numbers.
         with_gap = partial(np.insert, obj=examples.classes.index(surface), values=0, axis=1)
-        return as_live(examples, judged.rows, with_gap(votes), with_gap(judged.offsets[:, 0]))
+        return as_live(examples, predicted.rows, with_gap(votes), with_gap(predicted.offsets[:, 0]))
 
     return {surfaces[index]: tried(surfaces[index]) for index in evenly(len(surfaces), MOST_SURFACES)}
 
@@ -161,20 +167,22 @@ def _assemble(
     unsplittable, train = np.isin(np.arange(len(examples.classes)), nested.inner.unsplittable), nested.split.train
 
     opinions, y, drive = search_inputs(examples, inner)
-    vote = choose_members(opinions, y, options.recipe, bool(unsplittable.all()))
-    weights, search = search_weights(vote.opinions(opinions), y, drive, options)
+    choice = choose_members(opinions, y, options.recipe, bool(unsplittable.all()))
+    weights, search = search_weights(choice.opinions(opinions), y, drive, options)
     by_member = dict(zip(options.recipe.members, weights.tolist(), strict=True))
-    blocks = options.recipe.blocks_by_kind[vote.kind]
-    arrays = ensemble.shared_by(vote.kind, blocks) | _voting_members(ensemble, vote, by_member)
+    blocks = options.recipe.blocks_by_kind[choice.kind]
+    arrays = ensemble.shared_by(choice.kind, blocks) | _voting_members(ensemble, choice, by_member)
 
-    votes = normalised(weights) @ vote.opinions(inner.opinions)
-    taught = as_live(examples, inner.rows, votes, inner.offsets[:, vote.kind])
+    votes = normalised(weights) @ choice.opinions(inner.opinions)
+    taught = as_live(examples, inner.rows, votes, inner.offsets[:, choice.kind])
     arrays |= prefixed("gate", gate_limits(inner.distances, examples.facts["gravity"][inner.rows]))
     arrays |= prefixed("sensor", sensor_limits(inner.departures, taught, unsplittable))
     arrays |= prefixed("calibration", calibration(taught, unsplittable, options.seed))
-    ground, findings = _novelty(taught, leave_surfaces_out(examples, train, vote, options), arrays, _surfaces(examples))
+    ground, findings = _novelty(
+        taught, leave_surfaces_out(examples, train, choice, options), arrays, _surfaces(examples)
+    )
     found = {"features": list(blocks), "weights": by_member, "search": search, **findings}
-    return Model(_header(examples, train, vote, options) | found, arrays | prefixed("ground", ground))
+    return Model(_header(examples, train, choice, options) | found, arrays | prefixed("ground", ground))
 
 
 def search_inputs(examples: Examples, inner: Predictions) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -183,11 +191,11 @@ def search_inputs(examples: Examples, inner: Predictions) -> tuple[np.ndarray, n
     return some.opinions, examples.y[some.rows], examples.drive[some.rows]
 
 
-def _voting_members(ensemble: Ensemble, vote: Vote, weights: Mapping[str, float]) -> dict[str, np.ndarray]:
+def _voting_members(ensemble: Ensemble, choice: MemberChoice, weights: Mapping[str, float]) -> dict[str, np.ndarray]:
     arrays: dict[str, np.ndarray] = {}
     for name in (name for name, weight in weights.items() if weight > 0):
-        tempering = {"floor": vote.floor, "power": vote.powers[name]}
-        arrays |= ensemble.candidates[vote.chosen[name]] | prefixed(name, tempering)
+        tempering = {"floor": choice.floor, "power": choice.powers[name]}
+        arrays |= ensemble.candidates[choice.chosen[name]] | prefixed(name, tempering)
     return arrays
 
 
@@ -208,7 +216,7 @@ def _surfaces(examples: Examples) -> list[str]:
     return [label for label in examples.classes if label != STATIONARY]
 
 
-def _header(examples: Examples, train: np.ndarray, vote: Vote, options: TrainOptions) -> dict[str, Any]:
+def _header(examples: Examples, train: np.ndarray, choice: MemberChoice, options: TrainOptions) -> dict[str, Any]:
     rows, cutter, candidates = train & examples.moving, examples.cutter, options.recipe.candidates
 
     def covered(column: str) -> dict[str, list[list[float]]]:
@@ -221,7 +229,7 @@ def _header(examples: Examples, train: np.ndarray, vote: Vote, options: TrainOpt
         "rate": cutter.rate,
         "window": cutter.window,
         "stillness": options.stillness,
-        "views": {name: list(candidates[index][1].blocks) for name, index in vote.chosen.items()},
+        "views": {name: list(candidates[index][1].blocks) for name, index in choice.chosen.items()},
         "speeds": covered("speed"),
         "turn_rates": covered("turn_rate"),
         "all_ground_taught": options.all_ground_taught,

@@ -49,8 +49,8 @@ def drive(model: Model, route: Route, both_ways: bool = False, **settings: Any) 
     reader = Classifier(model, **settings)
     readings = [reading for windows in reader.cut(route.stamps, route.samples) for reading in reader.read(windows)]
 
-    def estimates_of(judge: Model) -> list[Estimate]:
-        return [each for each in Classifier(judge, **settings).follow(readings) if each.cause is not Reason.FILLING]
+    def estimates_of(variant: Model) -> list[Estimate]:
+        return [each for each in Classifier(variant, **settings).follow(readings) if each.cause is not Reason.FILLING]
 
     estimates = estimates_of(model)
     others = estimates_of(model.assuming(not model.all_ground_taught)) if both_ways else []

@@ -10,7 +10,7 @@ from scipy import signal
 from support import rumble
 
 from terrain_classifier.errors import InputError
-from terrain_training.dataset.drives import drives_of, marks, seen_before
+from terrain_training.dataset.drives import drive_fingerprints, drives_of, seen_before
 from terrain_training.recordings import Recording
 from terrain_training.recordings.copies import Fingerprint, fingerprint, matches, without_repeats
 
@@ -76,7 +76,7 @@ def test_in_a_crowd_of_stamps_a_file_continues_the_one_that_it_is_named_after():
 
 
 def test_the_made_up_stamps_of_ready_cut_windows_are_not_kept_as_marks():
-    assert not len(marks([replace(recorded("group", shaking(0)), ready_cut=100)])["marks.spans"])
+    assert not len(drive_fingerprints([replace(recorded("group", shaking(0)), ready_cut=100)])["marks.spans"])
 
 
 def test_stretches_of_a_file_are_one_drive():
@@ -105,7 +105,7 @@ def test_stamps_join_pieces_whatever_their_names_and_surfaces():
 def test_a_recorder_restarted_within_seconds_is_on_the_same_drive(start, pause, same):
     first, second = recorded("a", shaking(0), start), recorded("b", shaking(1), start + 60 + pause)
     assert drives_of([second, first]).tolist() == [0, 0 if same else 1]
-    assert seen_before(marks([first]), [second]).tolist() == [same]
+    assert seen_before(drive_fingerprints([first]), [second]).tolist() == [same]
 
 
 def test_a_clock_that_is_set_during_a_drive_does_not_claim_the_years_between():
@@ -149,7 +149,7 @@ def test_a_steady_gait_is_no_copy_of_itself(unsteadiness):
     noises = np.random.default_rng(0).standard_normal((8, 12000, 6))
     walks = [recorded(f"walk{k}", gait + unsteadiness * noise, label=f"floor{k}") for k, noise in enumerate(noises)]
     assert without_repeats(walks, 64) == (walks, [])
-    assert seen_before(marks(walks[:4]), walks[3:]).tolist() == [True] + [False] * 4
+    assert seen_before(drive_fingerprints(walks[:4]), walks[3:]).tolist() == [True] + [False] * 4
 
 
 @pytest.mark.parametrize(("every", "found"), [(2, 1), (15, 0)])
@@ -166,14 +166,14 @@ def test_broken_recordings_are_drives_of_their_own():
     files = [holed, np.full((900, 6), np.nan), np.ones((900, 6)), shaking(1)[:3], shaking(2, 10)]
     files = [recorded(f"run{k}", samples) for k, samples in enumerate(files)]
     assert drives_of(files).tolist() == [0, 1, 2, 3, 4] and drives_of([]).tolist() == []
-    assert seen_before(marks(files[1:4]), [files[0], files[4]]).tolist() == [False, False]
+    assert seen_before(drive_fingerprints(files[1:4]), [files[0], files[4]]).tolist() == [False, False]
 
 
 @pytest.fixture(scope="module")
 def stored():
-    """The marks of two drives, after a trip through a file."""
+    """The fingerprints of two drives, after a trip through a file."""
     file = io.BytesIO()
-    np.savez(file, **marks([recorded("a", shaking(0)), recorded("b", shaking(1, 50))]))
+    np.savez(file, **drive_fingerprints([recorded("a", shaking(0)), recorded("b", shaking(1, 50))]))
     return dict(np.load(io.BytesIO(file.getvalue())))
 
 
@@ -190,7 +190,7 @@ def test_a_model_knows_pieces_and_sequels_of_its_drives(stored):
 
 @pytest.mark.parametrize("start", [0, EPOCH])
 def test_a_new_drive_that_was_cut_at_the_same_times_is_new(start):
-    assert not seen_before(marks(pieces("a", shaking(0), start)), pieces("b", shaking(1), start)).any()
+    assert not seen_before(drive_fingerprints(pieces("a", shaking(0), start)), pieces("b", shaking(1), start)).any()
 
 
 def test_marks_are_a_tiny_share_of_the_samples(stored):
