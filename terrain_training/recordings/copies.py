@@ -39,6 +39,9 @@ LEAST_SHARE = 0.3
 LONG_RUN = 12
 # Seconds around a shared landmark in which the samples are compared, and within which a copy reaches a recording's end.
 NEARBY = 5.0
+# How far those samples may differ, as a share of their size, for each shared landmark. At a steady speed on ice, one
+# turn of a wheel is within 0.1 to 0.5 of the next, for up to 20 landmarks.
+MISFIT_PER_LANDMARK = 0.015
 
 
 class Fingerprint(NamedTuple):
@@ -193,7 +196,7 @@ def _same_samples(original: Recording, copy: Recording, match: Match, landmarks:
     candidates = _vibration_at(original, np.append(in_original, others)[:, None] + around)
     # The median over channels, because rounding may have wiped out the faintest.
     misfits = np.median((candidates - copied).std(axis=2) / copied.std(axis=2).clip(1e-9), axis=0)
-    return bool(2 * misfits[0] < misfits[1:].min(initial=min(1, len(match.first_times) / LEAST_LANDMARKS)))
+    return bool(misfits[0] < min(misfits[1:].min(initial=1) / 2, MISFIT_PER_LANDMARK * len(match.first_times)))
 
 
 def _vibration_at(recording: Recording, times: np.ndarray) -> np.ndarray:

@@ -18,6 +18,7 @@ from terrain_classifier.gait.settings import Thresholds
 from terrain_classifier.labels import RESERVED
 from terrain_training.dataset.splicing import joined
 from terrain_training.recordings import read_recording
+from terrain_training.recordings.copies import repeats
 from terrain_training.scoring.driving import drive, drive_scores, settled_scores, sureness
 from terrain_training.scoring.evaluation import drive_untaught
 from terrain_training.scoring.forecast import AdapterSetup
@@ -185,6 +186,15 @@ def test_two_minutes_of_data_give_a_modest_model_that_still_refuses_another_robo
     shares = sureness(trust.driven([(model, joined([little_data.first(each, FIRST_SECONDS)])) for each in new]))
     assert shares.sure_and_wrong == 0 and shares.reserved_share < 0.75
     assert sureness(little_data.other_robots(data, model)).reserved_share >= 0.99
+
+
+def test_a_wheel_that_turns_steadily_on_ice_is_hardly_taken_for_a_copy(data):
+    pieces = [
+        each.part(start, start + 1000, each.name, each.label)
+        for each in recordings(data, "borealtc")
+        for start in range(0, len(each.stamps) - 999, 1000)
+    ]
+    assert len(pieces) > 400 and len(repeats(pieces)) <= 1
 
 
 def test_at_100_hz_a_resting_xsens_is_stationary_and_a_dog_is_no_husky(data, shipped):
