@@ -7,7 +7,7 @@ from rclpy.node import Node
 from std_msgs.msg import String
 
 from ..gait.adapter import Adapter
-from ..gait.evidence import Results
+from ..gait.evidence import Results, among_named
 from ..gait.governor import Cause
 from ..gait.limiter import blocking_limit
 from ..gait.profiles import Profile
@@ -90,14 +90,18 @@ class AdapterStatus:
             )
 
     def _summary(self) -> str:
-        governor, profile, shown = self._adapter.governor, self._adapter.profile, self.results[:RESULTS_SHOWN]
+        governor, profile = self._adapter.governor, self._adapter.profile
         why = governor.cause.value
-        if shown and governor.cause not in _WITHOUT_RESULTS:
-            why += f" ({', '.join(label if label in RESERVED else f'{label} {score:.2f}' for label, score in shown)})"
+        if self.results and governor.cause not in _WITHOUT_RESULTS:
+            # A trusted map goes by the named surfaces alone, however unsure the classifier is.
+            on_map = governor.cause is Cause.MAP_CONTRADICTED
+            shown = (among_named(self.results) if on_map else self.results)[:RESULTS_SHOWN]
+            scores = ", ".join(label if label in RESERVED else f"{label} {score:.2f}" for label, score in shown)
+            why += f" ({'of the named surfaces: ' * on_map}{scores})"
         if governor.profile.max_speed < governor.uncapped.max_speed:
             why += f"; training does not cover the profile's {governor.uncapped.max_speed:.2f} m/s"
         if profile.max_speed < governor.profile.max_speed:
-            why += f"; {self.limiting_topic} asks for less"
+            why = f"{self.limiting_topic} asks for less than the gait's {governor.profile.max_speed:.2f} m/s; {why}"
         return f"gait {profile.gait}, up to {profile.max_speed:.2f} m/s: {why}"
 
     def _publish(self, now: float) -> None:

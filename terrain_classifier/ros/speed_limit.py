@@ -88,7 +88,7 @@ class SpeedLimits:
                 OK,
                 "no_site_limit",
                 f"no value has come on {self._site.topic}. "
-                "If the robot is on its map, restart Nav2: it sends each only once",
+                "If Nav2 is active and the robot is on its map, restart Nav2: it sends each only once",
             )
         for limit in self._incoming.values():
             if limit.is_percent and limit.value < math.inf and not self._nav2_max_speed:

@@ -45,7 +45,7 @@ def test_another_limit_is_enforced_and_passed_on_until_the_next(ros, nav2):
     zones.publish(nav2.SpeedLimit(speed_limit=float("nan")))
     robot.drive(robot.says("ignored the limit nan"), twist(2.0), asphalt=0.95)
     robot.drive(0.7, twist(2.0), asphalt=0.95)
-    assert holds(0.5)() and "speed_limit_in asks for less" in robot.status["message"]
+    assert holds(0.5)() and "m/s: /speed_limit_in asks for less" in robot.status["message"]
     robot.drive(holds(0.3), twist(2.0), ice=0.95)
     for limit, speed in [(0.7, 0.7), (5.0, 1.0), (0.001, 0.001), (0.0, 1.0)]:
         zones.publish(nav2.SpeedLimit(speed_limit=limit))
@@ -78,7 +78,8 @@ def test_a_site_map_only_slows_the_robot_until_it_is_trusted(ros, nav2):
     assert float(robot.status["cautious_share"]) > 0
     assert not ros.set("gait_adapter", trust_site_map=True)
     at(100.0, 1.0, **unsure)
-    at(100.0, 0.3, asphalt=0.05, ice=0.03)
+    at(100.0, 0.3, asphalt=0.06, ice=0.04)
+    robot.drive(robot.says("of the named surfaces: asphalt 0.60, ice 0.40"), twist(2.0), asphalt=0.06, ice=0.04)
     at(60.0, 0.6, **unsure)
     assert robot.gait == "walk"
     at(0.0, 0.25, **unsure)
