@@ -32,15 +32,11 @@ def _best_within_budget(trace: VoteFitness) -> Found:
     return weights, fitness, next(count for count, value, _ in steps if value >= fitness - NEAR)
 
 
-def _ga_cg(opinions: np.ndarray, y: np.ndarray, drive: np.ndarray, seed: int) -> Found:
+def _genetic(
+    opinions: np.ndarray, y: np.ndarray, drive: np.ndarray, seed: int, plain: bool = False, **length: int
+) -> Found:
     trace = VoteFitness(opinions, y)
-    GACG(trace, seed).run()
-    return _best_within_budget(trace)
-
-
-def _plain_ga(opinions: np.ndarray, y: np.ndarray, drive: np.ndarray, seed: int) -> Found:
-    trace = VoteFitness(opinions, y)
-    GACG(trace, seed, plain=True).run(generations=25)
+    GACG(trace, seed, plain=plain).run(**length)
     return _best_within_budget(trace)
 
 
@@ -81,8 +77,8 @@ def _best_member(opinions: np.ndarray, y: np.ndarray, drive: np.ndarray, seed: i
 
 
 SEARCHES: dict[str, Callable[[np.ndarray, np.ndarray, np.ndarray, int], Found]] = {
-    "GA-CG": _ga_cg,
-    "plain GA": _plain_ga,
+    "GA-CG": _genetic,
+    "plain GA": partial(_genetic, plain=True, generations=25),
     "random search": _random,
     "differential evolution": _differential,
     "WHAVE": _whave,

@@ -61,3 +61,7 @@ def chance(coefficients: Sequence[float], values: Sequence[float], shift: float 
 def runs(values: np.ndarray) -> list[slice]:
     edges = [0, *(np.flatnonzero(values[1:] != values[:-1]) + 1).tolist(), len(values)]
     return [slice(start, stop) for start, stop in pairwise(edges) if stop > start]
+
+
+def true_runs(mask: np.ndarray) -> list[slice]:
+    return [run for run in runs(mask) if mask[run.start]]

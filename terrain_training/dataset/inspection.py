@@ -13,7 +13,7 @@ from terrain_classifier.features import SHORTEST_WINDOW
 from terrain_classifier.imu import CHANNELS, nearest_axis
 from terrain_classifier.labels import normalise
 from terrain_classifier.motion import Motion, motion_states
-from terrain_classifier.numerics import runs
+from terrain_classifier.numerics import true_runs
 from terrain_classifier.stream.rate import LONGEST_BRIDGED_GAP, jumps, measure
 from terrain_classifier.stream.windows import broken_channel
 
@@ -241,10 +241,9 @@ def _rate_drops(stamps: np.ndarray, rate: float, first_time: float) -> Iterator[
     every_rate = np.concatenate([rates for _, rates in counted])
     least = _DROPPED_SHARE * max(rate, np.quantile(every_rate, 0.9, method="lower") if len(every_rate) else 0)
     for edges, rates in counted:
-        for low in runs(rates < least):
-            if rates[low.start] < least:
-                start, end = (first_time + edges[[low.start, low.stop]]).tolist()
-                yield RateDrop(start, end, float(np.median(rates[low])))
+        for low in true_runs(rates < least):
+            start, end = (first_time + edges[[low.start, low.stop]]).tolist()
+            yield RateDrop(start, end, float(np.median(rates[low])))
 
 
 def _still_seconds(samples: np.ndarray, rate: float) -> float:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from terrain_classifier.numerics import true_runs
 from terrain_classifier.stream.rate import usual_rate
 
 from ..messages import listed
@@ -151,7 +152,7 @@ def checked(pose: Pose, stamps: np.ndarray) -> Pose:
     known = pose.known[compared]
     notes = list(pose.notes)
     if known.mean() < 0.9:
-        gaps = [(compared[start], compared[stop - 1]) for start, stop in _runs(~known)]
+        gaps = [(compared[run.start], compared[run.stop - 1]) for run in true_runs(~known)]
         notes.append(f"{1 - known.mean():.0%} of it has no pose: {_periods(gaps, seconds)}")
     pieces = _between_jumps(compared[known], pose.xy, seconds)
     if len(pieces) == 1:
@@ -177,7 +178,8 @@ def _between_jumps(samples: np.ndarray, xy: np.ndarray, seconds: np.ndarray) -> 
     too_fast = speeds > max(_JUMP_SPEED_FACTOR * np.quantile(np.append(drivable, 0), 0.9), _LEAST_JUMP_SPEED)
     pieces, shifts = [_Piece(samples, jump=0.0, localisation=0)], [np.zeros(2)]
     # Between two sparse poses, one jump is spread over several samples.
-    for first, last in _runs(too_fast):
+    for run in true_runs(too_fast):
+        first, last = run.start, run.stop
         visited = xy[samples[first : last + 1]] - xy[samples[first]]
         if (jump := float(np.hypot(*visited.T).max())) > LEAST_JUMP:
             before = pieces.pop()
@@ -206,11 +208,6 @@ def _distance(xy: np.ndarray) -> float:
         if (stride := math.dist(last, point)) > SAME_PLACE:
             total, last = total + stride, point
     return total + math.dist(last, xy[-1])
-
-
-def _runs(chosen: np.ndarray) -> np.ndarray:
-    """(n, 2) where each run of True starts and stops."""
-    return np.flatnonzero(np.diff(chosen, prepend=False, append=False)).reshape(-1, 2)
 
 
 def _periods(bounds: list[tuple[int, int]], seconds: np.ndarray) -> str:

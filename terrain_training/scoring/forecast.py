@@ -16,7 +16,7 @@ from terrain_classifier.gait.model_card import ModelCard
 from terrain_classifier.gait.profiles import Profile, Profiles, load_profiles
 from terrain_classifier.gait.settings import AdapterSettings
 from terrain_classifier.labels import STATIONARY
-from terrain_classifier.numerics import runs
+from terrain_classifier.numerics import runs, true_runs
 
 # Errors in the first seconds on a surface are the delay of noticing it.
 SETTLING_SECONDS = 5.0
@@ -129,11 +129,7 @@ class AdapterSetup:
 
         on_slowest = np.isin(surfaces, slowest)
         too_fast = on_slowest & (speeds > profiles.of(slowest[0]).max_speed)
-        entries = sum(
-            bool(on[run.start])
-            for on in (np.isin([m.surface for m in r], slowest) for r in replays)
-            for run in runs(on)
-        )
+        entries = sum(len(true_runs(np.isin([each.surface for each in replay], slowest))) for replay in replays)
         changes = sum(len(runs(np.array([each.chosen.gait for each in replay]))[1:]) for replay in replays)
         return Gain(
             gain=max(0.0, (allowed - cautious) / (ideal - cautious)) if ideal > cautious else None,
