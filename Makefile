@@ -19,7 +19,7 @@ export RECORDING MODEL
 .PHONY: demo test lint env bench papers lock
 
 demo: env
-	@$(BIN)/python tools/demo.py
+	@$(BIN)/python -m tools.demo
 
 test: env
 	$(BIN)/python -m pytest --numprocesses $(WORKERS) --dist loadgroup --no-loadscope-reorder $(TESTS)

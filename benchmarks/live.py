@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from scipy.signal import resample_poly
 
-from tools.demo import isolate
+from tools.isolation import isolated
 
 NODE = [str(Path(sys.executable).with_name("classifier_node")), "--ros-args", "--log-level", "error"]
 EMPTY_SUBSCRIBER = [
@@ -86,23 +86,23 @@ class Feeder:
 @contextmanager
 def fed(command: list[str]) -> Iterator[tuple[Feeder, int, float]]:
     """A feeder, the process's id and when it was started, once discovery has had its time."""
-    isolate()
-    import rclpy
+    with isolated():
+        import rclpy
 
-    from terrain_classifier.ros.common import spinning
+        from terrain_classifier.ros.common import spinning
 
-    rclpy.init(args=[])
-    node = rclpy.create_node("feeder")
-    feeder, started = Feeder(node), time.monotonic()
-    process = subprocess.Popen(command, stderr=subprocess.DEVNULL)
-    try:
-        with spinning(node):
-            time.sleep(4)
-            yield feeder, process.pid, started
-    finally:
-        process.terminate()
-        process.wait()
-        rclpy.shutdown()
+        rclpy.init(args=[])
+        node = rclpy.create_node("feeder")
+        feeder, started = Feeder(node), time.monotonic()
+        process = subprocess.Popen(command, stderr=subprocess.DEVNULL)
+        try:
+            with spinning(node):
+                time.sleep(4)
+                yield feeder, process.pid, started
+        finally:
+            process.terminate()
+            process.wait()
+            rclpy.shutdown()
 
 
 def percentile_ms(seconds: list[float], share: float) -> float:

@@ -18,6 +18,7 @@ from hypothesis import settings
 from support import require
 
 from terrain_classifier import Model
+from tools.isolation import reserved_domain
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -71,6 +72,18 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture
 def random():
     return np.random.default_rng(0)
+
+
+@pytest.fixture
+def isolated(monkeypatch, tmp_path):
+    """ROS processes stay on loopback, in a domain of this test's own."""
+    with reserved_domain() as domain:
+        monkeypatch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
+        monkeypatch.setenv("ROS_DOMAIN_ID", domain)
+        monkeypatch.setenv("ROS_LOG_DIR", str(tmp_path / "log"))
+        if os.environ.get("ROS_DISTRO") == "humble":
+            monkeypatch.setenv("ROS_LOCALHOST_ONLY", "1")
+        yield
 
 
 @pytest.fixture(scope="session")

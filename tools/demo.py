@@ -2,15 +2,15 @@
 
 import json
 import os
-import random
 import signal
 import subprocess
 import sys
 import time
-from collections.abc import Mapping
 from pathlib import Path
 
 from terrain_classifier.labels import normalise
+
+from .isolation import isolated
 
 NAMESPACE = "/terrain_demo"
 SCRIPT = "asphalt:8, ice:8, snow:8, stationary:4, snow:4, no_data:2, flooring:7"
@@ -18,23 +18,6 @@ WISHED_SPEED = 1.0
 COMMAND_PERIOD, REPEAT_PERIOD = 0.1, 1.0
 ROW = "{:>6}  {:<11} {:<11} {:>10}  {:<9} {:>7}"
 WHY = "        -> {}"
-
-
-def isolated(environment: Mapping[str, str]) -> dict[str, str]:
-    """On loopback, in a DDS domain that is not the user's, and without the user's ways to reach other hosts."""
-    kept = {
-        name: value
-        for name, value in environment.items()
-        if not name.startswith(("ROS_", "RMW_", "FASTRTPS_", "FASTDDS_", "CYCLONEDDS_"))
-    }
-    domains = [str(domain) for domain in range(70, 101) if str(domain) != environment.get("ROS_DOMAIN_ID")]
-    return kept | {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_DOMAIN_ID": random.choice(domains)}
-
-
-def isolate() -> None:
-    environment = isolated(os.environ)
-    os.environ.clear()
-    os.environ.update(environment)
 
 
 def start(executable: str, *arguments: str, ros: tuple[str, ...] = ()) -> "subprocess.Popen[bytes]":
@@ -100,8 +83,8 @@ def watch(processes: list["subprocess.Popen[bytes]"], truth: str) -> None:
         rclpy.spin_once(node, timeout_sec=0.1)
 
 
+@isolated()
 def main() -> int:
-    isolate()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     recording, model = os.environ.get("RECORDING", ""), os.environ.get("MODEL", "")
     chosen = ("-p", f"model:={json.dumps(model)}") if model else ()

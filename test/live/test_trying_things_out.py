@@ -13,7 +13,7 @@ from support import ROOT, classify, vibration, write_csv
 
 from terrain_classifier import InputError
 from terrain_classifier.ros.bags import bag_play_command, imu_topic, recorded_types
-from tools.demo import isolated
+from tools import isolation
 
 
 @pytest.fixture
@@ -75,11 +75,22 @@ def test_a_killed_recorders_bag_gets_the_advice_to_reindex(tmp_path):
         recorded_types(str(bag))
 
 
-def test_the_demo_leaves_the_users_domain_and_network():
+def test_the_demo_leaves_the_users_domain_and_network(monkeypatch):
     user = {"ROS_DOMAIN_ID": "77", "ROS_STATIC_PEERS": "robot", "ROS_DISCOVERY_SERVER": "robot", "HOME": "home"}
-    for environment in (isolated(user) for _ in range(200)):
-        assert environment.pop("ROS_DOMAIN_ID") not in ("77", "0")
-        assert environment == {"HOME": "home", "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}
+    for name, value in user.items():
+        monkeypatch.setenv(name, value)
+    for _ in range(200):
+        with isolation.isolated():
+            assert os.environ.pop("ROS_DOMAIN_ID") not in ("77", "0")
+            kept = {name: value for name, value in os.environ.items() if name in user or name.startswith("ROS_")}
+            assert kept == {"HOME": "home", "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}
+
+
+def test_two_demos_or_tests_never_share_a_domain():
+    with isolation.reserved_domain() as first:
+        for _ in range(300):
+            with isolation.reserved_domain() as second:
+                assert second != first
 
 
 @pytest.mark.skipif("ROS_DISTRO" in os.environ, reason="the demo runs from .venv, not from a colcon workspace")
@@ -87,8 +98,8 @@ def test_the_demo_leaves_the_users_domain_and_network():
 def test_the_demo_ends_by_itself_unheard_in_the_users_domain(ros, recording, replayed):
     commands = [ros.listen(topic, Twist) for topic in ("/cmd_vel", "/terrain_demo/cmd_vel")]
     environment = os.environ | {"RECORDING": str(recording) if replayed else "", "MODEL": ""}
-    demo = ros.run(sys.executable, ROOT / "tools" / "demo.py", env=environment)
-    assert demo.wait(3 * PATIENCE) == 0 and not any(commands)
+    demo = ros.run(sys.executable, "-m", "tools.demo", env=environment, cwd=ROOT)
+    assert demo.wait(3 * PATIENCE) == 0 and not any(commands), demo.output()
     rows = {(words[1], words[2], words[4]) for line in demo.output().splitlines() if len(words := line.split()) == 6}
     expected = {("ice", "ice", "creep"), ("stationary", "stationary", "cautious"), ("no_data", "no_data", "cautious")}
     assert "-> gait walk, up to" in demo.output()

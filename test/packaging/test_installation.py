@@ -67,7 +67,7 @@ def test_the_robot_side_runs_with_numpy_alone(source, tmp_path, shipped, way):
 
 @pytest.mark.skipif(not find_spec("colcon_ros"), reason="needs colcon")
 @pytest.mark.parametrize("options", [[], ["--symlink-install"]])
-def test_the_node_that_colcon_installs_runs_without_training_libraries(source, tmp_path, options):
+def test_the_node_that_colcon_installs_runs_without_training_libraries(source, isolated, tmp_path, options):
     require(find_spec("rclpy"), "needs rclpy: run `make test`, or source ROS 2")
     run(BIN / "colcon", "build", *options, cwd=tmp_path)
     share = tmp_path / "install/terrain_classifier/share/terrain_classifier"
@@ -77,11 +77,9 @@ def test_the_node_that_colcon_installs_runs_without_training_libraries(source, t
         (absent / f"{library}.py").write_text("raise ImportError('not installed on the robot')")
 
     node = "install/terrain_classifier/lib/terrain_classifier/classifier_node"
-    isolation = {"PYTHONPATH": str(absent), "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_DOMAIN_ID": "19"}
+    environment = os.environ | {"PYTHONPATH": str(absent)}
     command, log = ["bash", "-c", f"source install/setup.bash && exec {node}"], ""
-    with subprocess.Popen(
-        command, cwd=tmp_path, env=os.environ | isolation, stderr=subprocess.PIPE, text=True
-    ) as process:
+    with subprocess.Popen(command, cwd=tmp_path, env=environment, stderr=subprocess.PIPE, text=True) as process:
         while "waiting for IMU" not in log and (line := process.stderr.readline()):
             log += line
         process.terminate()
