@@ -1,5 +1,7 @@
 """`cmd_vel_in`, `cmd_vel` and `cmd_vel_applied`, as Twist or as TwistStamped."""
 
+import math
+import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
@@ -13,7 +15,7 @@ from ..errors import InputError
 from ..gait.adapter import Adapter
 from ..gait.limiter import Velocity
 from .adapter_status import AdapterStatus
-from .common import ERROR, QUEUE, WARN, to_seconds
+from .common import ERROR, FAREWELL, QUEUE, WARN, to_seconds
 
 INPUT, OUTPUT, APPLIED = "cmd_vel_in", "cmd_vel", "cmd_vel_applied"
 KINDS = {"geometry_msgs/msg/Twist": Twist, "geometry_msgs/msg/TwistStamped": TwistStamped}
@@ -34,7 +36,7 @@ class Commands:
             raise InputError("cmd_vel_in and cmd_vel are remapped to one topic: the adapter would feed itself")
         if self._input == self._applied:
             raise InputError("cmd_vel_applied is remapped to cmd_vel_in: it must be the topic that the base takes")
-        self._header, self._accepted_stamp = Header(), 0.0
+        self._header, self._accepted_stamp, self._sent_at = Header(), 0.0, -math.inf
         self._kind, self._automatic = TwistStamped if stamped is True else Twist, stamped == "auto"
         self._publisher: Any = None
         self._subscriptions: dict[str, Any] = {}
@@ -45,6 +47,7 @@ class Commands:
         twist = Twist()
         twist.linear.x, twist.linear.y, twist.angular.z = velocity
         self._publisher.publish(twist if self._kind is Twist else TwistStamped(header=self._header, twist=twist))
+        self._sent_at = time.monotonic()
 
     def stop(self) -> None:
         self._header.stamp = self._node.get_clock().now().to_msg()
@@ -57,6 +60,10 @@ class Commands:
         # The type that the publishers of the input agree on; until there is one, that of the output's subscribers.
         kinds = _kinds(senders(INPUT)) or _kinds(receivers(OUTPUT))
         if self._automatic and len(kinds) == 1 and self._kind not in kinds:
+            self._adapter.stop_robot()
+            # The last zero could be lost with its publisher, so a later survey makes the change.
+            if time.monotonic() - self._sent_at < FAREWELL:
+                return
             self._change_kind(*kinds)
         # rclpy frees an old end only once the executor has let go of it, so the next survey may have to try again.
         with suppress(RuntimeError):
@@ -67,7 +74,6 @@ class Commands:
         self._note_hindrances()
 
     def _change_kind(self, kind: Any) -> None:
-        self._adapter.stop_robot()
         self._node.get_logger().info(f"commands are {kind.__name__}")
         # A DDS participant holds one type for each topic, so the old ends go first.
         if self._publisher is not None:

@@ -1,19 +1,21 @@
 """How the adapter decides, and how it fits into ROS."""
 
 import json
+import re
 import time
 
 import pytest
 import rclpy
 from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import Twist, TwistStamped
-from graph import LATCHED, until
+from graph import LATCHED, seconds_of, until
 from rclpy.executors import SingleThreadedExecutor
 from robot_stand_in import PATIENT, SURFACES, Robot, twist
 from std_msgs.msg import String
 from support import ROOT
 
 from terrain_classifier import Model
+from terrain_classifier.ros.common import FAREWELL
 
 
 def test_it_follows_the_model_that_the_classifier_runs_until_that_is_killed(ros, shipped, tmp_path):
@@ -180,7 +182,11 @@ def test_it_follows_the_type_on_its_input_and_reports_a_mismatch_on_its_output(r
     ros.callback(teleop.destroy_node)
     wishes, sent = teleop.create_publisher(Twist, "cmd_vel", 10), []
     until(robot.says("type mismatch on /motors: the adapter sends Twist, which cannot reach tester (TwistStamped)"))
-    assert robot.status["level"] == DiagnosticStatus.ERROR and robot.sent[-1].twist == Twist()
+    assert robot.status["level"] == DiagnosticStatus.ERROR
+    until(lambda: robot.sent[-1].twist == Twist())
+    # On a busy machine, a zero is often lost if its publisher goes at once.
+    changed_at = float(re.findall(r"\[([\d.]+)\] \[gait_adapter\]: commands are Twist\n", robot.adapter.output())[-1])
+    assert changed_at - seconds_of(robot.sent[-1]) >= FAREWELL
 
     teleop.create_subscription(Twist, "motors", lambda message: sent.append(message), 10)
     executor = SingleThreadedExecutor(context=context)
