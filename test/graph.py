@@ -77,9 +77,10 @@ class Graph(contextlib.ExitStack):
     def run(self, *command, **options):
         log = next(self._logs)
         with log.open("w") as stream:
-            # A node leaves an ignored signal ignored, and the tests themselves may run under nohup.
-            if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
-                signal.signal(signal.SIGHUP, lambda *_: None)
+            # A child inherits ignored signals: SIGHUP under nohup, and SIGINT in a shell's background job.
+            for number in (signal.SIGHUP, signal.SIGINT):
+                if signal.getsignal(number) == signal.SIG_IGN:
+                    signal.signal(number, lambda *_: None)
             process = subprocess.Popen([str(word) for word in command], stdout=stream, stderr=stream, **options)
         process.output = log.read_text
         self.callback(process.wait, PATIENCE)
