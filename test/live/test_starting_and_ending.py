@@ -1,4 +1,5 @@
 import dataclasses
+import gc
 import signal
 import sys
 
@@ -24,6 +25,8 @@ def init(isolated):
     """Starts ROS in this process, which costs far less than starting another."""
     yield lambda *words: rclpy.init(args=["--ros-args", *words], signal_handler_options=SignalHandlerOptions.NO)
     rclpy.shutdown()
+    # Before Kilted, a node outlives the shutdown, and the next test in this domain would meet it.
+    gc.collect()
 
 
 @pytest.mark.parametrize(
