@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from unittest.mock import patch
 
 import pytest
 from geometry_msgs.msg import Twist
@@ -75,15 +76,12 @@ def test_a_killed_recorders_bag_gets_the_advice_to_reindex(tmp_path):
         recorded_types(str(bag))
 
 
-def test_the_demo_leaves_the_users_domain_and_network(monkeypatch):
+def test_the_demo_leaves_the_users_domain_and_network():
     user = {"ROS_DOMAIN_ID": "77", "ROS_STATIC_PEERS": "robot", "ROS_DISCOVERY_SERVER": "robot", "HOME": "home"}
-    for name, value in user.items():
-        monkeypatch.setenv(name, value)
     for _ in range(200):
-        with isolation.isolated():
+        with patch.dict(os.environ, user, clear=True), isolation.isolated():
             assert os.environ.pop("ROS_DOMAIN_ID") not in ("77", "0")
-            kept = {name: value for name, value in os.environ.items() if name in user or name.startswith("ROS_")}
-            assert kept == {"HOME": "home", "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}
+            assert dict(os.environ) == {"HOME": "home", "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}
 
 
 def test_two_demos_or_tests_never_share_a_domain():
